@@ -1,0 +1,116 @@
+package query
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"sort"
+)
+
+// A value v other than 0 falls in bucket sign(v) * (ceil(ln|v| / BucketWidth) + BucketOffset), and 0
+// in bucket 0. Stores compute the same number, so their percentiles are equal and not merely close.
+const (
+	BucketWidth  = 0.015  // a bucket's middle is within 0.76% of all its values
+	BucketOffset = 50_000 // keeps the least float64 above bucket 0
+)
+
+// Distribution summarises numbers.
+type Distribution struct {
+	Count   int64
+	Sum     float64
+	Min     float64
+	Max     float64
+	Squares float64 // of the distances from the mean, which stay exact where plain squares cancel
+
+	Buckets map[int32]int64 // with Series.Percentiles
+	Bins    []int64         // with Series.Bounds: below the first, between each pair, from the last on
+}
+
+// Add counts one value.
+func (d *Distribution) Add(value float64, series Series) {
+	d.Merge(&Distribution{Count: 1, Sum: value, Min: value, Max: value})
+	if series.Percentiles {
+		d.addToBucket(bucketOf(value), 1)
+	}
+	if len(series.Bounds) > 0 {
+		if d.Bins == nil {
+			d.Bins = make([]int64, len(series.Bounds)+1)
+		}
+		d.Bins[sort.Search(len(series.Bounds), func(i int) bool { return value < series.Bounds[i] })]++
+	}
+}
+
+// Merge adds other, a distribution of the same series. It keeps no hold on other.
+func (d *Distribution) Merge(other *Distribution) {
+	switch {
+	case other.Count == 0:
+		return
+	case d.Count == 0:
+		d.Min, d.Max = other.Min, other.Max
+	default:
+		gap := other.Mean() - d.Mean()
+		d.Squares += gap * gap * float64(d.Count) * float64(other.Count) / float64(d.Count+other.Count)
+		d.Min, d.Max = min(d.Min, other.Min), max(d.Max, other.Max)
+	}
+	d.Count += other.Count
+	d.Sum += other.Sum
+	d.Squares += other.Squares
+	for bucket, count := range other.Buckets {
+		d.addToBucket(bucket, count)
+	}
+	if d.Bins == nil && other.Bins != nil {
+		d.Bins = make([]int64, len(other.Bins))
+	}
+	for i, count := range other.Bins {
+		d.Bins[i] += count
+	}
+}
+
+func (d *Distribution) addToBucket(bucket int32, count int64) {
+	if d.Buckets == nil {
+		d.Buckets = map[int32]int64{}
+	}
+	d.Buckets[bucket] += count
+}
+
+// Mean is the average of at least one value.
+func (d *Distribution) Mean() float64 { return d.Sum / float64(d.Count) }
+
+// Variance is the sample variance of at least two values.
+func (d *Distribution) Variance() float64 {
+	if d.Min == d.Max {
+		return 0
+	}
+	return d.Squares / float64(d.Count-1)
+}
+
+// Percentile gives the nearest-rank percentile, p from 0 to 100, of at least one value. The first
+// and last ranks are exact, the others within 1%.
+func (d *Distribution) Percentile(p float64) float64 {
+	rank := int64(math.Ceil(Round(p * float64(d.Count) / 100)))
+	if rank <= 1 {
+		return d.Min
+	}
+	if rank < d.Count {
+		for _, bucket := range slices.Sorted(maps.Keys(d.Buckets)) {
+			if rank -= d.Buckets[bucket]; rank <= 0 {
+				return min(max(middleOf(bucket), d.Min), d.Max)
+			}
+		}
+	}
+	return d.Max
+}
+
+func bucketOf(value float64) int32 {
+	if value == 0 {
+		return 0
+	}
+	return int32(math.Copysign(math.Ceil(math.Log(math.Abs(value))/BucketWidth)+BucketOffset, value))
+}
+
+func middleOf(bucket int32) float64 {
+	if bucket == 0 {
+		return 0
+	}
+	return math.Copysign(math.Exp((math.Abs(float64(bucket))-BucketOffset-0.5)*BucketWidth), float64(bucket))
+}

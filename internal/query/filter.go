@@ -1,0 +1,187 @@
+// Package query describes requests without regard to a store, and evaluates them over traces in
+// memory. That evaluation defines the answer that every store must give.
+package query
+
+import "iter"
+
+// Field is a text property of a span or a trace. A row without a value has the empty text.
+type Field string
+
+// Fields of both spans and traces. A trace's Agent is its outermost; a span's Conversation and
+// SoleUser are its trace's.
+const (
+	Space        Field = "space"
+	TraceID      Field = "traceId"
+	Service      Field = "service"
+	Name         Field = "name"
+	Status       Field = "status"
+	Agent        Field = "agent"
+	User         Field = "user"
+	SoleUser     Field = "soleUser"
+	Conversation Field = "conversation"
+)
+
+// Fields of spans alone.
+const (
+	Kind         Field = "kind"
+	ErrorType    Field = "errorType"
+	Model        Field = "model"
+	RequestModel Field = "requestModel"
+	Provider     Field = "provider"
+	Tool         Field = "tool"
+)
+
+// Number is a numeric property of a span or a trace. Times are in milliseconds, since 1970 for Start and End.
+type Number string
+
+// A span without counted usage has no TotalTokens, and a row without a known cost has no Cost.
+const (
+	Start       Number = "start"
+	End         Number = "end"
+	Duration    Number = "duration"
+	TotalTokens Number = "totalTokens"
+	Cost        Number = "cost"
+	ErrorCount  Number = "errorCount" // a trace's failed spans; 0 or 1 for a span
+)
+
+// Source says whose attribute is meant. The values are the API's.
+type Source string
+
+// For a trace, Own is Root and Resource is the root's resource.
+const (
+	Own      Source = "OWN"
+	Root     Source = "ROOT"
+	Resource Source = "RESOURCE"
+)
+
+// Attribute names an attribute.
+type Attribute struct {
+	Key string
+	On  Source
+}
+
+// Operator compares two numbers.
+type Operator string
+
+// The operators, spelled as in SQL.
+const (
+	Above   Operator = ">"
+	AtLeast Operator = ">="
+	Below   Operator = "<"
+	AtMost  Operator = "<="
+)
+
+// Filter chooses spans or traces; nil chooses all. The logic has two values: a test of a value that
+// a row lacks is false, and Not makes it true. Filters hold no pointers, so %#v identifies one.
+type Filter interface{ matches(Row) bool }
+
+type (
+	// All matches when every filter does, so an empty one matches everything.
+	All []Filter
+	// Any matches when some filter does, so an empty one matches nothing.
+	Any []Filter
+	// Not inverts a filter.
+	Not struct{ Filter Filter }
+
+	// In matches when the field has one of the values. The empty text matches nothing.
+	In struct {
+		Field  Field
+		Values []string
+	}
+	// Prefix matches when the field has a value that starts with the text.
+	Prefix struct {
+		Field Field
+		Text  string
+	}
+	// Compare matches when the number stands in this relation to Value.
+	Compare struct {
+		Number   Number
+		Operator Operator
+		Value    float64
+	}
+
+	// HasAttribute matches when Elements gives anything for the attribute.
+	HasAttribute struct{ Attribute Attribute }
+	// AttributeIn matches when one of the attribute's Elements has one of these texts.
+	AttributeIn struct {
+		Attribute Attribute
+		Texts     []string
+	}
+	// AttributePrefix matches when the text of one of the attribute's Elements starts with Text.
+	AttributePrefix struct {
+		Attribute Attribute
+		Text      string
+	}
+	// AttributeCompare matches when the attribute's NumberOf stands in this relation to Value.
+	AttributeCompare struct {
+		Attribute Attribute
+		Operator  Operator
+		Value     float64
+	}
+
+	// HasContent matches spans with recorded content.
+	HasContent struct{}
+	// Text matches spans whose content.SearchText contains content.Fold(Needle).
+	Text struct{ Needle string }
+
+	// HasSpan matches traces in which one span meets the whole filter.
+	HasSpan struct{ Filter Filter }
+)
+
+// And joins filters, leaving out those that are nil.
+func And(filters ...Filter) Filter {
+	var all All
+	for _, filter := range filters {
+		switch f := filter.(type) {
+		case nil:
+		case All:
+			all = append(all, f...)
+		default:
+			all = append(all, f)
+		}
+	}
+	switch len(all) {
+	case 0:
+		return nil
+	case 1:
+		return all[0]
+	}
+	return all
+}
+
+// Is matches when the field has one of the values.
+func Is[T ~string](field Field, values ...T) In {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = string(value)
+	}
+	return In{Field: field, Values: texts}
+}
+
+// Leaves yields the tests in a filter, at any depth.
+func Leaves(filter Filter) iter.Seq[Filter] {
+	return func(yield func(Filter) bool) { walk(filter, yield) }
+}
+
+func walk(filter Filter, yield func(Filter) bool) bool {
+	var children []Filter
+	switch f := filter.(type) {
+	case nil:
+	case All:
+		children = f
+	case Any:
+		children = f
+	case Not:
+		children = []Filter{f.Filter}
+	case HasSpan:
+		children = []Filter{f.Filter}
+	default:
+		return yield(f)
+	}
+	for _, child := range children {
+		if !walk(child, yield) {
+			return false
+		}
+	}
+	return true
+}

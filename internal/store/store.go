@@ -1,0 +1,98 @@
+// Package store is the contract between the API and the places that keep spans. The answers are
+// those of package query over the traces that package trace resolves; package storetest checks that.
+package store
+
+import (
+	"context"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+)
+
+// Detail says how much of a trace to load. Each level includes those before it.
+type Detail int
+
+const (
+	// Figures gives the tree, kinds, models, tools, owners, usage, cost and warnings. Records hold their
+	// ids, name, kind and times.
+	Figures Detail = iota
+	// Attributes adds the rest of each record, except for its events.
+	Attributes
+	// Events adds span events and log records, and with them all content and all of trace.ModelCall.
+	Events
+)
+
+// Reader answers questions about traces. A space without data is empty, not an error; a failed or
+// partial read is an error, never an empty result. Callers own what they get and may change it.
+type Reader interface {
+	// Spaces lists the spaces that hold data, sorted.
+	Spaces(ctx context.Context) ([]string, error)
+
+	// Traces loads whole traces, from any time, with at least this detail. Unknown ones are left out.
+	// The number of back-end requests does not depend on the number of traces in a page.
+	Traces(ctx context.Context, refs []trace.Ref, detail Detail) (map[trace.Ref]*trace.Trace, error)
+
+	// FindTraces gives a page of traces.
+	FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trace.Summary], error)
+
+	// FindSpans gives a page of spans, for Traces to load.
+	FindSpans(ctx context.Context, page query.Page) ([]query.Position, error)
+
+	// Aggregate gives every cell of each aggregate. Aggregates that are asked together share work.
+	Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error)
+
+	// Users gives, by key, the id and the name from the latest span that has each. Keys with neither
+	// may be left out.
+	Users(ctx context.Context, space string, keys []string) (map[string]trace.User, error)
+
+	// Agents gives, by key, the agent as the latest ROUND or AGENT span with that key names it. Keys
+	// that are the agent's name may be left out.
+	Agents(ctx context.Context, space string, keys []string) (map[string]trace.Agent, error)
+
+	// AttributeKeys lists the keys of the span attributes in a space, sorted.
+	AttributeKeys(ctx context.Context, space string) ([]string, error)
+
+	// Watch sends the ids of traces that gain spans from now on, and closes the channel when ctx ends.
+	// Ids that a slow listener has not taken are merged, so it holds no one up.
+	Watch(ctx context.Context, space string) (<-chan []string, error)
+}
+
+// Store is a Reader with a life cycle.
+type Store interface {
+	Reader
+	// Ready fails while the store cannot answer.
+	Ready(ctx context.Context) error
+	Close() error
+}
+
+// Batch is what one space gains from one request.
+type Batch struct {
+	Space   string
+	Records []trace.Record
+	Logs    []trace.Log
+}
+
+// Receipt tells what a write left out for good. Sending it again would not help.
+type Receipt struct {
+	RejectedSpans int
+	Reason        string
+}
+
+// Writer is a store that takes spans.
+type Writer interface {
+	// Write returns once the batches are committed and readable. Writing them again changes nothing.
+	// After an error with code UNAVAILABLE nothing was kept, and the sender should retry.
+	Write(ctx context.Context, batches []Batch) (Receipt, error)
+}
+
+// Clearer is a store that can delete.
+type Clearer interface {
+	// Clear deletes all of a space and returns the number of spans that it held.
+	Clear(ctx context.Context, space string) (int64, error)
+}
+
+// Directory is a store that knows people beyond their spans.
+type Directory interface {
+	// DisplayNames gives full names or emails by user id. It leaves out whom it may not or cannot find.
+	DisplayNames(ctx context.Context, userIDs []string) (map[string]string, error)
+}

@@ -1,0 +1,82 @@
+// Package trace holds spans as they were sent, the dialects that frameworks write them in, and the
+// counting rules that turn one trace's spans into figures. It does no I/O.
+package trace
+
+import "time"
+
+// Attributes maps keys to string, bool, int64, float64, []any, map[string]any or nil values.
+// Bytes are hex text, as Elasticsearch keeps them. Records may share a map: replace it, never edit it.
+type Attributes map[string]any
+
+// Status is a span's outcome. The values are the API's.
+type Status string
+
+// The OpenTelemetry status codes.
+const (
+	StatusUnset Status = "UNSET"
+	StatusOK    Status = "OK"
+	StatusError Status = "ERROR"
+)
+
+// OtelKind is the OpenTelemetry span kind. The values are the API's.
+type OtelKind string
+
+// OtelKinds lists the span kinds in the order of their OTLP numbers.
+var OtelKinds = []OtelKind{"UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"}
+
+// Record is a span as it was sent. Ids are lower-case hex and times are UTC.
+type Record struct {
+	TraceID  string
+	SpanID   string
+	ParentID string // empty on a root
+	Name     string
+	OtelKind OtelKind
+	Start    time.Time
+	End      time.Time // before Start when the sender gave none
+
+	Status        Status
+	StatusMessage string
+	TraceState    string
+
+	Attributes        Attributes
+	DroppedAttributes uint32
+	Resource          Attributes
+	Scope             Scope
+	Events            []Event
+	Links             []Link
+}
+
+// Scope names the instrumentation that recorded a span.
+type Scope struct {
+	Name       string
+	Version    string
+	Attributes Attributes
+}
+
+// Event is a span event or the payload of a log record. Elasticsearch stores both alike.
+type Event struct {
+	Name       string
+	Time       time.Time
+	Attributes Attributes
+	Body       any // of a log record; the same types as an attribute
+}
+
+// Log is an event that arrived apart from its span.
+type Log struct {
+	TraceID string
+	SpanID  string
+	Event
+}
+
+// Link points at another span.
+type Link struct {
+	TraceID    string
+	SpanID     string
+	Attributes Attributes
+}
+
+// Ref identifies a trace.
+type Ref struct {
+	Space   string
+	TraceID string
+}
