@@ -13,10 +13,10 @@ import (
 type Detail int
 
 const (
-	// Figures gives the tree, kinds, models, tools, owners, usage, cost and warnings. Records hold their
-	// ids, name, kind and times.
+	// Figures gives the tree, kinds, models, tools, owners, usage and cost. Records hold their ids, name,
+	// kind and times.
 	Figures Detail = iota
-	// Attributes adds the rest of each record, except for its events.
+	// Attributes adds the rest of each record, except for its events, and all warnings.
 	Attributes
 	// Events adds span events and log records, and with them all content and all of trace.ModelCall.
 	Events

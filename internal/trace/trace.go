@@ -85,7 +85,7 @@ type Span struct {
 	Service   string
 	Status    Status
 	ErrorType string
-	Call      ModelCall // set on model and embedding calls
+	Call      ModelCall // set where Usage is: on calls, and on a span that is their only record
 	Tool      ToolCall  // set on tool calls
 	Agent     Agent
 	User      User

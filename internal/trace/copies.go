@@ -1,0 +1,66 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// dropCopies keeps one record of each span id.
+func dropCopies(records []Record) []*Record {
+	kept := make([]*Record, 0, len(records))
+	positions := make(map[string]int, len(records))
+	for i := range records {
+		record := &records[i]
+		if position, seen := positions[record.SpanID]; !seen {
+			positions[record.SpanID] = len(kept)
+			kept = append(kept, record)
+		} else if CompareCopies(record, kept[position]) > 0 {
+			kept[position] = record
+		}
+	}
+	return kept
+}
+
+// CompareCopies is positive when a, a copy of the same span as b, is the one to keep: the latest end
+// wins, then the most attributes. What they say breaks a tie, so that the order of arrival never does.
+func CompareCopies(a, b *Record) int {
+	order := cmp.Or(
+		startOf(a).Add(durationOf(a)).Compare(startOf(b).Add(durationOf(b))),
+		cmp.Compare(len(a.Attributes), len(b.Attributes)))
+	if order != 0 {
+		return order
+	}
+	return cmp.Compare(fingerprint(a), fingerprint(b))
+}
+
+// fingerprint prints 25 and "25" alike, since Elasticsearch may turn one into the other.
+func fingerprint(r *Record) string {
+	return fmt.Sprintln(r.ParentID, r.Name, durationOf(r), cmp.Or(r.Status, StatusUnset), r.Attributes, r.Resource, r.Scope.Name)
+}
+
+// groupLogs gives each span's logs, without those that were sent again.
+func groupLogs(logs []Log) map[string][]Event {
+	if len(logs) == 0 {
+		return nil
+	}
+	bySpan := map[string][]Event{}
+	seen := make(map[string]bool, len(logs))
+	for _, log := range logs {
+		if key := fmt.Sprintln(log.SpanID, log.Time.UnixNano(), log.Name, log.Attributes, log.Body); !seen[key] {
+			seen[key] = true
+			bySpan[log.SpanID] = append(bySpan[log.SpanID], log.Event)
+		}
+	}
+	return bySpan
+}
+
+// mergeEvents orders by the millisecond, as Elasticsearch does, and within one by arrival.
+func mergeEvents(events, logs []Event) []Event {
+	merged := slices.Concat(events, logs)
+	slices.SortStableFunc(merged, func(a, b Event) int {
+		return a.Time.Truncate(time.Millisecond).Compare(b.Time.Truncate(time.Millisecond))
+	})
+	return merged
+}

@@ -1,0 +1,100 @@
+package trace
+
+import (
+	"slices"
+	"time"
+)
+
+// Rates gives the list prices for a call: its response model's, else its request model's.
+func (r Rules) Rates(call ModelCall, at time.Time, inputTokens int64) (Rates, bool) {
+	for _, model := range []string{call.ResponseModel, call.RequestModel} {
+		if model == "" || r.Pricer == nil {
+			continue
+		}
+		if rates, ok := r.Pricer.Rates(call.Provider, model, at, inputTokens); ok {
+			return rates, true
+		}
+	}
+	return Rates{}, false
+}
+
+// countCost puts all money on the calls that spent it, so that every grouping adds up to one sum.
+// A report covers all below it, the innermost report first.
+func (t *Trace) countCost(rules Rules) {
+	var uncovered []*Span // calls that no report covers yet, the last in the trace first
+	reportedBelow := make([]float64, len(t.Spans))
+	for i, span := range slices.Backward(t.Spans) {
+		reported, own := reportedBelow[i], &span.own
+		if span.Usage != nil {
+			span.Cost = rules.estimate(span)
+		}
+		switch {
+		case own.double:
+		case own.hasCost && span.Kind.IsCall(): // the price of this call, whatever ran below it
+			span.Cost = reportedCost(own.cost)
+			reported += own.cost
+		case span.Usage != nil:
+			uncovered = append(uncovered, span)
+		}
+		if own.hasCost && !own.double && !span.Kind.IsCall() {
+			first := len(uncovered)
+			for first > 0 && span.holds(uncovered[first-1]) {
+				first--
+			}
+			span.spread(own.cost-reported, uncovered[first:])
+			uncovered, reported = uncovered[:first], max(reported, own.cost)
+		}
+		if span.Parent != nil {
+			reportedBelow[span.Parent.own.index] += reported
+		}
+	}
+}
+
+func (r Rules) estimate(span *Span) *Cost {
+	if rates, ok := r.Rates(span.Call, span.Start, span.Usage.Input); ok && span.own.tokens.stated() {
+		return &Cost{Estimated: rates.Price(*span.Usage), HasEstimated: true}
+	}
+	return &Cost{UnpricedCalls: 1}
+}
+
+func reportedCost(usd float64) *Cost { return &Cost{Reported: usd, HasReported: true} }
+
+// spread gives what a span's report holds beyond the reports below it to the calls that it covers.
+func (s *Span) spread(rest float64, calls []*Span) {
+	// Elasticsearch keeps decimals in 32 bits, so a report that repeats those below it differs by this much.
+	const noise = 1e-6
+	if rest <= s.own.cost*noise {
+		rest = 0
+	}
+	if len(calls) == 0 {
+		if rest > 0 || s.own.cost == 0 {
+			s.Cost = reportedCost(rest)
+		}
+		return
+	}
+	weight := func(call *Span) float64 { return call.Cost.Estimated }
+	if slices.ContainsFunc(calls, func(call *Span) bool { return !call.Cost.HasEstimated }) {
+		weight = func(call *Span) float64 { return float64(call.Usage.Total()) }
+	}
+	for i, share := range shares(rest, calls, weight) {
+		calls[i].Cost = reportedCost(share)
+	}
+}
+
+// shares splits an amount by weight, or evenly when nothing has any.
+func shares(amount float64, calls []*Span, weight func(*Span) float64) []float64 {
+	parts := make([]float64, len(calls))
+	var sum float64
+	for i, call := range calls {
+		parts[i] = weight(call)
+		sum += parts[i]
+	}
+	for i := range parts {
+		if sum > 0 {
+			parts[i] = amount * (parts[i] / sum)
+		} else {
+			parts[i] = amount / float64(len(calls))
+		}
+	}
+	return parts
+}

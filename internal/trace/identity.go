@@ -1,0 +1,65 @@
+package trace
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+)
+
+// Hash is the pseudonym that Agent Builder stores in place of an id. It is no secret: whoever guesses
+// the id can confirm it.
+func Hash(id string) string {
+	sum := sha256.Sum256([]byte(id))
+	return hex.EncodeToString(sum[:8])
+}
+
+// HashedAgentKey is the form in which Agent Builder stores a custom agent's id by default.
+func HashedAgentKey(key string) string { return "custom-" + Hash(key) }
+
+// UserOf reads the user that attributes name. The key is the same whether the id or its hash was stored.
+func UserOf(attributes Attributes) User {
+	user := User{Key: attributes.Text(UserHashKey), ID: attributes.Text(UserIDKeys...)}
+	if user.Key == "" && user.ID != "" {
+		user.Key = Hash(user.ID)
+	}
+	if user.Key != "" {
+		user.Name = attributes.Text(UserNameKey)
+	}
+	return user
+}
+
+func userOf(span *Span) User {
+	user := UserOf(span.Record.Attributes)
+	if span.Dialect == DialectGoogleADK { // it names the user on log records alone
+		for _, event := range span.Events {
+			if id := event.Attributes.Text(UserIDKeys...); id != "" && user.Key == "" {
+				user = User{Key: Hash(id), ID: id}
+			}
+		}
+	}
+	return user
+}
+
+func agentOf(span *Span) Agent {
+	attributes := span.Record.Attributes
+	id, name := attributes.Text(AgentIDKey), attributes.Text(AgentNameKeys...)
+	if name == "" && span.Dialect == DialectOpenInference {
+		name = langChainAgent(attributes)
+	}
+	// Vercel names a run after its model or its function, and no agent is called that.
+	if name == "" && id == "" && (span.Kind == KindAgent || span.Kind == KindRound) && span.Dialect != DialectVercel {
+		name = cmp.Or(attributes.Text(EntityNameKey), subjectOf(span.Record.Name))
+	}
+	if span.Dialect == DialectAgentBuilder { // every custom agent's name can be "custom"
+		return Agent{Key: cmp.Or(id, name), Name: name}
+	}
+	return Agent{Key: cmp.Or(name, id), Name: name} // elsewhere an id is often new for each run
+}
+
+func conversationOf(span *Span) string {
+	id := span.Record.Attributes.Text(ConversationKeys...)
+	if id == "sessionId" && span.Dialect == DialectBallerina { // shared by all runs that were given no session
+		return ""
+	}
+	return id
+}

@@ -1,0 +1,149 @@
+package trace
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// MergedTools is the name of a span that Google ADK adds beside parallel tool calls. No tool ran in it.
+const MergedTools = "(merged tools)"
+
+var kindByOperation = map[string]Kind{
+	"chat": KindModel, "generate_content": KindModel, "text_completion": KindModel, "completion": KindModel,
+	"embeddings": KindEmbedding, "embedding": KindEmbedding,
+	"execute_tool": KindTool,
+	"invoke_agent": KindAgent,
+
+	"invoke_workflow": KindWorkflow, "plan": KindWorkflow, "execute_task": KindWorkflow, "agent_step": KindWorkflow,
+	"execute_event_loop_cycle": KindWorkflow, "invoke_swarm": KindWorkflow, "invoke_graph": KindWorkflow,
+
+	"retrieval": KindRetrieval, "knowledge_base_retrieve": KindRetrieval, "vector_db_retrieve": KindRetrieval, "rerank": KindRetrieval,
+}
+
+// kindByLabel serves OpenInference and Agent Builder, and OpenLLMetry in lower case.
+var kindByLabel = map[string]Kind{
+	"LLM": KindModel, "EMBEDDING": KindEmbedding, "TOOL": KindTool, "AGENT": KindAgent,
+	"CHAIN": KindWorkflow, "WORKFLOW": KindWorkflow, "TASK": KindWorkflow,
+	"RETRIEVER": KindRetrieval, "RERANKER": KindRetrieval,
+}
+
+var kindByADKName = map[string]Kind{"call_llm": KindModel, "invocation": KindWorkflow, "agent_run": KindAgent}
+
+// Operations lists, sorted, the values of OperationKey that give one of these kinds; without kinds, all.
+func Operations(kinds ...Kind) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(kindByOperation)), func(operation string) bool {
+		kind := kindByOperation[operation]
+		wanted := slices.Contains(kinds, kind) || kind == KindAgent && slices.Contains(kinds, KindRound)
+		return len(kinds) > 0 && !wanted
+	})
+}
+
+// kindOf classifies by the dialect's kind key and falls back on the span's name. Other keys imply
+// nothing: agent spans carry models, and authorization spans carry tool names.
+func kindOf(record *Record, dialect Dialect) Kind {
+	attributes := record.Attributes
+	kind := declaredKind(record)
+	if kind == "" && attributes.Text(OperationKey) == "" {
+		kind = kindByName(record, dialect)
+	}
+	label := attributes.Text(AgentBuilderKindKey)
+	if kind == "" {
+		kind = kindByLabel[label]
+	}
+	switch {
+	case kind == "", kind == KindTool && toolNameOf(record) == MergedTools:
+		return KindOther
+	case kind == KindAgent && label == "CHAIN":
+		return KindRound
+	default:
+		return kind
+	}
+}
+
+func declaredKind(record *Record) Kind {
+	attributes := record.Attributes
+	if kind := kindByLabel[strings.ToUpper(attributes.Text(openInferenceKindKey))]; kind != "" {
+		return openInferenceKind(record, kind)
+	}
+	if operation := attributes.Text(vercelOperationKey); operation != "" {
+		return vercelKind(operation)
+	}
+	if kind := kindByOperation[attributes.Text(OperationKey)]; kind != "" {
+		return kind
+	}
+	if kind := kindByLabel[strings.ToUpper(attributes.Text(traceloopKindKey))]; kind != "" {
+		return kind
+	}
+	return kindByOperation[attributes.Text(requestTypeKey)]
+}
+
+// openInferenceKind corrects labels that its tracers guess from a run's name.
+func openInferenceKind(record *Record, labelled Kind) Kind {
+	if labelled != KindAgent && labelled != KindWorkflow {
+		return labelled
+	}
+	if agent := langChainAgent(record.Attributes); agent == record.Name && agent != "" {
+		return KindAgent
+	} else if agent != "" {
+		return KindWorkflow
+	}
+	wholeRun := strings.HasSuffix(record.Scope.Name, ".openai_agents") &&
+		record.Attributes.Text(AgentNameKeys...) == "" && record.Attributes.get(graphNodeKey) == nil
+	if wholeRun {
+		return KindWorkflow
+	}
+	return labelled
+}
+
+func langChainAgent(attributes Attributes) string {
+	return attributes.object(MetadataKey).Text("lc_agent_name")
+}
+
+func vercelKind(operation string) Kind {
+	switch operation[strings.LastIndexByte(operation, '.')+1:] {
+	case "doGenerate", "doStream":
+		return KindModel
+	case "doEmbed":
+		return KindEmbedding
+	case "doRerank":
+		return KindRetrieval
+	case "toolCall":
+		return KindTool
+	case "generateText", "streamText", "generateObject", "streamObject":
+		return KindAgent
+	default:
+		return KindOther
+	}
+}
+
+func kindByName(record *Record, dialect Dialect) Kind {
+	operation, _, _ := strings.Cut(record.Name, " ")
+	if kind := kindByADKName[operation]; kind != "" && dialect == DialectGoogleADK {
+		return kind
+	}
+	// Applications name their own spans "chat" or "plan" too, so a common word needs more to go on.
+	commonWord := !strings.Contains(operation, "_")
+	if commonWord && record.Attributes.first(RequestModelKeys...) == nil && record.Attributes.first(InputKeys...) == nil {
+		return ""
+	}
+	return kindByOperation[operation]
+}
+
+// subjectOf gives what follows the operation in a span name, or else the whole name.
+func subjectOf(name string) string {
+	if operation, subject, ok := strings.Cut(name, " "); ok && (kindByOperation[operation] != "" || kindByADKName[operation] != "") {
+		return strings.Trim(subject, "[]")
+	}
+	return name
+}
+
+func toolNameOf(record *Record) string {
+	if name := record.Attributes.Text(ToolNameKeys...); name != "" {
+		return name
+	}
+	if name := record.Attributes.Text(EntityNameKey); name != "" {
+		return name
+	}
+	return subjectOf(record.Name)
+}

@@ -1,0 +1,88 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+)
+
+// providerBySpelling maps what emitters write, in lower case, to OpenTelemetry's provider names.
+var providerBySpelling = func() map[string]string {
+	providers := map[string]string{}
+	for name, spellings := range map[string][]string{
+		"openai": nil, "anthropic": nil, "cohere": nil, "deepseek": nil, "groq": nil, "perplexity": nil, "gcp.gen_ai": nil,
+		"aws.bedrock":        {"aws", "bedrock", "amazon-bedrock", "amazon_bedrock", "aws_bedrock"},
+		"azure.ai.openai":    {"azure", "az.ai.openai", "azure_openai", "azure-openai"},
+		"azure.ai.inference": {"az.ai.inference"},
+		"gcp.gemini":         {"google", "gemini", "google-gla", "google_genai", "google.generative-ai"},
+		"gcp.vertex_ai":      {"vertex", "vertex_ai", "vertexai", "google-vertex", "google.vertex"},
+		"mistral_ai":         {"mistral", "mistralai"},
+		"moonshot_ai":        {"moonshot", "moonshotai"},
+		"x_ai":               {"xai"},
+		"ibm.watsonx.ai":     {"watsonx"},
+	} {
+		for _, spelling := range append(spellings, name) {
+			providers[spelling] = name
+		}
+	}
+	return providers
+}()
+
+// frameworks call themselves the provider, but bill nobody.
+var frameworks = []string{"ballerina", "wso2", strandsSystem, adkScope, "langchain", "unknown"}
+
+var providerByHost = []struct{ suffix, provider string }{
+	{"api.openai.com", "openai"}, {"api.anthropic.com", "anthropic"}, {".openai.azure.com", "azure.ai.openai"},
+	{"generativelanguage.googleapis.com", "gcp.gemini"}, {"aiplatform.googleapis.com", "gcp.vertex_ai"},
+	{"api.deepseek.com", "deepseek"}, {"api.groq.com", "groq"}, {"api.mistral.ai", "mistral_ai"}, {"api.x.ai", "x_ai"},
+	{"api.perplexity.ai", "perplexity"}, {"api.moonshot.ai", "moonshot_ai"}, {"api.cohere.com", "cohere"},
+	{"openrouter.ai", "openrouter"},
+}
+
+var providerByModel = []struct{ prefix, provider string }{
+	{"gpt-", "openai"}, {"o1", "openai"}, {"o3", "openai"}, {"o4", "openai"}, {"text-embedding-3", "openai"},
+	{"claude-", "anthropic"}, {"gemini-", "gcp.gemini"}, {"grok-", "x_ai"}, {"mistral-", "mistral_ai"}, {"deepseek-", "deepseek"},
+	{"anthropic.", "aws.bedrock"}, {"amazon.", "aws.bedrock"},
+	{"us.", "aws.bedrock"}, {"eu.", "aws.bedrock"}, {"apac.", "aws.bedrock"}, {"global.", "aws.bedrock"},
+}
+
+// providerOf gives who was called. A known address wins, since "openai" often names only the protocol.
+func providerOf(attributes Attributes) string {
+	host := strings.ToLower(attributes.Text(ServerAddressKey))
+	if strings.HasPrefix(host, "bedrock-runtime.") {
+		return "aws.bedrock"
+	}
+	for _, known := range providerByHost {
+		if strings.HasSuffix(host, known.suffix) {
+			return known.provider
+		}
+	}
+	for _, key := range ProviderKeys {
+		if written := attributes.Text(key); written != "" && !slices.Contains(frameworks, strings.ToLower(written)) {
+			return providerName(written)
+		}
+	}
+	return ""
+}
+
+func providerName(written string) string {
+	// Vercel adds the API's name, as in "anthropic.messages".
+	for spelling := strings.ToLower(written); spelling != ""; spelling = spelling[:max(strings.LastIndexByte(spelling, '.'), 0)] {
+		if name := providerBySpelling[spelling]; name != "" {
+			return name
+		}
+	}
+	return written
+}
+
+// providerOfModel is the last resort, for calls whose spans name no provider.
+func providerOfModel(call ModelCall) string {
+	if route, _, ok := strings.Cut(call.RequestModel, "/"); ok && providerBySpelling[route] != "" {
+		return providerBySpelling[route]
+	}
+	for _, known := range providerByModel {
+		if strings.HasPrefix(call.Model(), known.prefix) {
+			return known.provider
+		}
+	}
+	return ""
+}

@@ -1,0 +1,106 @@
+package trace
+
+import (
+	"fmt"
+	"time"
+)
+
+// rulesVersion goes up with every change to what Resolve gives, or to the text that search sees.
+// Stores then drop or rebuild what they derived.
+const rulesVersion = 1
+
+// Rules are the counting rules with their settings.
+type Rules struct {
+	Pricer Pricer // nil prices nothing
+	// CostAttributes are keys under which an application reports its own charge in US dollars.
+	CostAttributes []string
+}
+
+// Version differs between any two Rules that can resolve one trace differently.
+func (r Rules) Version() string {
+	prices := ""
+	if r.Pricer != nil {
+		prices = r.Pricer.Version()
+	}
+	return fmt.Sprintf("%d %q %q", rulesVersion, prices, r.CostAttributes)
+}
+
+// Resolve applies the counting rules to the records and logs of one trace, which may come in any
+// order and with copies. It gives nil without records. The spans point into records.
+func (r Rules) Resolve(space string, records []Record, logs []Log) *Trace {
+	if len(records) == 0 {
+		return nil
+	}
+	t := &Trace{byID: make(map[string]*Span, len(records))}
+	t.Ref = Ref{Space: space, TraceID: records[0].TraceID}
+
+	logsBySpan := groupLogs(logs)
+	spans := make([]*Span, 0, len(records))
+	for _, record := range dropCopies(records) {
+		span := r.newSpan(record, mergeEvents(record.Events, logsBySpan[record.SpanID]))
+		t.byID[record.SpanID] = span
+		spans = append(spans, span)
+	}
+
+	t.buildTree(spans)
+	t.resolveDoubles()
+	t.countUsage()
+	t.countCost(r)
+	t.assignOwners()
+	t.summarize()
+	return t
+}
+
+func (t *Trace) summarize() {
+	root := t.Root
+	t.Name, t.Service, t.Status = root.Record.Name, root.Service, root.Status
+	t.Start, t.Duration, t.SpanCount = root.Start, root.Duration, len(t.Spans)
+
+	var end time.Time
+	for i := len(t.Spans) - 1; i >= 0; i-- { // children before their parents
+		span := t.Spans[i]
+		t.tally(span)
+		if !t.HasRoot {
+			t.Start, end = earlier(t.Start, span.Start), later(end, span.End())
+			t.Duration = end.Sub(t.Start)
+		}
+	}
+}
+
+func (t *Trace) tally(span *Span) {
+	if span.Kind == KindModel {
+		t.ModelCallCount++
+	}
+	if span.Kind == KindTool {
+		t.ToolCallCount++
+	}
+	if span.Status == StatusError {
+		t.ErrorCount++
+	}
+	if span.Usage != nil {
+		span.TotalUsage.Add(*span.Usage)
+	}
+	if span.Cost != nil {
+		span.TotalCost.Add(*span.Cost)
+	}
+	usage, cost := &t.Usage, &t.Cost
+	if span.Parent != nil {
+		usage, cost = &span.Parent.TotalUsage, &span.Parent.TotalCost
+	}
+	usage.Add(span.TotalUsage)
+	cost.Add(span.TotalCost)
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
