@@ -1,0 +1,145 @@
+package timing
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"spangraph/internal/trace"
+	"spangraph/internal/trace/content"
+)
+
+// FindingKind says what a finding is about. The values are the API's.
+type FindingKind string
+
+// The kinds of finding, in the order in which they are listed.
+const (
+	SlowestStep      FindingKind = "SLOWEST_STEP"
+	CostliestCall    FindingKind = "COSTLIEST_CALL"
+	RelayCall        FindingKind = "RELAY_CALL"
+	RepeatedToolCall FindingKind = "REPEATED_TOOL_CALL"
+	FailedToolCall   FindingKind = "FAILED_TOOL_CALL"
+)
+
+// Finding points at spans worth a look. Its message never quotes content or identity.
+type Finding struct {
+	Kind     FindingKind
+	Spans    []*trace.Span
+	Duration time.Duration
+	Share    float64 // Duration as a fraction of the trace's
+	Message  string
+}
+
+// Findings lists what stands out in a trace.
+func Findings(t *trace.Trace) []Finding {
+	return slices.Concat(slowestStep(t), costliestCall(t), relayCall(t), repeatedTools(t), failedTools(t))
+}
+
+// newFinding ends the sentence that lead begins with the time taken.
+func newFinding(t *trace.Trace, kind FindingKind, spans []*trace.Span, took time.Duration, lead string) Finding {
+	fraction := share(took, t)
+	amount := fmt.Sprintf("%.2f s", took.Seconds())
+	if took < time.Second {
+		amount = fmt.Sprintf("%.1f ms", took.Seconds()*1000)
+	}
+	return Finding{
+		Kind: kind, Spans: spans, Duration: took, Share: fraction,
+		Message: fmt.Sprintf("%s %s, %.1f%% of the trace.", lead, amount, fraction*100),
+	}
+}
+
+func slowestStep(t *trace.Trace) []Finding {
+	isDouble := doubles(t)
+	var slowest *trace.Span
+	var longest time.Duration
+	for _, span := range t.Spans {
+		if self := SelfTime(span); self > longest && !isDouble[span] {
+			slowest, longest = span, self
+		}
+	}
+	if slowest == nil {
+		return nil
+	}
+	lead := fmt.Sprintf("The slowest step is %q, whose own work took", slowest.Record.Name)
+	return []Finding{newFinding(t, SlowestStep, []*trace.Span{slowest}, longest, lead)}
+}
+
+func doubles(t *trace.Trace) map[*trace.Span]bool {
+	found := map[*trace.Span]bool{}
+	for _, span := range t.Spans {
+		for _, double := range span.Doubles {
+			if found[double] {
+				break // another call has listed the rest
+			}
+			found[double] = true
+		}
+	}
+	return found
+}
+
+func costliestCall(t *trace.Trace) []Finding {
+	var costliest *trace.Span
+	var highest float64
+	for _, span := range t.Spans {
+		if !span.Kind.IsCall() || span.Cost == nil {
+			continue
+		}
+		if usd, _ := span.Cost.USD(); usd > highest {
+			costliest, highest = span, usd
+		}
+	}
+	if costliest == nil {
+		return nil
+	}
+	total, _ := t.Cost.USD()
+	lead := fmt.Sprintf("The costliest call is %q, at $%.6f or %.1f%% of the known cost. It took",
+		costliest.Record.Name, highest, highest/total*100)
+	return []Finding{newFinding(t, CostliestCall, []*trace.Span{costliest}, callTime(costliest), lead)}
+}
+
+// relayCall finds a last model call that may only pass on what a tool's own model call wrote.
+func relayCall(t *trace.Trace) []Finding {
+	line := content.MainLine(t)
+	calls := content.OfKind(line, trace.KindModel)
+	if len(calls) == 0 {
+		return nil
+	}
+	last := calls[len(calls)-1]
+	var since time.Time
+	for _, call := range calls[:len(calls)-1] {
+		// A failed attempt just before the last call read nothing, so the tools before it still count.
+		if call.Status != trace.StatusError {
+			since = call.Start
+		}
+	}
+	calledModel := aboveModelCalls(t)
+	for _, tool := range content.OfKind(line, trace.KindTool) {
+		// Starts are cut to the millisecond, so a tool can seem to end just after the next step began.
+		between := !tool.Start.Before(since) && tool.End().Before(last.Start.Add(time.Millisecond))
+		if between && calledModel[tool] {
+			lead := fmt.Sprintf("The last model call follows tool %q, which had itself called a model, "+
+				"and may only relay its answer. It took", tool.Tool.Name)
+			return []Finding{newFinding(t, RelayCall, []*trace.Span{last}, callTime(last), lead)}
+		}
+	}
+	return nil
+}
+
+// aboveModelCalls marks each span that has a record of a model call below it.
+func aboveModelCalls(t *trace.Trace) map[*trace.Span]bool {
+	above := map[*trace.Span]bool{}
+	markAncestors := func(span *trace.Span) {
+		for parent := span.Parent; parent != nil && !above[parent]; parent = parent.Parent {
+			above[parent] = true
+		}
+	}
+	for _, span := range t.Spans {
+		if span.Kind == trace.KindModel {
+			markAncestors(span)
+			if len(span.Doubles) > 0 {
+				markAncestors(span.Doubles[len(span.Doubles)-1])
+			}
+		}
+	}
+	return above
+}
