@@ -1,0 +1,279 @@
+package access
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"spangraph/auth"
+	"spangraph/internal/fault"
+	"spangraph/internal/query"
+	"spangraph/internal/store"
+	"spangraph/internal/trace"
+)
+
+// Reader is a store.Reader that answers only what one grant allows. It is safe for concurrent use.
+type Reader struct {
+	policy  *Policy
+	source  store.Reader
+	grant   auth.Grant
+	allowed secrecy
+	userKey string
+}
+
+var _ store.Reader = (*Reader)(nil)
+
+// Grant is the caller's grant.
+func (r *Reader) Grant() auth.Grant { return r.grant }
+
+// UserKey is the key of the user whom the grant is limited to, or empty.
+func (r *Reader) UserKey() string { return r.userKey }
+
+// ReadsContent reports whether content is left in what the reader returns.
+func (r *Reader) ReadsContent() bool { return r.sees(holdsContent) }
+
+// ReadsIdentity reports whether user ids, names and emails are left in what the reader returns.
+func (r *Reader) ReadsIdentity() bool { return r.sees(holdsIdentity) }
+
+func (r *Reader) sees(held secrecy) bool { return held&^r.allowed == 0 }
+
+// Require refuses a grant without the scope.
+func (r *Reader) Require(scope auth.Scope) error { return checkScope(r.grant, scope) }
+
+// CheckSpace refuses a space that the caller may not read. Every read checks this for itself.
+func (r *Reader) CheckSpace(space string) error {
+	if err := r.Require(auth.TracesRead); err != nil {
+		return err
+	}
+	return checkSpace(r.grant, space)
+}
+
+// CheckFilter refuses a filter on anything withheld. It is for filters that the caller evaluates
+// over loaded traces, which would otherwise match nothing without saying why.
+func (r *Reader) CheckFilter(filter query.Filter) error {
+	_, err := r.checkNeeds(query.NeedsOf(filter))
+	return err
+}
+
+// checkNeeds gives what a request touches, and refuses it if its answers could reveal what is withheld.
+func (r *Reader) checkNeeds(needs query.Needs) (secrecy, error) {
+	var touched secrecy
+	if needs.Content {
+		if !r.ReadsContent() {
+			return 0, fault.New(fault.Forbidden, "searching content needs a token with the scope %s", auth.ContentRead)
+		}
+		touched |= holdsContent
+	}
+	for _, attribute := range needs.Attributes {
+		held := r.policy.secrecyOf(attribute.Key)
+		if !r.sees(held) {
+			return 0, fault.New(fault.Forbidden, "filtering, grouping or measuring by the attribute %.200q needs a token with %s",
+				attribute.Key, held.scopes())
+		}
+		touched |= held
+	}
+	return touched, nil
+}
+
+// Spaces lists the granted spaces that hold data for the caller.
+func (r *Reader) Spaces(ctx context.Context) ([]string, error) {
+	if err := r.Require(auth.TracesRead); err != nil {
+		return nil, err
+	}
+	spaces, err := r.source.Spaces(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spaces = slices.DeleteFunc(spaces, func(space string) bool { return checkSpace(r.grant, space) != nil })
+	if r.userKey != "" {
+		return r.ownSpaces(ctx, spaces)
+	}
+	return spaces, nil
+}
+
+// Traces loads traces, less what is withheld.
+func (r *Reader) Traces(ctx context.Context, refs []trace.Ref, detail store.Detail) (map[trace.Ref]*trace.Trace, error) {
+	for _, ref := range refs {
+		if err := r.CheckSpace(ref.Space); err != nil {
+			return nil, err
+		}
+	}
+	traces, err := r.source.Traces(ctx, refs, detail)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(traces, func(_ trace.Ref, t *trace.Trace) bool { return !r.owns(&t.Summary) })
+
+	redactor, reads := newRedactor(r), map[string]*read{}
+	for ref, t := range traces {
+		if reads[ref.Space] == nil {
+			reads[ref.Space] = &read{space: ref.Space, action: "traces"}
+		}
+		reads[ref.Space].add(redactor.trace(t), ref.TraceID)
+	}
+	for _, read := range reads {
+		r.report(ctx, *read)
+	}
+	return traces, nil
+}
+
+// FindTraces gives a page of the caller's traces.
+func (r *Reader) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trace.Summary], error) {
+	page, err := r.admit(ctx, page)
+	if err != nil {
+		return nil, err
+	}
+	hits, err := r.source.FindTraces(ctx, page)
+	if err != nil {
+		return nil, err
+	}
+	redactor, titles := newRedactor(r), read{space: page.Space, action: "titles"}
+	for i := range hits {
+		titles.add(redactor.summary(&hits[i].Item), hits[i].Item.TraceID)
+	}
+	r.report(ctx, titles)
+	return hits, nil
+}
+
+// FindSpans gives a page of the caller's spans.
+func (r *Reader) FindSpans(ctx context.Context, page query.Page) ([]query.Position, error) {
+	page, err := r.admit(ctx, page)
+	if err != nil {
+		return nil, err
+	}
+	return r.source.FindSpans(ctx, page)
+}
+
+// admit checks a page and narrows it to the caller's traces.
+func (r *Reader) admit(ctx context.Context, page query.Page) (query.Page, error) {
+	if err := r.CheckSpace(page.Space); err != nil {
+		return page, err
+	}
+	touched, err := r.checkNeeds(query.NeedsOf(page.Filter))
+	if err != nil {
+		return page, err
+	}
+	r.report(ctx, read{space: page.Space, action: "filter", held: touched})
+	page.Filter = r.own(page.Filter)
+	return page, nil
+}
+
+// Aggregate computes aggregates over the caller's traces. If one is refused, all are.
+func (r *Reader) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error) {
+	if err := r.Require(auth.TracesRead); err != nil {
+		return nil, err
+	}
+	aggregates = slices.Clone(aggregates)
+	touchedIn := map[string]secrecy{}
+	for i := range aggregates {
+		aggregate := &aggregates[i]
+		touched, err := r.checkNeeds(aggregate.Needs())
+		if err != nil {
+			return nil, err
+		}
+		for _, space := range aggregate.Spaces {
+			if err := checkSpace(r.grant, space); err != nil {
+				return nil, err
+			}
+			touchedIn[space] |= touched
+		}
+		aggregate.Private = aggregate.Private || touched != 0
+		aggregate.Filter = r.own(aggregate.Filter)
+	}
+	for space, touched := range touchedIn {
+		r.report(ctx, read{space: space, action: "aggregate", held: touched})
+	}
+	return r.source.Aggregate(ctx, aggregates)
+}
+
+// Users gives ids and names by key, and nothing without identity:read.
+func (r *Reader) Users(ctx context.Context, space string, keys []string) (map[string]trace.User, error) {
+	if err := r.CheckSpace(space); err != nil {
+		return nil, err
+	}
+	if !r.ReadsIdentity() {
+		return map[string]trace.User{}, nil
+	}
+	find := r.source.Users
+	if r.userKey != "" {
+		find = r.ownUser
+	}
+	users, err := find(ctx, space, keys)
+	if len(users) > 0 {
+		r.report(ctx, read{space: space, action: "users", held: holdsIdentity, ids: slices.Collect(maps.Keys(users))})
+	}
+	return users, err
+}
+
+// DisplayNames gives full names or emails by the user ids that Users gave for the space. It gives
+// nothing without identity:read, or when the store has no directory.
+func (r *Reader) DisplayNames(ctx context.Context, space string, userIDs []string) (map[string]string, error) {
+	if err := r.CheckSpace(space); err != nil {
+		return nil, err
+	}
+	if r.userKey != "" {
+		userIDs = slices.DeleteFunc(slices.Clone(userIDs), func(id string) bool { return id != r.grant.User })
+	}
+	directory, ok := r.source.(store.Directory)
+	if !ok || !r.ReadsIdentity() || len(userIDs) == 0 {
+		return map[string]string{}, nil
+	}
+	names, err := directory.DisplayNames(ctx, userIDs)
+	profiles := read{space: space, action: "profiles"}
+	for id := range names {
+		profiles.add(holdsIdentity, trace.Hash(id))
+	}
+	r.report(ctx, profiles)
+	return names, err
+}
+
+// Agents names agents by key.
+func (r *Reader) Agents(ctx context.Context, space string, keys []string) (map[string]trace.Agent, error) {
+	if err := r.CheckSpace(space); err != nil {
+		return nil, err
+	}
+	if r.userKey != "" {
+		return r.ownAgents(ctx, space, keys)
+	}
+	return r.source.Agents(ctx, space, keys)
+}
+
+// AttributeKeys lists the keys that the caller may read.
+func (r *Reader) AttributeKeys(ctx context.Context, space string) ([]string, error) {
+	if err := r.CheckSpace(space); err != nil {
+		return nil, err
+	}
+	list := r.source.AttributeKeys
+	if r.userKey != "" {
+		list = r.ownAttributeKeys
+	}
+	keys, err := list(ctx, space)
+	return slices.DeleteFunc(keys, func(key string) bool { return !r.sees(r.policy.secrecyOf(key)) }), err
+}
+
+// Watch sends the ids of the caller's traces as they gain spans.
+func (r *Reader) Watch(ctx context.Context, space string) (<-chan []string, error) {
+	if err := r.CheckSpace(space); err != nil {
+		return nil, err
+	}
+	if r.userKey != "" {
+		return r.watchOwn(ctx, space)
+	}
+	return r.source.Watch(ctx, space)
+}
+
+// Clear deletes all of a space and returns the number of spans that it held.
+func (r *Reader) Clear(ctx context.Context, space string) (int64, error) {
+	if err := checkChange(r.grant, auth.TracesDelete, space); err != nil {
+		return 0, err
+	}
+	clearer, ok := r.source.(store.Clearer)
+	if !ok {
+		return 0, fault.New(fault.Forbidden, "spangraph only reads from Elasticsearch; delete the space's data streams there")
+	}
+	spans, err := clearer.Clear(ctx, space)
+	if err == nil {
+		r.policy.audit.InfoContext(ctx, "audit", "subject", r.grant.Subject, "space", space, "action", "clear", "count", spans)
+	}
+	return spans, err
+}
