@@ -1,0 +1,108 @@
+package otlp
+
+import (
+	"context"
+	"math"
+
+	"google.golang.org/grpc"
+	_ "google.golang.org/grpc/encoding/gzip" // OTLP servers must take gzip
+	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+)
+
+var requestOf = map[string]shape{
+	"opentelemetry.proto.collector.trace.v1.TraceService": traceRequest,
+	"opentelemetry.proto.collector.logs.v1.LogsService":   logRequest,
+}
+
+// GRPCServer makes a server with the trace and log services. It can hold no others.
+func (r *Receiver) GRPCServer(options ...grpc.ServerOption) *grpc.Server {
+	own := []grpc.ServerOption{grpc.ForceServerCodecV2(rawCodec{}), grpc.MaxRecvMsgSize(int(min(r.config.Limits.maxBytes(), math.MaxInt32)))}
+	server := grpc.NewServer(append(own, options...)...)
+	for name, signal := range requestOf {
+		// On the wire a stream of one message is a unary call, but its handler runs before the message is read.
+		export := grpc.StreamDesc{StreamName: "Export", Handler: func(_ any, stream grpc.ServerStream) error {
+			err := r.receiveGRPC(stream, signal)
+			if _, isStatus := status.FromError(err); isStatus {
+				return err
+			}
+			refused := r.refuse(stream.Context(), err)
+			return status.Error(refused.code, refused.message)
+		}}
+		server.RegisterService(&grpc.ServiceDesc{ServiceName: name, Streams: []grpc.StreamDesc{export}}, nil)
+	}
+	return server
+}
+
+func (r *Receiver) receiveGRPC(stream grpc.ServerStream, signal shape) error {
+	ctx := stream.Context()
+	admitted, err := r.admit(ctx, header(ctx, "Authorization"), header(ctx, SpaceHeader))
+	if err != nil {
+		return err
+	}
+	data, err := r.readMessage(stream)
+	if err != nil {
+		return err
+	}
+	if !r.bodies.TryAcquire(int64(len(data))) {
+		return errBusy
+	}
+	defer r.bodies.Release(int64(len(data)))
+	checked, err := protobufDocument(data, signal, r.config.Limits)
+	if err != nil {
+		return err
+	}
+	rejected, err := r.keep(ctx, admitted, checked)
+	if err != nil {
+		return err
+	}
+	var body []byte
+	if rejected.Reason != "" {
+		if body, err = replyTo(signal, rejected).MarshalProto(); err != nil {
+			return err
+		}
+	}
+	return stream.SendMsg(body)
+}
+
+func (r *Receiver) readMessage(stream grpc.ServerStream) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(stream.Context(), bodyTimeout)
+	defer cancel()
+	if err := r.reading.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	var data []byte
+	done := make(chan error, 1)
+	go func() { // RecvMsg has no deadline, but ends with the handler
+		defer r.reading.Release(1)
+		done <- stream.RecvMsg(&data)
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func header(ctx context.Context, name string) string {
+	if values := metadata.ValueFromIncomingContext(ctx, name); len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// rawCodec hands messages over as bytes, so that they are weighed before they are decoded.
+type rawCodec struct{}
+
+func (rawCodec) Name() string { return "proto" }
+
+func (rawCodec) Marshal(message any) (mem.BufferSlice, error) {
+	return mem.BufferSlice{mem.SliceBuffer(message.([]byte))}, nil
+}
+
+func (rawCodec) Unmarshal(data mem.BufferSlice, into any) error {
+	*into.(*[]byte) = data.Materialize()
+	return nil
+}

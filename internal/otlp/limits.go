@@ -1,0 +1,48 @@
+// Package otlp reads and writes the OpenTelemetry protocol: receivers for HTTP and gRPC, a reader
+// for files, a client for a running server, and the export of traces as a document.
+package otlp
+
+import (
+	"cmp"
+
+	"spangraph/internal/fault"
+)
+
+// The default limits.
+const (
+	DefaultMaxBytes = 64 << 20
+	DefaultMaxDepth = 32
+)
+
+// Limits bound one request, or one document of a file. A zero stands for the default.
+type Limits struct {
+	MaxBytes int64 // after decompression
+	MaxDepth int   // of lists and maps within one value
+}
+
+// Two bytes on the wire can decode to a span of hundreds, so size alone does not bound memory. A
+// document is weighed before it is decoded, at roughly the bytes that each part will take.
+const (
+	recordWeight  = 512 // a span or log record, or a resource or scope that groups them
+	itemWeight    = 128 // an attribute, event, link or list element
+	weightPerByte = 4   // of MaxBytes
+)
+
+func (l Limits) maxBytes() int64 { return cmp.Or(l.MaxBytes, DefaultMaxBytes) }
+func (l Limits) maxDepth() int   { return cmp.Or(l.MaxDepth, DefaultMaxDepth) }
+
+// maxWeight does not fall with a low size limit, under which any document is harmless.
+func (l Limits) maxWeight() int64 { return weightPerByte * max(l.maxBytes(), DefaultMaxBytes) }
+
+func (l Limits) tooLarge() error {
+	return fault.New(fault.LimitExceeded, "over the OTLP size limit of %d bytes after decompression; send smaller batches", l.maxBytes())
+}
+
+func (l Limits) tooHeavy() error {
+	return fault.New(fault.LimitExceeded, "over the OTLP limit of %d items, where an attribute, event or list element is one and a span is %d; send smaller batches",
+		l.maxWeight()/itemWeight, recordWeight/itemWeight)
+}
+
+func (l Limits) tooDeep() error {
+	return fault.New(fault.BadUserInput, "a value is nested deeper than the OTLP limit of %d", l.maxDepth())
+}

@@ -1,0 +1,159 @@
+package otlp
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
+	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc/codes"
+
+	"spangraph/internal/fault"
+	"spangraph/internal/store"
+)
+
+// SpaceHeader names the space of all that a request holds.
+const SpaceHeader = "X-Spangraph-Space"
+
+const (
+	// bodyTimeout frees what a stalled sender holds.
+	bodyTimeout = 30 * time.Second
+	// grpcReads bounds the gRPC messages being read, whose size is only known afterwards.
+	grpcReads = 3
+)
+
+// Authorizer checks a request's bearer token, which is empty if it has none, before the body is read.
+// The function that it returns is then asked about each space that the request would write.
+type Authorizer func(ctx context.Context, token string) (func(space string) error, error)
+
+// Config sets up a Receiver.
+type Config struct {
+	Writer    store.Writer
+	Authorize Authorizer // nil lets anyone write any space
+	Limits    Limits
+	Logger    *slog.Logger
+}
+
+// Receiver takes traces and logs over OTLP/HTTP, as an http.Handler, and over gRPC.
+type Receiver struct {
+	config Config
+
+	// The limits bound one request. These bound all of them together.
+	bodies  *semaphore.Weighted // bytes read and not yet answered
+	decoded *semaphore.Weighted // weight decoded and not yet stored
+	reading *semaphore.Weighted // gRPC messages
+}
+
+// NewReceiver makes a receiver. Use one for both transports, so that they share their memory.
+func NewReceiver(config Config) *Receiver {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	return &Receiver{
+		config:  config,
+		bodies:  semaphore.NewWeighted(max(config.Limits.maxBytes(), DefaultMaxBytes) * 3 / 2),
+		decoded: semaphore.NewWeighted(config.Limits.maxWeight()),
+		reading: semaphore.NewWeighted(grpcReads),
+	}
+}
+
+var errBusy = fault.New(fault.Unavailable, "too many large requests at once; retry")
+
+// pass is what a request's headers entitle it to.
+type pass struct {
+	space    string
+	mayWrite func(space string) error
+}
+
+func (r *Receiver) admit(ctx context.Context, authorization, space string) (pass, error) {
+	admitted := pass{space: space, mayWrite: func(string) error { return nil }}
+	if r.config.Authorize != nil {
+		scheme, token, _ := strings.Cut(authorization, " ")
+		if !strings.EqualFold(scheme, "Bearer") {
+			token = ""
+		}
+		var err error
+		if admitted.mayWrite, err = r.config.Authorize(ctx, strings.TrimSpace(token)); err != nil {
+			return pass{}, err
+		}
+	}
+	if space == "" {
+		return admitted, nil
+	}
+	if err := store.CheckSpace(space); err != nil {
+		return pass{}, err
+	}
+	return admitted, admitted.mayWrite(space)
+}
+
+// keep decodes and stores a document. If any of its spaces is refused, it stores nothing.
+func (r *Receiver) keep(ctx context.Context, admitted pass, checked document) (Rejected, error) {
+	if err := r.decoded.Acquire(ctx, checked.weight); err != nil {
+		return Rejected{}, err
+	}
+	defer r.decoded.Release(checked.weight)
+	converted := newConverter(admitted.space, r.config.Limits)
+	if err := checked.decode(converted); err != nil {
+		return Rejected{}, err
+	}
+	if len(converted.Batches) == 0 {
+		return converted.Rejected, nil
+	}
+	for _, batch := range converted.Batches {
+		if err := admitted.mayWrite(batch.Space); err != nil {
+			return Rejected{}, err
+		}
+	}
+	receipt, err := r.config.Writer.Write(ctx, converted.Batches)
+	converted.Rejected.add(Rejected{Spans: receipt.RejectedSpans, Reason: receipt.Reason})
+	return converted.Rejected, err
+}
+
+type reply interface {
+	MarshalProto() ([]byte, error)
+	MarshalJSON() ([]byte, error)
+}
+
+func replyTo(request shape, rejected Rejected) reply {
+	if request == logRequest {
+		response := plogotlp.NewExportResponse()
+		response.PartialSuccess().SetRejectedLogRecords(int64(rejected.Logs))
+		response.PartialSuccess().SetErrorMessage(rejected.Reason)
+		return response
+	}
+	response := ptraceotlp.NewExportResponse()
+	response.PartialSuccess().SetRejectedSpans(int64(rejected.Spans))
+	response.PartialSuccess().SetErrorMessage(rejected.Reason)
+	return response
+}
+
+// refusal is an error in the terms of both transports.
+type refusal struct {
+	status  int
+	code    codes.Code
+	message string
+}
+
+// Senders retry 503 and UNAVAILABLE, and drop their batch on any of the others.
+var refusals = map[fault.Code]refusal{
+	fault.Unauthenticated: {status: http.StatusUnauthorized, code: codes.Unauthenticated},
+	fault.Forbidden:       {status: http.StatusForbidden, code: codes.PermissionDenied},
+	fault.BadUserInput:    {status: http.StatusBadRequest, code: codes.InvalidArgument},
+	fault.LimitExceeded:   {status: http.StatusRequestEntityTooLarge, code: codes.ResourceExhausted},
+	fault.Unavailable:     {status: http.StatusServiceUnavailable, code: codes.Unavailable},
+	fault.Timeout:         {status: http.StatusServiceUnavailable, code: codes.Unavailable, message: "the request ran out of time; retry"},
+	fault.Internal:        {status: http.StatusInternalServerError, code: codes.Internal},
+}
+
+func (r *Receiver) refuse(ctx context.Context, err error) refusal {
+	known := fault.Of(err)
+	if known.Code == fault.Internal || known.Code == fault.Unavailable {
+		r.config.Logger.ErrorContext(ctx, "an OTLP request was not stored", "error", err)
+	}
+	refused := refusals[known.Code]
+	refused.message = cmp.Or(refused.message, known.Message)
+	return refused
+}
