@@ -19,7 +19,6 @@ type Content struct {
 	InputMessages      []Message
 	OutputMessages     []Message
 	ToolDefinitions    []ToolDefinition
-	ToolDescription    string
 	ToolArguments      any
 	ToolResult         any
 

@@ -22,7 +22,7 @@ func MainLine(t *trace.Trace) []*trace.Span {
 	var line []*trace.Span
 	for _, span := range t.Spans {
 		// A provider's span can land far from the framework's record of the same call, which knows better.
-		doubleAside := len(span.Doubles) > 0 && aside[span.Doubles[len(span.Doubles)-1]]
+		doubleAside := slices.ContainsFunc(span.Doubles, func(double *trace.Span) bool { return aside[double] })
 		if !aside[span] && !doubleAside {
 			line = append(line, span)
 		}

@@ -1,86 +1,85 @@
 package content
 
 import (
-	"encoding/json"
+	"cmp"
 	"strings"
-
-	"golang.org/x/text/cases"
 
 	"spangraph/internal/trace"
 )
 
-// Of returns the span's content, or nil when it recorded none.
+// reading is a span's content, parsed.
+type reading struct {
+	in, out      side
+	ofTool       bool
+	instructions string
+	definitions  any // as recorded, since a search does not need them
+}
+
+// Of returns the span's content, or nil when it recorded none. A call borrows what it lacks from its doubles.
 func Of(span *trace.Span) *Content {
-	var c Content
-	c.RawInput, c.InputMessages = messages(span.Record.Attributes["gen_ai.input.messages"])
-	c.RawOutput, c.OutputMessages = messages(span.Record.Attributes["gen_ai.output.messages"])
-	if c.RawInput == "" && c.RawOutput == "" {
+	said := read(span)
+	definitions := readDefinitions(said.definitions)
+	if definitions == nil {
+		definitions = said.in.definitions
+	}
+	if said.in.isEmpty() && said.out.isEmpty() && said.instructions == "" && definitions == nil {
 		return nil
 	}
-	return &c
+	content := &Content{
+		SystemInstructions: cmp.Or(said.instructions, SystemText(said.in.messages)),
+		InputMessages:      said.in.messages,
+		OutputMessages:     said.out.messages,
+		ToolDefinitions:    definitions,
+		RawInput:           said.in.raw,
+		RawOutput:          said.out.raw,
+	}
+	if said.ofTool {
+		content.ToolArguments, content.ToolResult = said.in.data, said.out.data
+	}
+	return content
 }
 
-func messages(value any) (raw string, list []Message) {
-	raw, _ = value.(string)
-	var recorded []struct {
-		Role  string
-		Parts []struct{ Type, Content string }
-	}
-	if json.Unmarshal([]byte(raw), &recorded) != nil {
-		return raw, nil
-	}
-	if len(recorded) == 0 {
-		return "", nil
-	}
-	for _, m := range recorded {
-		message := Message{Role: m.Role}
-		for _, p := range m.Parts {
-			if p.Type == "text" {
-				message.Parts = append(message.Parts, TextPart{p.Content})
-			}
-		}
-		list = append(list, message)
-	}
-	return raw, list
-}
-
-// Turn returns the user's message that began the trace and the final reply.
-func Turn(t *trace.Trace) (input, output string) {
-	for _, span := range t.Spans {
-		if c := Of(span); c != nil && len(c.InputMessages) > 0 && len(c.OutputMessages) > 0 {
-			return c.InputMessages[len(c.InputMessages)-1].Text(), c.OutputMessages[0].Text()
+// SystemText joins the text of the system messages.
+func SystemText(messages []Message) string {
+	var texts []string
+	for _, message := range messages {
+		if text := message.Text(); message.Role == RoleSystem && text != "" {
+			texts = append(texts, text)
 		}
 	}
-	return "", ""
+	return strings.Join(texts, "\n")
 }
 
-// Fold folds case by Unicode's full rules.
-func Fold(text string) string { return cases.Fold().String(text) }
-
-// SearchText is the folded text of what was said in the span.
-func SearchText(span *trace.Span) string {
-	var said []string
-	if c := Of(span); c != nil {
-		for _, m := range append(c.InputMessages, c.OutputMessages...) {
-			said = append(said, m.Text())
-		}
+func read(span *trace.Span) reading {
+	var said reading
+	said.add(span, true)
+	for _, double := range span.Doubles {
+		// A failed attempt did not give the reply that the span around its retry holds.
+		said.add(double, span.Status != trace.StatusError)
 	}
-	return Fold(strings.Join(said, "\x00"))
+	return said
 }
 
-// IsKey reports whether an attribute key is known to hold content.
-func IsKey(key string) bool { return IsSearchedKey(key) }
-
-// IsSearchedKey reports whether SearchText reads this attribute key.
-func IsSearchedKey(key string) bool {
-	return key == "gen_ai.input.messages" || key == "gen_ai.output.messages"
-}
-
-// AsText gives a string as it is and any other JSON value as JSON.
-func AsText(value any) string {
-	if text, ok := value.(string); ok {
-		return text
+// add fills in what is still missing from one record of the span.
+func (s *reading) add(span *trace.Span, withOutput bool) {
+	recorded := gather(span)
+	if recorded == nil {
+		return
 	}
-	text, _ := json.Marshal(value)
-	return string(text)
+	if span.Kind == trace.KindTool || recorded.firstOf(useArguments) != nil || recorded.firstOf(useResult) != nil {
+		s.ofTool, s.in, s.out = true, recorded.toolSide(useArguments), recorded.toolSide(useResult)
+		return
+	}
+	if s.in.isEmpty() {
+		s.in = recorded.input()
+	}
+	if s.out.isEmpty() && withOutput {
+		s.out = recorded.output()
+	}
+	if s.instructions == "" {
+		s.instructions = cmp.Or(readInstructions(recorded.firstOf(useInstructions)), s.in.instructions)
+	}
+	if s.definitions == nil {
+		s.definitions = recorded.firstOf(useDefinitions)
+	}
 }

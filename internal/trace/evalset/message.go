@@ -39,13 +39,11 @@ type converter struct {
 
 func (c *converter) iteration(call *trace.Span, said *content.Content, last bool) Iteration {
 	it := Iteration{StartTime: stamp(call.Start), EndTime: stamp(call.End()), History: []Message{}}
-	if said.SystemInstructions != "" {
+	if said.SystemInstructions != content.SystemText(said.InputMessages) {
 		it.History = append(it.History, textMessage(content.RoleSystem, said.SystemInstructions))
 	}
 	for _, message := range said.InputMessages {
-		if message.Role != content.RoleSystem { // the instructions hold their text
-			it.History = append(it.History, c.messages(message)...)
-		}
+		it.History = append(it.History, c.messages(message)...)
 	}
 
 	switch {
@@ -86,6 +84,10 @@ func (c *converter) messages(message content.Message) []Message {
 		return results
 	case message.Role == content.RoleAssistant:
 		return append([]Message{c.assistant(message)}, results...)
+	case message.Role == content.RoleSystem:
+		return append(results, textMessage(content.RoleSystem, message.Text()))
+	case message.Role == content.RoleTool:
+		return append(results, Message{Role: roleFunction, Name: NotRecorded, Content: new(message.Text())})
 	default:
 		return append(results, textMessage(content.RoleUser, message.Text()))
 	}

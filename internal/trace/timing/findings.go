@@ -68,9 +68,6 @@ func doubles(t *trace.Trace) map[*trace.Span]bool {
 	found := map[*trace.Span]bool{}
 	for _, span := range t.Spans {
 		for _, double := range span.Doubles {
-			if found[double] {
-				break // another call has listed the rest
-			}
 			found[double] = true
 		}
 	}
@@ -136,8 +133,8 @@ func aboveModelCalls(t *trace.Trace) map[*trace.Span]bool {
 	for _, span := range t.Spans {
 		if span.Kind == trace.KindModel {
 			markAncestors(span)
-			if len(span.Doubles) > 0 {
-				markAncestors(span.Doubles[len(span.Doubles)-1])
+			for _, double := range span.Doubles {
+				markAncestors(double)
 			}
 		}
 	}

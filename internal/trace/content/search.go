@@ -1,0 +1,156 @@
+package content
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/cases"
+
+	"spangraph/internal/trace"
+)
+
+// separator parts the pieces of a search text. Fold removes it, so no needle can span two pieces.
+const separator = "\x1f"
+
+// maxEncodings bounds how often JSON inside a JSON string is opened. Each layer doubles the
+// backslashes, so no ordinary encoder reaches it.
+const maxEncodings = 32
+
+// Fold folds case by Unicode's full rules, under which "Straße" and "STRASSE" are equal.
+func Fold(text string) string {
+	const replacement = "\uFFFD"
+	text = strings.ReplaceAll(strings.ToValidUTF8(text, replacement), separator, replacement)
+	// Package cases swaps the two cases of Cherokee where it should fold them, so lower them first.
+	return cases.Fold().String(strings.Map(lowerCherokee, text))
+}
+
+func lowerCherokee(letter rune) rune {
+	if letter >= 'Ꭰ' && letter <= 'Ᏽ' {
+		return unicode.ToLower(letter)
+	}
+	return letter
+}
+
+// SearchText is the folded text of what was said in a span: instructions, messages, and the strings
+// and numbers in tool arguments and results. It leaves out JSON's keys, roles, type tags and tool definitions.
+func SearchText(span *trace.Span) string {
+	said := read(span)
+	var text searchText
+	text.addValue(said.instructions, maxEncodings)
+	for _, one := range []*side{&said.in, &said.out} {
+		for _, message := range one.messages {
+			for _, part := range message.Parts {
+				text.addValue(saidIn(part), maxEncodings)
+			}
+		}
+		text.addValue(one.data, maxEncodings)
+	}
+	return text.String()
+}
+
+func saidIn(part Part) any {
+	switch part := part.(type) {
+	case TextPart:
+		return part.Text
+	case ReasoningPart:
+		return part.Text
+	case ToolCallPart:
+		return part.Arguments
+	case ToolResultPart:
+		return part.Result
+	case OtherPart:
+		fields, ok := part.Value.(object)
+		if !ok {
+			return part.Value
+		}
+		if slices.Contains(binaryParts, part.Type) {
+			return nil
+		}
+		fields = maps.Clone(fields)
+		for _, label := range []string{"type", "id", "modality", "mime_type", "media_type"} {
+			delete(fields, label)
+		}
+		return fields
+	default:
+		return nil
+	}
+}
+
+// binaryParts hold encoded bytes, in which any short needle would be found.
+var binaryParts = []string{"blob", "binary", "inline_data", "inlineData", "image", "image_url", "audio", "input_audio"}
+
+type searchText struct{ strings.Builder }
+
+func (s *searchText) add(piece string) {
+	if piece == "" {
+		return
+	}
+	if s.Len() > 0 {
+		s.WriteString(separator)
+	}
+	s.WriteString(Fold(piece))
+}
+
+func (s *searchText) addValue(value any, encodings int) {
+	switch value := value.(type) {
+	case string:
+		s.addString(value, encodings)
+	case json.Number:
+		s.add(value.String())
+	case []any:
+		for _, item := range value {
+			s.addValue(item, encodings)
+		}
+	case object:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			if !isTag(value, name) {
+				s.addValue(value[name], encodings)
+			}
+		}
+	}
+}
+
+func (s *searchText) addString(text string, encodings int) {
+	if !opensJSON(text) {
+		s.add(text)
+		return
+	}
+	if inner, ok := parse(text); ok && encodings > 0 {
+		s.addValue(inner, encodings-1)
+		return
+	}
+	s.add(text)
+	if plain := escapes.ReplaceAllStringFunc(text, unescape); plain != text {
+		s.add(plain)
+	}
+}
+
+// escapes matches JSON's escapes under any number of encodings, a surrogate pair as one.
+var (
+	escapes     = regexp.MustCompile(`(\\+u[0-9a-fA-F]{4})+|\\+["/nrt]`)
+	backslashes = regexp.MustCompile(`\\+`)
+)
+
+func unescape(escape string) string {
+	plain, _ := parse(`"` + backslashes.ReplaceAllLiteralString(escape, `\`) + `"`)
+	return AsText(plain)
+}
+
+// isTag reports whether a field only says what kind of message or part its object is. A tool's
+// argument that happens to be called "role" or "type" is not one.
+func isTag(fields object, name string) bool {
+	if name != "role" && name != "type" {
+		return false
+	}
+	if first(fields, eventContentField, "parts", "text", "data", "args", "arguments", "function") == nil {
+		return false
+	}
+	return !slices.ContainsFunc(listOf(fields[name]), func(item any) bool {
+		tag, _ := item.(string)
+		return roleAliases[tag] == "" && partKinds[tag] == partOther
+	})
+}
