@@ -1,0 +1,189 @@
+package storetest
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+)
+
+// The checks in this file compare the store with evaluation in memory.
+
+// near allows for the 32-bit decimals of Elasticsearch.
+func near(a, b float64) bool { return math.Abs(a-b) <= 1e-6*max(math.Abs(a), math.Abs(b))+1e-12 }
+
+func sameCost(a, b trace.Cost) bool {
+	amounts := near(a.Reported, b.Reported) && near(a.Estimated, b.Estimated)
+	a.Reported, a.Estimated = b.Reported, b.Estimated
+	return amounts && a == b
+}
+
+func sameSummary(a, b trace.Summary) bool {
+	same := sameCost(a.Cost, b.Cost) && a.Start.Equal(b.Start)
+	a.Cost, a.Start = b.Cost, b.Start
+	return same && a == b
+}
+
+// agreeOnAggregates asks the aggregates together and returns the store's answers.
+func (s *suite) agreeOnAggregates(t *testing.T, aggregates ...query.Aggregate) []query.Cells {
+	t.Helper()
+	for i := range aggregates {
+		aggregates[i].Private = aggregates[i].Needs().Content
+	}
+	answers, err := s.reader.Aggregate(t.Context(), slices.Clone(aggregates))
+	if err != nil || len(answers) != len(aggregates) {
+		t.Fatalf("%d answers to %d aggregates: %v\nthe first: %s", len(answers), len(aggregates), err, describe(aggregates[0]))
+	}
+	for i, aggregate := range aggregates {
+		if difference := cellsDiffer(answers[i], aggregate.Evaluate(s.inMemory(aggregate.Spaces...))); difference != "" {
+			t.Errorf("%s\n%s", describe(aggregate), difference)
+		}
+	}
+	return answers
+}
+
+func describe(a query.Aggregate) string {
+	return fmt.Sprintf("aggregate of %s in %v %s\nfilter %.1000s\ngroup by %+v\nmeasures %+v",
+		a.Subject, a.Spaces, describeRange(a.Range), fmt.Sprintf("%#v", a.Filter), a.GroupBy, a.Measures)
+}
+
+func describeRange(r query.Range) string {
+	return "from " + r.From.Format(time.RFC3339Nano) + " to " + r.To.Format(time.RFC3339Nano)
+}
+
+// cellsDiffer describes the first few cells that differ, or gives the empty text.
+func cellsDiffer(got, want query.Cells) string {
+	all := query.Cells{}
+	maps.Copy(all, got)
+	maps.Copy(all, want)
+	var differences []string
+	for key := range all {
+		if got[key] == nil || want[key] == nil || !samePartial(got[key], want[key]) {
+			differences = append(differences, fmt.Sprintf("cell %.80q at %s\n   got %s\n  want %s", key.Group.Values(),
+				time.UnixMilli(key.Step).UTC().Format(time.RFC3339), describePartial(got[key]), describePartial(want[key])))
+		}
+	}
+	if len(differences) == 0 {
+		return ""
+	}
+	slices.Sort(differences)
+	return fmt.Sprintf("%d of %d cells differ: %s", len(differences), len(all), differences[:min(2, len(differences))])
+}
+
+func samePartial(a, b *query.Partial) bool {
+	const microsecond = 0.001
+	return a.Count == b.Count && a.Errors == b.Errors && a.Usage == b.Usage && sameCost(a.Cost, b.Cost) &&
+		a.FirstStart == b.FirstStart && math.Abs(a.LastEnd-b.LastEnd) < microsecond &&
+		slices.Equal(sizes(a.Distinct), sizes(b.Distinct)) && slices.EqualFunc(a.Series, b.Series, sameDistribution)
+}
+
+func sameDistribution(a, b query.Distribution) bool {
+	if a.Count == 0 || b.Count == 0 {
+		return a.Count == b.Count
+	}
+	rounding := 1e-9 * float64(b.Count) * max(b.Min*b.Min, b.Max*b.Max)
+	return a.Count == b.Count && near(a.Sum, b.Sum) && near(a.Min, b.Min) && near(a.Max, b.Max) &&
+		(near(a.Squares, b.Squares) || math.Abs(a.Squares-b.Squares) <= rounding) &&
+		maps.Equal(a.Buckets, b.Buckets) && slices.Equal(a.Bins, b.Bins)
+}
+
+func sizes(sets []query.Set) []int {
+	counts := make([]int, len(sets))
+	for i, set := range sets {
+		counts[i] = len(set)
+	}
+	return counts
+}
+
+func describePartial(p *query.Partial) string {
+	if p == nil {
+		return "no cell"
+	}
+	return fmt.Sprintf("count %d errors %d usage %v cost %v extent %.3f %.3f distinct %v series %.600s",
+		p.Count, p.Errors, p.Usage, p.Cost, p.FirstStart, p.LastEnd, sizes(p.Distinct), fmt.Sprintf("%+v", p.Series))
+}
+
+// agreeOnPage returns the positions that the store gave.
+func (s *suite) agreeOnPage(t *testing.T, subject query.Subject, page query.Page) []query.Position {
+	t.Helper()
+	asked := fmt.Sprintf("page of %d %s %s by %+v after %+v\nfilter %.1000s", page.Limit, subject,
+		describeRange(page.Range), page.Order, page.After, fmt.Sprintf("%#v", page.Filter))
+	collector := query.NewCollector(page, func(row query.Row) *trace.Summary { return &row.Trace.Summary })
+	for _, resolved := range s.inMemory(page.Space) {
+		for row := range subject.Rows(resolved) {
+			collector.Offer(row)
+		}
+	}
+	want := collector.Hits()
+
+	got, summaries, err := s.find(t, subject, page)
+	if err != nil {
+		t.Fatalf("%s\n%v", asked, err)
+	}
+	for i := range min(len(got), len(want)) {
+		if !samePosition(got[i], want[i].Position) {
+			t.Errorf("%s\nrow %d\n   got %+v\n  want %+v", asked, i, got[i], want[i].Position)
+			return got
+		}
+		if subject == query.Traces && !sameSummary(summaries[i], *want[i].Item) {
+			t.Errorf("%s\nrow %d\n   got %+v\n  want %+v", asked, i, summaries[i], *want[i].Item)
+			return got
+		}
+	}
+	if len(got) != len(want) {
+		t.Errorf("%s\ngot %d rows, want %d", asked, len(got), len(want))
+	}
+	return got
+}
+
+func (s *suite) find(t *testing.T, subject query.Subject, page query.Page) ([]query.Position, []trace.Summary, error) {
+	if subject == query.Spans {
+		positions, err := s.reader.FindSpans(t.Context(), page)
+		return positions, nil, err
+	}
+	hits, err := s.reader.FindTraces(t.Context(), page)
+	positions, summaries := make([]query.Position, len(hits)), make([]trace.Summary, len(hits))
+	for i, hit := range hits {
+		positions[i], summaries[i] = hit.Position, hit.Item
+	}
+	return positions, summaries, err
+}
+
+func samePosition(a, b query.Position) bool {
+	// Relative tolerance alone would take times half an hour apart for equal.
+	same := near(a.Value, b.Value) && math.Abs(a.Value-b.Value) < 0.001
+	a.Value = b.Value
+	return same && a == b
+}
+
+// agreeOnTrace checks all that store.Figures promises of a loaded trace.
+func (s *suite) agreeOnTrace(t *testing.T, got *trace.Trace) {
+	t.Helper()
+	want := s.resolve(got.Ref)
+	if !sameSummary(got.Summary, want.Summary) || len(got.Spans) != len(want.Spans) {
+		t.Errorf("loaded trace with %d spans\n   got %+v\n  want %+v", len(got.Spans), got.Summary, want.Summary)
+		return
+	}
+	if !slices.Equal(got.Warnings, want.Warnings) {
+		t.Errorf("warnings of trace %s\n   got %+v\n  want %+v", got.TraceID, got.Warnings, want.Warnings)
+	}
+	for i, span := range got.Spans {
+		if a, b := describeSpan(span), describeSpan(want.Spans[i]); a != b || !sameCost(span.TotalCost, want.Spans[i].TotalCost) {
+			t.Errorf("span %d of trace %s\n   got %s %v\n  want %s %v", i, got.TraceID, a, span.TotalCost, b, want.Spans[i].TotalCost)
+			return
+		}
+	}
+}
+
+func describeSpan(s *trace.Span) string {
+	return fmt.Sprintln(
+		s.Record.SpanID, s.Record.ParentID, s.Record.Name, s.Record.OtelKind, s.Depth, s.Start.UnixMilli(), s.Duration, s.Kind,
+		s.Service, s.Status, s.ErrorType, s.Call.RequestModel, s.Call.ResponseModel, s.Call.Provider, s.Tool.Name,
+		s.Agent, s.User, s.ReportedUsage, s.Usage, s.TotalUsage, len(s.Doubles),
+	)
+}

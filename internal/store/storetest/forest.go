@@ -1,0 +1,240 @@
+package storetest
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"spangraph/internal/store"
+	"spangraph/internal/trace"
+)
+
+// A forest is random traces over the four days around a price change. Each attribute keeps one type
+// and each decimal is exact in 32 bits, since Elasticsearch could not keep them otherwise.
+type forest struct {
+	*rand.Rand
+	suite *suite
+	messy bool // whether the trace being made may break a plain sum
+}
+
+const forestLength = 4 * day
+
+var forestStart = priceCut.Add(-forestLength / 2)
+
+func pick[T any](r *rand.Rand, items ...T) T { return items[r.IntN(len(items))] }
+
+func (f *forest) chance(share float64) bool { return f.Float64() < share }
+
+func (f *forest) mess(share float64) bool { return f.messy && f.chance(share) }
+
+func (f *forest) upTo(limit time.Duration) time.Duration {
+	return time.Duration(f.Int64N(int64(limit)))
+}
+
+func (f *forest) trace() store.Batch {
+	f.messy = f.chance(0.25)
+	name := pick(f.Rand, "support", "billing", "research")
+	root := round(name, f.agent(name, 0))
+	switch {
+	case f.chance(0.05):
+		root = step("GET /health", step("ping"))
+	case f.chance(0.15):
+		root = step("shop.request", f.agent(name, 0))
+	case f.chance(0.2):
+		root.children = append(root.children, step("generate_title", f.calls()...))
+	}
+	f.annotate(root)
+	if f.chance(0.85) {
+		root.with(keyConversation, fmt.Sprint("conv-", f.IntN(40)))
+	}
+	if user := fmt.Sprint("user-", f.IntN(8)); f.chance(0.5) {
+		root.with(keyUserHash, userKey(user))
+	} else if f.chance(0.8) {
+		root.with(keyUserID, user)
+	}
+	if f.mess(0.15) {
+		root.with(costAttribute, float64(1+f.IntN(64))/16)
+	}
+	root.resource("service.name", pick(f.Rand, "kibana", "kibana", "shop")).resource("deployment.environment", pick(f.Rand, "staging", "live"))
+
+	pace := 2 * time.Second
+	if f.chance(0.04) {
+		pace = 50 * time.Minute
+	}
+	f.schedule(root, 0, pace)
+	batch := f.suite.build(f.start(), root)
+	if f.mess(0.4) {
+		translate := pick(f.Rand, asOpenTelemetry, asOpenInference, asVercel, asBallerina)
+		for i := range batch.Records {
+			translate(&batch.Records[i])
+		}
+	}
+	if f.messy {
+		batch.Records = f.damage(batch.Records)
+	}
+	return batch
+}
+
+// start is often just before an hour or a day ends, or equal to that of other traces.
+func (f *forest) start() time.Time {
+	at := forestStart.Add(f.upTo(forestLength))
+	switch f.IntN(10) {
+	case 0:
+		return at.Truncate(day).Add(-f.upTo(3 * time.Second))
+	case 1, 2:
+		return at.Truncate(time.Hour).Add(-f.upTo(3 * time.Second))
+	case 3:
+		return at.Truncate(12 * time.Hour)
+	}
+	return at
+}
+
+func (f *forest) agent(name string, depth int) *node {
+	run := agent(name, f.calls()...)
+	for range f.IntN(3) {
+		used := f.annotate(tool(pick(f.Rand, "orders.get", "orders.list", "docs.search")))
+		if depth == 0 && f.mess(0.3) {
+			used.children = []*node{f.agent(pick(f.Rand, "support", "pricing"), depth+1)}
+		} else if f.chance(0.2) {
+			used.children = f.calls()
+		}
+		run.children = append(append(run.children, used), f.calls()...)
+	}
+	if f.mess(0.08) {
+		run.children = nil
+	}
+	if f.mess(0.3) {
+		run.tokens(f.IntN(5000), f.IntN(500))
+	}
+	if f.mess(0.15) {
+		run.with(keyUserID, fmt.Sprint("user-", f.IntN(8)))
+	}
+	if f.mess(0.15) {
+		run.with(keyConversation, fmt.Sprint("conv-", f.IntN(40)))
+	}
+	return run
+}
+
+// calls gives the spans of one model call: one, or two for a double.
+func (f *forest) calls() []*node {
+	input, output := 100*(1+f.IntN(30)), 10*(1+f.IntN(30))
+	if f.mess(0.05) {
+		input += tierTokens
+	}
+	call := f.annotate(chat(input, output).model(pick(f.Rand, "small", "small", "large", "tiered", "dated", "house")))
+	call.with(keyProvider, pick(f.Rand, "openai", "anthropic", "aws.bedrock"))
+	for _, optional := range []struct {
+		share float64
+		key   string
+		value any
+	}{
+		{0.2, keyAnswerModel, pick(f.Rand, "small", "large", "house")},
+		{0.3, keyCacheRead, input / 2},
+		{0.1, keyCacheWrite, input / 4},
+		{0.1, keyReasoning, output / 2},
+		{0.05, keyCost, float64(f.IntN(32)) / 64},
+		{0.2, keyMessages, said(pick(f.Rand, "Where is the Café?", "a blue kettle", "refund my KETTLE"))},
+	} {
+		if f.chance(optional.share) {
+			call.with(optional.key, optional.value)
+		}
+	}
+	if f.chance(0.02) {
+		return []*node{call.withoutTokens().with(keyCacheRead, nil, keyCacheWrite, nil, keyReasoning, nil)}
+	}
+	switch other := copyOf(call); {
+	case f.mess(0.1):
+		if f.chance(0.3) {
+			call.withoutTokens()
+		}
+		other.children = []*node{call}
+		return []*node{other}
+	case f.mess(0.05):
+		id := fmt.Sprint("response-", f.Uint64())
+		return []*node{call.with(keyResponseID, id), other.with(keyResponseID, id).from("twin")}
+	case f.mess(0.05):
+		call.with(keyAnswerModel, "large")
+		return []*node{step("side by side", call, other.with(keyAnswerModel, "large").from("twin"))}
+	case f.mess(0.05):
+		call.with(keyCacheRead, 2*input)
+	case f.mess(0.05):
+		call.with(keyOperation, "embeddings", keyOutput, nil, keyReasoning, nil).from("embedder")
+	}
+	return []*node{call}
+}
+
+// annotate adds a status and the application's own attributes.
+func (f *forest) annotate(n *node) *node {
+	if f.chance(0.08) {
+		n.failed(pick(f.Rand, "tool_error", "timeout"))
+	} else if f.chance(0.2) {
+		n.status(trace.StatusUnset)
+	}
+	for _, pair := range [][2]any{
+		{"app.variant", pick(f.Rand, "baseline", "candidate")},
+		{"app.retries", f.IntN(5) - 1},
+		{"app.score", float64(f.IntN(9)) / 8},
+		{"app.passed", f.chance(0.7)},
+		{"app.size", pick(f.Rand, "8", "10", "2.5", "large")},
+		{"app.tags", pick(f.Rand, []any{"red"}, []any{"red", "blue"}, []any{"blue", "green", "blue"})},
+	} {
+		if f.chance(0.4) {
+			n.with(pair[0], pair[1])
+		}
+	}
+	return n
+}
+
+// schedule times the tree to the nanosecond and returns the offset of its end. Some siblings overlap.
+func (f *forest) schedule(n *node, offset, pace time.Duration) time.Duration {
+	end := offset + f.upTo(pace)
+	next := offset + f.upTo(pace/10)
+	for _, child := range n.children {
+		childEnd := f.schedule(child, next, pace)
+		end = max(end, childEnd)
+		if n.record.Name == "side by side" || f.chance(0.2) {
+			next += (childEnd - next) / 2
+		} else {
+			next = childEnd
+		}
+	}
+	n.during(offset, end-offset)
+	return end
+}
+
+// damage does what pipelines do to a trace on its way. The root is the last record.
+func (f *forest) damage(records []trace.Record) []trace.Record {
+	some := func() *trace.Record { return &records[f.IntN(len(records))] }
+	root := &records[len(records)-1]
+	switch f.IntN(12) {
+	case 0:
+		return append(records, records...)
+	case 1:
+		return append(records, *some())
+	case 2:
+		later := *some()
+		later.End, later.Status = later.End.Add(time.Second), trace.StatusError
+		return append(records, later)
+	case 3:
+		richer := *some()
+		richer.Attributes = maps.Clone(richer.Attributes)
+		richer.Attributes["app.variant"], richer.Attributes["app.resent"] = "resent", true
+		return append(records, richer)
+	case 4:
+		return records[:len(records)-1]
+	case 5:
+		lost := f.IntN(len(records))
+		return slices.Delete(records, lost, lost+1)
+	case 6:
+		root.ParentID = some().SpanID
+	case 7:
+		records[0].ParentID = ""
+	case 8:
+		records[0].End = records[0].Start.Add(-time.Second)
+	case 9:
+		records[0].Start = root.Start.Add(-5 * time.Second) // its clock is behind
+	}
+	return records
+}

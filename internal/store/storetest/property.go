@@ -1,0 +1,90 @@
+package storetest
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"testing"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store"
+	"spangraph/internal/trace"
+)
+
+// testProperty asks random questions about a random forest. SPANGRAPH_TEST_SEED picks another forest.
+// Each question has a seed of its own, so -run repeats one alone.
+func (s *suite) testProperty(t *testing.T) {
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("SPANGRAPH_TEST_SEED"), "1"), 10, 64)
+	if err != nil {
+		t.Fatalf("SPANGRAPH_TEST_SEED: %v", err)
+	}
+	s.tracesMade = 1_000_000 // the forest's ids must not depend on which tests ran before
+	spaces := []string{s.space + "_forest", s.space + "_grove"}
+	f := &forest{Rand: rand.New(rand.NewPCG(seed, 0)), suite: s}
+	heldBack := map[string]store.Batch{}
+	for i, size := range []int{500, 100} {
+		var batches []store.Batch
+		var late store.Batch
+		for range size {
+			batch := f.trace()
+			if cut := f.IntN(len(batch.Records)); f.chance(0.03) {
+				late.Records, batch.Records = append(late.Records, batch.Records[cut:]...), batch.Records[:cut]
+			}
+			batches = append(batches, batch)
+		}
+		s.write(t, spaces[i], batches...)
+		heldBack[spaces[i]] = late
+	}
+
+	traces := s.inMemory(spaces...)
+	slices.SortFunc(traces, func(a, b *trace.Trace) int { return cmp.Compare(a.TraceID, b.TraceID) })
+	ask := func(name string, first, count uint64, check func(*testing.T, *examiner)) {
+		for i := first; i < first+count; i++ {
+			t.Run(fmt.Sprint(name, " ", i), func(t *testing.T) { check(t, &examiner{rand.New(rand.NewPCG(seed, i)), spaces, traces}) })
+		}
+	}
+
+	ask("aggregate", 1, 80, s.checkRandomAggregate)
+	ask("siblings", 100, 5, func(t *testing.T, e *examiner) {
+		siblings := []query.Aggregate{e.aggregate(), e.aggregate(), e.aggregate(), e.aggregate()}
+		siblings[1].Range, siblings[2].Range = siblings[0].Range, siblings[0].Range
+		s.agreeOnAggregates(t, siblings...)
+	})
+	ask("page", 200, 50, func(t *testing.T, e *examiner) {
+		subject := e.subject()
+		page := e.page(subject)
+		s.walk(t, subject, page, 3)
+		s.agreeOnPage(t, subject, page)
+	})
+	t.Run("detail", func(t *testing.T) {
+		refs := make([]trace.Ref, len(traces))
+		for i, resolved := range traces {
+			refs[i] = resolved.Ref
+		}
+		s.load(t, store.Figures, refs...)
+		s.load(t, store.Events, refs...)
+	})
+
+	for space, late := range heldBack {
+		s.write(t, space, late)
+	}
+	ask("after late spans", 1, 25, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.aggregate()) })
+}
+
+func (s *suite) checkRandomAggregate(t *testing.T, e *examiner) {
+	aggregate := e.aggregate()
+	cells := s.agreeOnAggregates(t, aggregate)[0]
+	if t.Failed() {
+		return
+	}
+	if s.agreeOnAggregates(t, aggregate); t.Failed() {
+		t.Fatal("the first answer was right, and the second was not")
+	}
+	aggregate.GroupBy = query.Grouping{}
+	if sum, whole := total(cells), total(s.agreeOnAggregates(t, aggregate)[0]); !samePartial(sum, whole) {
+		t.Errorf("%s\nthe groups add up to %s\n     but the total is %s", describe(aggregate), describePartial(sum), describePartial(whole))
+	}
+}

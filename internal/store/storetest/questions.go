@@ -1,0 +1,164 @@
+package storetest
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+)
+
+var (
+	traceFields = []query.Field{query.Service, query.Name, query.Status, query.Agent, query.User, query.Conversation}
+	spanFields  = append(slices.Clone(traceFields), query.Kind, query.ErrorType, query.Model, query.RequestModel, query.Provider, query.Tool)
+	operators   = []query.Operator{query.Above, query.AtLeast, query.Below, query.AtMost}
+)
+
+// An examiner makes random questions. It takes their values from the data, so that filters match
+// some rows and bounds fall exactly on some.
+type examiner struct {
+	*rand.Rand
+	spaces []string
+	traces []*trace.Trace
+}
+
+func (e *examiner) subject() query.Subject { return pick(e.Rand, query.Spans, query.Traces) }
+
+func (e *examiner) row(subject query.Subject) query.Row {
+	return pick(e.Rand, slices.Collect(subject.Rows(pick(e.Rand, e.traces...)))...)
+}
+
+func (e *examiner) field(subject query.Subject) query.Field {
+	if subject == query.Spans {
+		return pick(e.Rand, spanFields...)
+	}
+	return pick(e.Rand, traceFields...)
+}
+
+func (e *examiner) attribute() query.Attribute {
+	if e.IntN(8) == 0 {
+		return onResource("deployment.environment")
+	}
+	key := pick(e.Rand, "app.variant", "app.retries", "app.score", "app.passed", "app.size", "app.tags", "app.never")
+	return pick(e.Rand, own(key), own(key), onRoot(key))
+}
+
+func (e *examiner) timeRange() query.Range {
+	edge := func() time.Time {
+		at := forestStart.Add(time.Duration(e.Int64N(int64(forestLength))))
+		return pick(e.Rand, at.Truncate(day), at.Truncate(time.Hour), at.Truncate(time.Millisecond), e.row(query.Spans).Start())
+	}
+	from, to := edge(), edge()
+	if to.Before(from) {
+		from, to = to, from
+	}
+	switch {
+	case e.IntN(12) == 0:
+		return query.AllTime
+	case e.IntN(8) == 0:
+		return query.Range{From: from, To: from.Add(pick(e.Rand, time.Second, time.Hour))}
+	case e.IntN(3) == 0 || from.Equal(to):
+		return query.Range{From: forestStart, To: forestStart.Add(forestLength)}
+	}
+	return query.Range{From: from, To: to}
+}
+
+func (e *examiner) maybeFilter(subject query.Subject) query.Filter {
+	if e.IntN(3) == 0 {
+		return nil
+	}
+	return e.filter(subject, 2)
+}
+
+func (e *examiner) filter(subject query.Subject, depth int) query.Filter {
+	if depth == 0 {
+		return e.test(subject)
+	}
+	switch e.IntN(7) {
+	case 0:
+		return query.All{e.filter(subject, depth-1), e.filter(subject, depth-1)}
+	case 1:
+		return query.Any{e.filter(subject, depth-1), e.filter(subject, depth-1)}
+	case 2:
+		return not(e.filter(subject, depth-1))
+	case 3:
+		if subject == query.Traces {
+			return query.HasSpan{Filter: e.filter(query.Spans, depth-1)}
+		}
+		return query.Is(query.Kind, trace.KindModel)
+	}
+	return e.test(subject)
+}
+
+func (e *examiner) test(subject query.Subject) query.Filter {
+	row, attribute := e.row(subject), e.attribute()
+	switch e.IntN(12) {
+	case 0, 1, 2:
+		number := pick(e.Rand, query.Duration, query.TotalTokens, query.Cost, query.ErrorCount, query.End)
+		value, _ := row.Number(number)
+		if number == query.End {
+			value = float64(int64(value))
+		}
+		return compare(number, pick(e.Rand, operators...), value)
+	case 3:
+		field := pick(e.Rand, query.Name, query.TraceID)
+		return query.Prefix{Field: field, Text: row.Field(field)[:1]}
+	case 4:
+		texts := []string{"baseline", "blue", "true", "10", "0.5"}
+		for _, element := range query.Elements(row.Attribute(attribute)) {
+			texts = append(texts, query.TextOf(element))
+		}
+		return equals(attribute, texts...)
+	case 5:
+		return pick[query.Filter](e.Rand, query.HasAttribute{Attribute: attribute}, query.AttributePrefix{Attribute: attribute, Text: pick(e.Rand, "b", "1", "l")},
+			query.AttributeCompare{Attribute: attribute, Operator: pick(e.Rand, operators...), Value: pick(e.Rand, 0, 0.5, 1, 8)})
+	case 6:
+		if subject == query.Spans {
+			return pick[query.Filter](e.Rand, query.HasContent{}, query.Text{Needle: pick(e.Rand, "Kettle", "CAFÉ")})
+		}
+	}
+	field := pick(e.Rand, e.field(subject), e.field(subject), e.field(subject), query.SoleUser, query.TraceID)
+	return query.Is(field, row.Field(field), e.row(subject).Field(field), e.row(subject).Field(field))
+}
+
+func (e *examiner) aggregate() query.Aggregate {
+	subject := e.subject()
+	aggregate := query.Aggregate{
+		Subject: subject, Spaces: e.spaces[:1+e.IntN(len(e.spaces))], Range: e.timeRange(), Filter: e.maybeFilter(subject),
+		Measures: query.Measures{Usage: e.IntN(3) > 0, Cost: e.IntN(2) > 0, Extent: e.IntN(4) == 0},
+	}
+	groupBy, measures := &aggregate.GroupBy, &aggregate.Measures
+	for range e.IntN(3) {
+		if field := pick(e.Rand, e.field(subject), e.field(subject), e.field(subject), e.field(subject), query.Space); !slices.Contains(groupBy.Fields, field) {
+			groupBy.Fields = append(groupBy.Fields, field)
+		}
+	}
+	if e.IntN(4) == 0 {
+		groupBy.Attributes = []query.Attribute{e.attribute()}
+	}
+	if e.IntN(3) == 0 {
+		groupBy.Step = pick(e.Rand, time.Minute, 15*time.Minute, time.Hour, day)
+	}
+	if e.IntN(4) == 0 {
+		measures.Distinct = []query.Field{query.User, query.Conversation, query.TraceID}[e.IntN(3):]
+	}
+	for range e.IntN(3) {
+		series := query.Series{Number: pick(e.Rand, query.Duration, query.TotalTokens, query.Cost, query.ErrorCount, ""), Percentiles: e.IntN(2) == 0}
+		if series.Number == "" {
+			series.Attribute = own(e.attribute().Key)
+		}
+		if e.IntN(3) == 0 {
+			series.Bounds = []float64{0, 0.03125, 1, 1100}
+		}
+		measures.Series = append(measures.Series, series)
+	}
+	return aggregate
+}
+
+func (e *examiner) page(subject query.Subject) query.Page {
+	return query.Page{
+		Space: pick(e.Rand, e.spaces...), Range: e.timeRange(), Filter: e.maybeFilter(subject), Limit: pick(e.Rand, 1, 7, 50, 0),
+		Order: query.Order{By: pick(e.Rand, query.Start, query.Start, query.Duration, query.TotalTokens, query.Cost), Descending: e.IntN(2) == 0},
+	}
+}

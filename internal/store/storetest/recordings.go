@@ -1,0 +1,85 @@
+package storetest
+
+import (
+	"cmp"
+	"testing"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store"
+	"spangraph/internal/store/storetest/fixture"
+	"spangraph/internal/trace"
+	"spangraph/internal/trace/content"
+)
+
+func (s *suite) testRecordings(t *testing.T) {
+	recordings := fixture.Recordings(t)
+	all := scope{space: s.space + "_recorded", within: query.AllTime}
+	var batches []store.Batch
+	for _, recording := range recordings {
+		batches = append(batches, recording.Batch)
+	}
+	s.write(t, all.space, batches...)
+
+	// Without a filter, since a store may fetch the few traces that one names and skip its own aggregation.
+	byConversation := s.agreeOnAggregates(t,
+		all.aggregate(query.Spans, money, query.Conversation),
+		all.aggregate(query.Traces, money, query.Conversation, query.User, query.Agent),
+		all.aggregate(query.Spans, money, query.Kind, query.Model, query.Provider, query.Tool, query.Agent, query.User),
+	)[0]
+	for _, recording := range recordings {
+		t.Run(recording.Name, func(t *testing.T) {
+			var ids []string
+			for _, turn := range recording.Traces {
+				s.checkTurn(t, all.where(query.Is(query.TraceID, turn.TraceID)), recording, turn)
+				ids = append(ids, turn.TraceID)
+			}
+			whole := all.where(query.Is(query.TraceID, ids...))
+			if !recording.Lacks("agent") {
+				s.expectShares(t, whole, query.Spans, query.Agent, recording.UsageBy(func(call fixture.Call) string { return call.Agent }))
+			}
+			if !recording.Lacks("responseModel") {
+				s.expectShares(t, whole, query.Spans, query.Model, recording.UsageBy(func(call fixture.Call) string { return cmp.Or(call.ResponseModel, call.RequestModel) }))
+			}
+			if recording.ConversationID != "" && !recording.Lacks("conversationId") {
+				got := byConversation.At(query.Key{Group: query.GroupOf(recording.ConversationID)}, money)
+				if want := recording.Totals; int(got.Count) != want.SpanCount || got.Usage != recording.Usage(want.Tokens) {
+					t.Errorf("the conversation\n   got %s\n  want %+v", describePartial(got), want)
+				}
+			}
+		})
+	}
+}
+
+func (s *suite) checkTurn(t *testing.T, in scope, recording *fixture.Recording, want fixture.Turn) {
+	t.Helper()
+	ref := trace.Ref{Space: in.space, TraceID: want.TraceID}
+	failed := s.resolve(ref).ErrorCount // the ledger knows of failed tools alone, which are checked below
+	s.expectFigures(t, in, figures{Spans: want.SpanCount, Calls: want.ModelCalls, Tools: want.ToolCalls, Errors: failed, Usage: recording.Usage(want.Tokens)})
+
+	cells := s.agreeOnAggregates(t, in.aggregate(query.Spans, query.Measures{}, query.Kind))[0]
+	ofKind := func(kind trace.Kind) *query.Partial {
+		return cells.At(query.Key{Group: query.GroupOf(string(kind))}, query.Measures{})
+	}
+	loaded := s.load(t, store.Events, ref)[0]
+	input, output := content.Turn(loaded)
+	wantKey := ""
+	if recording.UserID != "" {
+		wantKey = userKey(recording.UserID)
+	}
+	for _, field := range []struct {
+		name      string
+		got, want any
+	}{
+		{"embeddingCalls", int(ofKind(trace.KindEmbedding).Count), want.EmbeddingCalls},
+		{"failedToolCalls", int(ofKind(trace.KindTool).Errors), want.FailedToolCalls},
+		{"conversationId", loaded.Conversation, recording.ConversationID},
+		{"userId", loaded.UserKey, wantKey},
+		{"userId", must(s.reader.Users(t.Context(), in.space, []string{wantKey}))(t)[wantKey].ID, recording.UserID},
+		{"input", input, want.Input},
+		{"output", output, want.Output},
+	} {
+		if field.got != field.want && !recording.Lacks(field.name) {
+			t.Errorf("%s of trace %s: got %#v, want %#v", field.name, want.TraceID, field.got, field.want)
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package storetest_test
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"testing"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store"
+	"spangraph/internal/store/storetest"
+	"spangraph/internal/trace"
+)
+
+// When a store fails the suite and this test passes, the fault is the store's and not in the rules.
+func TestRulesAndEvaluationInMemory(t *testing.T) {
+	storetest.Run(t, func(_ *testing.T, rules trace.Rules) (store.Reader, store.Writer) {
+		m := &memory{rules: rules, sent: map[trace.Ref]store.Batch{}, traces: map[trace.Ref]*trace.Trace{}}
+		return m, m
+	})
+}
+
+// memory is the shortest store that keeps the contract.
+type memory struct {
+	rules  trace.Rules
+	sent   map[trace.Ref]store.Batch
+	traces map[trace.Ref]*trace.Trace
+	hub    store.Hub
+}
+
+func (m *memory) Write(_ context.Context, batches []store.Batch) (store.Receipt, error) {
+	changed := map[trace.Ref]bool{}
+	add := func(ref trace.Ref, records []trace.Record, logs []trace.Log) {
+		m.sent[ref] = store.Batch{Records: append(m.sent[ref].Records, records...), Logs: append(m.sent[ref].Logs, logs...)}
+		changed[ref] = true
+	}
+	for _, batch := range batches {
+		for i, record := range batch.Records {
+			add(trace.Ref{Space: batch.Space, TraceID: record.TraceID}, batch.Records[i:i+1], nil)
+		}
+		for i, log := range batch.Logs {
+			add(trace.Ref{Space: batch.Space, TraceID: log.TraceID}, nil, batch.Logs[i:i+1])
+		}
+	}
+	for ref := range changed {
+		if resolved := m.rules.Resolve(ref.Space, m.sent[ref].Records, m.sent[ref].Logs); resolved != nil {
+			m.traces[ref] = resolved
+			m.hub.Publish(ref.Space, []string{ref.TraceID})
+		}
+	}
+	return store.Receipt{}, nil
+}
+
+func (m *memory) Spaces(context.Context) ([]string, error) {
+	spaces := map[string]bool{}
+	for ref := range m.traces {
+		spaces[ref.Space] = true
+	}
+	return slices.Sorted(maps.Keys(spaces)), nil
+}
+
+func (m *memory) Traces(ctx context.Context, refs []trace.Ref, _ store.Detail) (map[trace.Ref]*trace.Trace, error) {
+	store.TallyOf(ctx).Requests.Add(1)
+	found := map[trace.Ref]*trace.Trace{}
+	for _, ref := range refs {
+		if m.traces[ref] != nil {
+			found[ref] = m.traces[ref]
+		}
+	}
+	return found, nil
+}
+
+func (m *memory) rows(subject query.Subject, page query.Page) []query.Hit[query.Row] {
+	collector := query.NewCollector(page, func(row query.Row) query.Row { return row })
+	for _, resolved := range m.traces {
+		for row := range subject.Rows(resolved) {
+			collector.Offer(row)
+		}
+	}
+	return collector.Hits()
+}
+
+func (m *memory) FindTraces(_ context.Context, page query.Page) (hits []query.Hit[trace.Summary], _ error) {
+	for _, hit := range m.rows(query.Traces, page) {
+		hits = append(hits, query.Hit[trace.Summary]{Position: hit.Position, Item: hit.Item.Trace.Summary})
+	}
+	return hits, nil
+}
+
+func (m *memory) FindSpans(_ context.Context, page query.Page) (positions []query.Position, _ error) {
+	for _, hit := range m.rows(query.Spans, page) {
+		positions = append(positions, hit.Position)
+	}
+	return positions, nil
+}
+
+func (m *memory) Aggregate(_ context.Context, aggregates []query.Aggregate) (answers []query.Cells, _ error) {
+	for _, aggregate := range aggregates {
+		answers = append(answers, aggregate.Evaluate(slices.Collect(maps.Values(m.traces))))
+	}
+	return answers, nil
+}
+
+// spans gives the matching spans of a space, oldest first.
+func (m *memory) spans(space string, filter query.Filter) (spans []*trace.Span) {
+	for _, hit := range m.rows(query.Spans, query.Page{Space: space, Range: query.AllTime, Filter: filter, Order: query.Order{By: query.Start}}) {
+		spans = append(spans, hit.Item.Span)
+	}
+	return spans
+}
+
+func (m *memory) Users(_ context.Context, space string, keys []string) (map[string]trace.User, error) {
+	users := map[string]trace.User{}
+	for _, span := range m.spans(space, query.Is(query.User, keys...)) {
+		before := users[span.User.Key]
+		users[span.User.Key] = trace.User{Key: span.User.Key, ID: cmp.Or(span.User.ID, before.ID), Name: cmp.Or(span.User.Name, before.Name)}
+	}
+	return users, nil
+}
+
+func (m *memory) Agents(_ context.Context, space string, keys []string) (map[string]trace.Agent, error) {
+	agents := map[string]trace.Agent{}
+	for _, span := range m.spans(space, query.All{query.Is(query.Agent, keys...), query.Is(query.Kind, trace.KindRound, trace.KindAgent)}) {
+		agents[span.Agent.Key] = span.Agent
+	}
+	return agents, nil
+}
+
+func (m *memory) AttributeKeys(_ context.Context, space string) ([]string, error) {
+	all := trace.Attributes{}
+	for _, span := range m.spans(space, nil) {
+		maps.Copy(all, span.Record.Attributes)
+	}
+	return slices.Sorted(maps.Keys(all)), nil
+}
+
+func (m *memory) Watch(ctx context.Context, space string) (<-chan []string, error) {
+	return m.hub.Listen(ctx, space), nil
+}
