@@ -1,0 +1,193 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"log/slog"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/99designs/gqlgen/graphql/executor"
+	"github.com/99designs/gqlgen/graphql/handler/extension"
+	"github.com/maypok86/otter/v2"
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"spangraph/auth"
+	"spangraph/internal/fault"
+)
+
+const (
+	persistedQueryBytes = 8 << 20
+	parsedQueryBytes    = 512 << 10 // of query text; its parsed form is some fifty times the size
+	maxRequestErrors    = 20
+)
+
+// Executor runs GraphQL operations under the grant in their context, and under every limit. All
+// transports go through it.
+type Executor struct {
+	engine  *executor.Executor
+	limits  Limits
+	quotas  *quotas
+	metrics *metrics
+	logger  *slog.Logger
+}
+
+func newExecutor(config Config, metrics *metrics) *Executor {
+	engine := executor.New(config.Schema)
+	engine.SetErrorPresenter(presentFieldError)
+	engine.SetRecoverFunc(recovered)
+	engine.SetParserTokenLimit(config.Limits.QueryTokens)
+	engine.SetQueryCache(newTextCache(parsedQueryBytes, func(query string, _ *ast.QueryDocument) int { return len(query) }))
+	engine.Use(extension.Introspection{})
+	engine.Use(extension.AutomaticPersistedQuery{
+		Cache: newTextCache(persistedQueryBytes, func(hash, query string) int { return len(hash) + len(query) }),
+	})
+	for _, extension := range config.Extensions {
+		engine.Use(extension)
+	}
+	return &Executor{engine: engine, limits: config.Limits, quotas: newQuotas(config.Limits), metrics: metrics, logger: config.Logger}
+}
+
+// Execute runs a query for the caller whose grant is in ctx. It is for handlers that answer through
+// GraphQL; it refuses mutations and subscriptions. Numbers in variables are json.Number, int or float64.
+func (e *Executor) Execute(ctx context.Context, query string, variables map[string]any) *Result {
+	operation, refused := e.prepare(ctx, &graphql.RawParams{Query: query, Variables: variables})
+	if refused != nil {
+		return refused
+	}
+	if operation.Operation.Operation != ast.Query {
+		return e.refuse(ctx, fault.New(fault.BadUserInput, "only queries can be run here, not a %s", operation.Operation.Operation))
+	}
+	return e.answer(ctx, operation)
+}
+
+// prepare parses and checks a request, or refuses it.
+func (e *Executor) prepare(ctx context.Context, params *graphql.RawParams) (operation *graphql.OperationContext, refused *Result) {
+	defer func() { // a WebSocket's operations run outside net/http's own recovery
+		if value := recover(); value != nil {
+			operation, refused = nil, e.refuse(ctx, recovered(ctx, value))
+		}
+	}()
+	grant := auth.GrantOf(ctx)
+	if !time.Now().Before(grant.ExpiresAt) {
+		return nil, e.refuse(ctx, auth.Expired())
+	}
+	if err := e.quotas.operation(grant.Subject); err != nil {
+		return nil, e.refuse(ctx, err)
+	}
+	operation, errs := e.engine.CreateOperationContext(graphql.StartOperationTrace(ctx), params)
+	if len(errs) == 0 {
+		return operation, nil
+	}
+	refused = &Result{}
+	for _, err := range errs[:min(len(errs), maxRequestErrors)] {
+		refused.Errors = append(refused.Errors, presentRequestError(err))
+	}
+	return nil, e.observe(ctx, refused)
+}
+
+// answer runs a query or a mutation.
+func (e *Executor) answer(ctx context.Context, operation *graphql.OperationContext) *Result {
+	started := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, e.limits.Timeout)
+	defer cancel()
+	result := e.start(ctx, operation)()
+	if result == nil {
+		result = e.refuse(ctx, ctx.Err())
+	}
+	e.metrics.operations.WithLabelValues(string(operation.Operation.Operation)).Observe(time.Since(started).Seconds())
+	return result
+}
+
+// subscribe starts a subscription, or refuses it. It is listening by the time it returns. The caller
+// must range over the results, which end with ctx.
+func (e *Executor) subscribe(ctx context.Context, operation *graphql.OperationContext) (iter.Seq[*Result], *Result) {
+	release, err := e.quotas.subscription(auth.GrantOf(ctx).Subject)
+	if err != nil {
+		return nil, e.refuse(ctx, err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	next := e.start(ctx, operation)
+	return func(yield func(*Result) bool) {
+		e.metrics.subscriptions.Inc()
+		defer e.metrics.subscriptions.Dec()
+		defer release()
+		defer cancel()
+		for {
+			result := next()
+			if result == nil || ctx.Err() != nil || !yield(result) || result.Data == nil {
+				return
+			}
+		}
+	}, nil
+}
+
+// start dispatches an operation and gives a function for its next result, which is nil after the last.
+func (e *Executor) start(ctx context.Context, operation *graphql.OperationContext) func() *Result {
+	responses, operationCtx := e.engine.DispatchOperation(ctx, operation)
+	return func() (result *Result) {
+		defer func() {
+			if value := recover(); value != nil {
+				result = e.refuse(ctx, recovered(ctx, value))
+			}
+		}()
+		response := responses(operationCtx)
+		if response == nil {
+			return nil
+		}
+		for i, err := range response.Errors {
+			if _, presented := err.Extensions["code"]; !presented {
+				response.Errors[i] = presentFieldError(ctx, err)
+			}
+		}
+		return e.observe(ctx, &Result{Errors: response.Errors, Data: response.Data, Extensions: response.Extensions})
+	}
+}
+
+func (e *Executor) refuse(ctx context.Context, err error) *Result {
+	return e.observe(ctx, refusal(err))
+}
+
+// observe counts a result's errors, and logs the first of each code that is the server's own trouble.
+// The messages of the others can quote the caller's input, so they stay out of the log.
+func (e *Executor) observe(ctx context.Context, result *Result) *Result {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return result // the caller left, and all else followed from that
+	}
+	seen := map[fault.Code]bool{}
+	for _, err := range result.Errors {
+		known := fault.Of(err.Err)
+		if seen[known.Code] {
+			continue
+		}
+		seen[known.Code] = true
+		e.metrics.errors.WithLabelValues(string(known.Code)).Inc()
+		if level, ours := logLevels[known.Code]; ours {
+			e.logger.Log(ctx, level, "a request failed", "code", known.Code, "subject", auth.GrantOf(ctx).Subject, "error", known.Error())
+		}
+	}
+	return result
+}
+
+var logLevels = map[fault.Code]slog.Level{
+	fault.Internal:    slog.LevelError,
+	fault.Unavailable: slog.LevelWarn,
+	fault.Timeout:     slog.LevelWarn,
+}
+
+// textCache is a graphql.Cache that is bounded in bytes; gqlgen's own counts entries.
+type textCache[T any] struct{ entries *otter.Cache[string, T] }
+
+func newTextCache[T any](maxBytes uint64, size func(key string, value T) int) textCache[T] {
+	const overhead = 128
+	return textCache[T]{otter.Must(&otter.Options[string, T]{
+		MaximumWeight: maxBytes,
+		Weigher:       func(key string, value T) uint32 { return uint32(size(key, value) + overhead) },
+	})}
+}
+
+func (c textCache[T]) Get(_ context.Context, key string) (T, bool) {
+	return c.entries.GetIfPresent(key)
+}
+func (c textCache[T]) Add(_ context.Context, key string, value T) { c.entries.Set(key, value) }

@@ -1,0 +1,57 @@
+// The page's own code: it finds the token and the query, and hands them to GraphiQL.
+import { createGraphiQLFetcher } from "@graphiql/toolkit";
+import { GraphiQL } from "graphiql";
+import "graphiql/graphiql.css";
+import { createClient } from "graphql-ws";
+import { h, render } from "preact";
+
+const tokenKey = "spangraph.token";
+
+const welcome = `# Ctrl-Enter runs the query, and Ctrl-Space completes a name.
+{
+  space {
+    id
+    traces(first: 5, range: {from: "now-7d"}) {
+      nodes {
+        name
+        startTime
+        durationMs
+        usage { totalTokens }
+        cost { usd }
+      }
+    }
+  }
+}
+`;
+
+// A fragment never reaches a server or its logs. Clearing it keeps the token out of copied links.
+const fragment = new URLSearchParams(location.hash.slice(1));
+history.replaceState(null, "", location.pathname);
+addEventListener("hashchange", () => location.reload());
+if (fragment.has("token")) sessionStorage.setItem(tokenKey, fragment.get("token"));
+const token = sessionStorage.getItem(tokenKey) ?? localStorage.getItem(tokenKey);
+const headers = JSON.stringify({ Authorization: `Bearer ${token ?? "PASTE A TOKEN HERE"}` }, null, 2);
+
+const url = new URL("graphql", location.href).href;
+
+/** @type {import("@graphiql/toolkit").Fetcher} Each subscription connects anew, with the headers as they are now. */
+const fetcher = (params, options) =>
+  createGraphiQLFetcher({
+    url,
+    enableIncrementalDelivery: false,
+    wsClient: createClient({ url: url.replace(/^http/, "ws"), connectionParams: options?.headers }),
+  })(params, options);
+
+render(
+  h(GraphiQL, {
+    fetcher,
+    defaultQuery: welcome,
+    query: fragment.get("query") ?? undefined,
+    variables: fragment.has("query") ? (fragment.get("variables") ?? "") : undefined,
+    headers,
+    defaultHeaders: headers,
+    defaultEditorToolsVisibility: token ? fragment.has("variables") : "headers",
+    shouldPersistHeaders: false,
+  }),
+  document.getElementById("graphiql"),
+);

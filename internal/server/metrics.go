@@ -1,0 +1,48 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// metrics have no label that a caller chooses, so they reveal nothing and stay few.
+type metrics struct {
+	registry      *prometheus.Registry
+	requests      *prometheus.CounterVec
+	operations    *prometheus.HistogramVec
+	errors        *prometheus.CounterVec
+	subscriptions prometheus.Gauge
+	spans         *prometheus.CounterVec
+}
+
+func newMetrics() *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	factory := promauto.With(registry)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	return &metrics{
+		registry: registry,
+		requests: counter("spangraph_http_requests_total", "HTTP requests that were answered.", "route", "code"),
+		errors:   counter("spangraph_graphql_errors_total", "GraphQL responses with an error of this code.", "code"),
+		spans:    counter("spangraph_written_spans_total", "Spans that OTLP senders gave to the store.", "outcome"),
+		operations: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "spangraph_graphql_duration_seconds", Help: "Time taken to run a query or a mutation.",
+			Buckets: []float64{.002, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30},
+		}, []string{"operation"}),
+		subscriptions: factory.NewGauge(prometheus.GaugeOpts{Name: "spangraph_subscriptions", Help: "Open subscriptions."}),
+	}
+}
+
+func (m *metrics) handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+func (m *metrics) measure(route string, next http.Handler) http.Handler {
+	return promhttp.InstrumentHandlerCounter(m.requests.MustCurryWith(prometheus.Labels{"route": route}), next)
+}
