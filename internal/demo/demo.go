@@ -53,8 +53,8 @@ type world struct {
 func (w *world) arrivals() []time.Time {
 	var starts []time.Time
 	// Even on a Sunday night the last hour has something to show.
-	for _, minutes := range []time.Duration{52, 41, 33, 24, 16, 9, 4, 2} {
-		starts = append(starts, w.now.Add(-minutes*time.Minute-w.around(10*time.Second)))
+	for _, minutes := range []int{52, 41, 33, 24, 16, 9, 4, 2} {
+		starts = append(starts, w.now.Add(-time.Duration(minutes)*time.Minute-w.around(10*time.Second)))
 	}
 	for len(starts) < conversations {
 		if start := w.now.Add(-time.Duration(w.Int64N(int64(week)))); w.chance(busyness(start)) {
@@ -68,7 +68,7 @@ func (w *world) arrivals() []time.Time {
 // busyness is at most 1, with a peak on either side of lunch and quieter weekends.
 func busyness(t time.Time) float64 {
 	hour := float64(t.Hour()) + float64(t.Minute())/60
-	peak := func(at, width float64) float64 { return math.Exp(-math.Pow((hour-at)/width, 2)) }
+	peak := func(at, width float64) float64 { return math.Exp(-(hour - at) * (hour - at) / (width * width)) }
 	daytime := 0.85*peak(10.5, 2.2) + 0.75*peak(15.5, 2.8)
 	if day := t.Weekday(); day == time.Saturday || day == time.Sunday {
 		daytime *= 0.3
