@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -11,6 +12,9 @@ import (
 func Mint(config Config, grant Grant) (string, error) {
 	if err := config.checkSecret(); err != nil {
 		return "", err
+	}
+	if config.Claims.User != "" && grant.User == "" {
+		return "", errors.New("the token needs a user, since the user claim has been given a name")
 	}
 	scopes := make([]string, len(grant.Scopes))
 	for i, scope := range grant.Scopes {

@@ -48,7 +48,7 @@ func (p *Policy) secrecyOf(key string) secrecy {
 
 func knownSecrecy(key string) secrecy {
 	var held secrecy
-	if content.IsKey(key) || key == trace.TitleKey || errorTextKeys.MatchString(key) {
+	if content.IsKey(key) {
 		held |= holdsContent
 	}
 	if identityKeys.MatchString(key) {
@@ -60,11 +60,11 @@ func knownSecrecy(key string) secrecy {
 	return held
 }
 
-// isMessageKey knows the short keys under which message events carry their text. Elsewhere the same
+// isMessageKey knows the short keys that are part of the message in a message event. Elsewhere the same
 // keys could mean anything.
 func isMessageKey(eventName, key string) bool {
 	return strings.HasPrefix(eventName, "gen_ai.") &&
-		slices.Contains([]string{"content", "message", "tool.result", "tool_calls", "role", "id", "index", "finish_reason"}, key)
+		slices.Contains([]string{"role", "id", "index", "finish_reason"}, key)
 }
 
 // secrecyOfBody classifies the body of a log record. An application's own log lines could say anything.
@@ -75,11 +75,8 @@ func secrecyOfBody(eventName string) secrecy {
 	return holdsEither
 }
 
-// Error texts quote prompts, arguments and results.
-var errorTextKeys = anyOf("exception.message", "exception.stacktrace", "error.message", "otel.status_description")
-
 // Blobs carry whatever the application passed, user ids and prompts included.
-var blobKeys = anyOf(trace.MetadataKey, "*.invocation_parameters")
+var blobKeys = anyOf(trace.MetadataKey, "*.invocation_parameters", "*.invocation_parameters.*")
 
 var identityKeys = anyOf(slices.Concat(
 	trace.UserIDKeys,
