@@ -42,6 +42,7 @@ func waitTree(t *trace.Trace) *node {
 	top := &node{kind: trace.KindOther, end: t.Duration}
 	if t.HasRoot {
 		top = nodeOf[t.Root]
+		top.end = t.Duration // even as a double whose call outlasts it
 	}
 	for i := range nodes {
 		n := &nodes[i]
