@@ -1,0 +1,160 @@
+package embedded
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"reflect"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/klauspost/compress/zstd"
+
+	"spangraph/internal/trace"
+)
+
+// These types are the format on disk: CBOR arrays, whose map keys are sorted so that equal records have equal bytes.
+type (
+	storedChunk[R, L any] struct {
+		_       struct{} `cbor:",toarray"`
+		Records []R
+		Logs    []L
+	}
+	storedRecord struct {
+		_                         struct{} `cbor:",toarray"`
+		SpanID, ParentID, Name    string
+		Kind                      trace.OtelKind
+		Start, End                int64
+		Status                    trace.Status
+		StatusMessage, TraceState string
+		Attributes                trace.Attributes
+		DroppedAttributes         uint32
+		Resource, Scope           int64 // origins
+		Events                    []storedEvent
+		Links                     []storedLink
+	}
+	// storedEvent is also a log record, which alone has a SpanID.
+	storedEvent struct {
+		_            struct{} `cbor:",toarray"`
+		SpanID, Name string
+		Time         int64
+		Attributes   trace.Attributes
+		Body         any
+	}
+	storedLink struct {
+		_               struct{} `cbor:",toarray"`
+		TraceID, SpanID string
+		Attributes      trace.Attributes
+	}
+	storedOrigin struct {
+		_             struct{} `cbor:",toarray"`
+		Name, Version string
+		Attributes    trace.Attributes
+	}
+)
+
+var (
+	encoder = must(cbor.EncOptions{Sort: cbor.SortBytewiseLexical}.EncMode())
+	decoder = must(cbor.DecOptions{
+		IntDec: cbor.IntDecConvertSignedOrFail, DefaultMapType: reflect.TypeFor[map[string]any](), UTF8: cbor.UTF8DecodeInvalid,
+		MaxNestedLevels: math.MaxUint16, MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32,
+	}.DecMode())
+	compressor   = must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)))
+	decompressor = must(zstd.NewReader(nil))
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// idOf is a hash that no sender can make collide with another's.
+func idOf(space string, data []byte) int64 {
+	hash := sha256.New()
+	hash.Write([]byte(space + "\x00"))
+	hash.Write(data)
+	return int64(binary.BigEndian.Uint64(hash.Sum(nil)) >> 1)
+}
+
+func encodeRecord(record *trace.Record, resource, scope int64) ([]byte, error) {
+	stored := storedRecord{
+		SpanID: record.SpanID, ParentID: record.ParentID, Name: record.Name, Kind: record.OtelKind,
+		Start: nanosOf(record.Start), End: nanosOf(record.End),
+		Status: record.Status, StatusMessage: record.StatusMessage, TraceState: record.TraceState,
+		Attributes: record.Attributes, DroppedAttributes: record.DroppedAttributes, Resource: resource, Scope: scope,
+	}
+	for _, event := range record.Events {
+		stored.Events = append(stored.Events, storeEvent("", event))
+	}
+	for _, link := range record.Links {
+		stored.Links = append(stored.Links, storedLink{TraceID: link.TraceID, SpanID: link.SpanID, Attributes: link.Attributes})
+	}
+	return encoder.Marshal(&stored)
+}
+
+func (r *storedRecord) record(traceID string, origins map[int64]trace.Scope) trace.Record {
+	record := trace.Record{
+		TraceID: traceID, SpanID: r.SpanID, ParentID: r.ParentID, Name: r.Name, OtelKind: r.Kind,
+		Start: timeOf(r.Start), End: timeOf(r.End),
+		Status: r.Status, StatusMessage: r.StatusMessage, TraceState: r.TraceState,
+		Attributes: r.Attributes, DroppedAttributes: r.DroppedAttributes,
+		Resource: origins[r.Resource].Attributes, Scope: origins[r.Scope],
+	}
+	for _, event := range r.Events {
+		record.Events = append(record.Events, event.event())
+	}
+	for _, link := range r.Links {
+		record.Links = append(record.Links, trace.Link{TraceID: link.TraceID, SpanID: link.SpanID, Attributes: link.Attributes})
+	}
+	return record
+}
+
+func storeEvent(spanID string, event trace.Event) storedEvent {
+	return storedEvent{SpanID: spanID, Name: event.Name, Time: nanosOf(event.Time), Attributes: event.Attributes, Body: event.Body}
+}
+
+func (e storedEvent) event() trace.Event {
+	return trace.Event{Name: e.Name, Time: timeOf(e.Time), Attributes: e.Attributes, Body: e.Body}
+}
+
+// noTime stands for the zero time, which has no UnixNano.
+const noTime = math.MinInt64
+
+func nanosOf(at time.Time) int64 {
+	if at.IsZero() {
+		return noTime
+	}
+	return at.UnixNano()
+}
+
+func timeOf(nanos int64) time.Time {
+	if nanos == noTime {
+		return time.Time{}
+	}
+	return time.Unix(0, nanos).UTC()
+}
+
+func packChunk(records, logs []cbor.RawMessage) ([]byte, error) {
+	data, err := encoder.Marshal(storedChunk[cbor.RawMessage, cbor.RawMessage]{Records: records, Logs: logs})
+	return compressor.EncodeAll(data, nil), err
+}
+
+func unpackChunk(packed []byte) (chunk storedChunk[storedRecord, storedEvent], err error) {
+	data, err := decompressor.DecodeAll(packed, nil)
+	if err == nil {
+		err = decoder.Unmarshal(data, &chunk)
+	}
+	if err != nil {
+		return chunk, fmt.Errorf("a stored chunk is damaged: %w", err)
+	}
+	return chunk, nil
+}
+
+func decodeOrigin(data []byte) (trace.Scope, error) {
+	var origin storedOrigin
+	err := decoder.Unmarshal(data, &origin)
+	return trace.Scope{Name: origin.Name, Version: origin.Version, Attributes: origin.Attributes}, err
+}

@@ -1,0 +1,233 @@
+package embedded
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace/content"
+)
+
+// selection is the rows that a request is about.
+type selection struct {
+	subject query.Subject
+	spaces  []string
+	period  query.Range
+	filter  query.Filter
+}
+
+// statement gathers the parameters of one SQL statement. No text of a caller's gets into it any other way.
+type statement struct {
+	selection
+	args    []any
+	aliases int
+}
+
+func (s *statement) bind(value any, sqlType string) string {
+	s.args = append(s.args, value)
+	return "$" + strconv.Itoa(len(s.args)) + "::" + sqlType
+}
+
+func (s *statement) number(value float64) string { return s.bind(value, "DOUBLE") }
+
+// text binds NULL for text that is not UTF-8, which DuckDB refuses and no stored text matches.
+func (s *statement) text(value string) string {
+	return s.bind(orNull(value, utf8.ValidString(value)), "VARCHAR")
+}
+
+func (s *statement) texts(values []string) string { return s.bind(validTexts(values), "VARCHAR[]") }
+
+func validTexts(values []string) []string {
+	return slices.DeleteFunc(append([]string{}, values...), func(value string) bool { return !utf8.ValidString(value) })
+}
+
+func (s *statement) oneOf(column string, values []string) string {
+	switch values = validTexts(values); len(values) {
+	case 0:
+		return "false"
+	case 1:
+		return column + " = " + s.text(values[0])
+	}
+	return column + " IN (SELECT unnest(" + s.texts(values) + "))"
+}
+
+func (s *statement) alias() string {
+	s.aliases++
+	return "t" + strconv.Itoa(s.aliases)
+}
+
+// scope is one use of the spans or traces table. Every condition that it makes is true or false, never NULL.
+type scope struct {
+	*statement
+	subject query.Subject
+	name    string
+	joins   string
+	joined  map[query.Attribute]string
+	// timed names the column of spans and texts that is known to be in the period, if one is.
+	timed string
+}
+
+func newScope(of selection) *scope {
+	return (&statement{selection: of}).scope(of.subject, "start")
+}
+
+func (s *statement) scope(subject query.Subject, timed string) *scope {
+	return &scope{statement: s, subject: subject, name: s.alias(), joined: map[query.Attribute]string{}, timed: timed}
+}
+
+// from gives the FROM and WHERE clauses. It must come after all else, which may add joins.
+func (s *scope) from(conditions ...string) string {
+	return fmt.Sprintf("FROM %s %s%s WHERE %s", s.subject, s.name, s.joins, strings.Join(append(conditions, s.within(s.name)), " AND "))
+}
+
+// within limits a table to the spaces and the period.
+func (s *scope) within(table string) string {
+	condition := s.oneOf(table+".space", s.spaces)
+	if s.timed == "" {
+		return condition
+	}
+	return fmt.Sprintf("%s AND %s.%s >= %s AND %[2]s.%[3]s < %[5]s", condition, table, s.timed,
+		s.number(float64(s.period.From.UnixMilli())), s.number(float64(s.period.To.UnixMilli())))
+}
+
+func (s *scope) column(name string) string { return s.name + `."` + name + `"` }
+
+func (s *scope) field(field query.Field) string {
+	if slices.Contains(traceFields, field) || s.subject == query.Spans && slices.Contains(spanFields, field) {
+		return s.column(string(field))
+	}
+	return "''"
+}
+
+func (s *scope) numberOf(number query.Number) string {
+	if slices.Contains(numbers, number) {
+		return s.column(string(number))
+	}
+	return "NULL::DOUBLE"
+}
+
+// attribute gives an attribute's entry in one of the lists of attributeColumns, or NULL.
+func (s *scope) attribute(attribute query.Attribute, list string) string {
+	table, on := "traces", "trace"
+	switch {
+	case attribute.On == query.Resource:
+		table, on = "resources", "resource"
+	case attribute.On != query.Root || s.subject == query.Traces:
+		return fmt.Sprintf("%s[list_position(%s, %s)]", s.column(list), s.column("keys"), s.text(attribute.Key))
+	}
+	if s.joined[attribute] == "" {
+		name, id := s.alias(), "id"
+		if table == "traces" {
+			id = "trace"
+		}
+		s.joined[attribute] = name
+		s.joins += fmt.Sprintf(` LEFT JOIN (SELECT id, groupings[place] AS groupings, elements[place] AS elements, numbers[place] AS numbers
+			FROM (SELECT %s AS id, groupings, elements, numbers, list_position(keys, %s) AS place FROM %s)) %s ON %[4]s.id = %[5]s`,
+			id, s.text(attribute.Key), table, name, s.column(on))
+	}
+	return s.joined[attribute] + "." + list
+}
+
+// condition is true of the rows that match, provided that they are not undecided.
+func (s *scope) condition(filter query.Filter) string {
+	switch f := filter.(type) {
+	case nil:
+		return "true"
+	case query.All:
+		return combine(f, s.condition, " AND ", "true")
+	case query.Any:
+		return combine(f, s.condition, " OR ", "false")
+	case query.Not:
+		return "NOT (" + s.condition(f.Filter) + ")"
+	case query.In:
+		return s.oneOf(s.field(f.Field), columnTexts(f.Values))
+	case query.Prefix:
+		return s.prefix(s.field(f.Field), f.Text)
+	case query.Compare:
+		return s.compare(s.numberOf(f.Number), f.Operator, f.Value)
+	case query.HasAttribute:
+		return orFalse(s.attribute(f.Attribute, "groupings") + " <> ''")
+	case query.AttributeIn:
+		return orFalse(fmt.Sprintf("list_has_any(string_split(%s, %s), %s)", s.attribute(f.Attribute, "elements"), s.text(elementSeparator), s.texts(f.Texts)))
+	case query.AttributePrefix:
+		if strings.Contains(f.Text, elementSeparator) {
+			return "false"
+		}
+		return orFalse(fmt.Sprintf("contains(%s || %s, %s)", s.text(elementSeparator), s.attribute(f.Attribute, "elements"), s.text(elementSeparator+f.Text)))
+	case query.AttributeCompare:
+		return s.compare(s.attribute(f.Attribute, "numbers"), f.Operator, f.Value)
+	case query.HasContent:
+		if s.subject == query.Traces {
+			return "false"
+		}
+		return s.column("has_content")
+	case query.Text:
+		return s.search(content.Fold(f.Needle))
+	case query.HasSpan:
+		return s.hasSpan(func(span *scope) string { return span.condition(f.Filter) })
+	}
+	panic(fmt.Sprintf("the embedded store lacks filter %T", filter))
+}
+
+func combine(filters []query.Filter, compile func(query.Filter) string, operator, ofNone string) string {
+	var conditions []string
+	for _, filter := range filters {
+		if condition := compile(filter); condition != ofNone {
+			conditions = append(conditions, condition)
+		}
+	}
+	if len(conditions) == 0 {
+		return ofNone
+	}
+	return "(" + strings.Join(conditions, operator) + ")"
+}
+
+func orFalse(condition string) string { return "coalesce(" + condition + ", false)" }
+
+// columnTexts leaves out the empty text, which matches nothing.
+func columnTexts(values []string) (texts []string) {
+	for _, value := range values {
+		if value != "" {
+			texts = append(texts, columnText(value))
+		}
+	}
+	return texts
+}
+
+func (s *scope) prefix(column, text string) string {
+	return orFalse(fmt.Sprintf(`CASE WHEN starts_with(%s, %s) THEN %[1]s IN (SELECT %[2]s || id FROM labels WHERE starts_with(text, %[3]s))
+		ELSE %[1]s <> '' AND starts_with(%[1]s, %[3]s) END`, column, s.text(labelMark), s.text(text)))
+}
+
+func (s *scope) compare(value string, operator query.Operator, bound float64) string {
+	if !slices.Contains([]query.Operator{query.Above, query.AtLeast, query.Below}, operator) {
+		operator = query.AtMost
+	}
+	// To DuckDB, NaN is the greatest number.
+	return fmt.Sprintf("(%s IS NOT NULL AND %[1]s %s %s AND %t)", value, operator, s.number(bound), !math.IsNaN(bound))
+}
+
+func (s *scope) search(needle string) string {
+	if s.subject == query.Traces || needle == "" {
+		return strconv.FormatBool(s.subject == query.Spans)
+	}
+	return fmt.Sprintf("EXISTS (FROM texts WHERE texts.trace = %s AND texts.position = %s AND %s AND contains(texts.text, %s))",
+		s.column("trace"), s.column("position"), s.within("texts"), s.text(needle))
+}
+
+func (s *scope) hasSpan(compile func(*scope) string) string {
+	timed := ""
+	if s.subject == query.Traces {
+		timed = "trace_start"
+	}
+	span := s.scope(query.Spans, timed)
+	condition := compile(span)
+	if condition == "false" {
+		return condition
+	}
+	return fmt.Sprintf("%s IN (SELECT %s %s)", s.column("trace"), span.column("trace"), span.from(condition))
+}
