@@ -1,0 +1,185 @@
+package graph
+
+import (
+	"bytes"
+	"io"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"spangraph/graph/model"
+)
+
+// gqlgen spends a goroutine on each item of a list and a context on each field, which is most of the
+// time of a response with thousands of rows. A selection is plain if, at any depth, it has only struct
+// fields and methods without arguments of package model. Those cannot wait or fail, and are written
+// here in one pass, from the same fields and methods that gqlgen would use.
+
+// output is the JSON of a plain value.
+type output struct {
+	bytes.Buffer
+	meter   *meter
+	counted int
+}
+
+// MarshalGQL implements graphql.Marshaler.
+func (o *output) MarshalGQL(w io.Writer) { _, _ = w.Write(o.Bytes()) } // w is a buffer
+
+// count reports whether the response has room for what is written, and for more objects.
+func (o *output) count(objects int) bool {
+	written := o.Len() - o.counted
+	o.counted = o.Len()
+	return o.meter.add(objects, written)
+}
+
+type writer func(*output, reflect.Value)
+
+// compiler makes writers. Its methods give nil for what is not plain.
+type compiler struct {
+	schema    *ast.Schema
+	operation *graphql.OperationContext
+}
+
+func (c compiler) value(goType reflect.Type, declared *ast.Type, selections ast.SelectionSet) writer {
+	switch definition := c.schema.Types[declared.Name()]; {
+	case declared.Elem != nil:
+		return list(c.value(goType.Elem(), declared.Elem, selections), declared.NonNull)
+	case definition.Kind == ast.Object && !definition.BuiltIn:
+		return orNull(c.object(goType, definition, selections))
+	case !definition.IsLeafType():
+		return nil
+	case goType.Kind() == reflect.Pointer:
+		write := leaf(goType.Elem())
+		return orNull(func(o *output, v reflect.Value) { write(o, v.Elem()) })
+	default:
+		return leaf(goType)
+	}
+}
+
+func orNull(write writer) writer {
+	if write == nil {
+		return nil
+	}
+	return func(o *output, v reflect.Value) {
+		if v.IsNil() {
+			o.WriteString("null")
+		} else {
+			write(o, v)
+		}
+	}
+}
+
+func list(item writer, nonNull bool) writer {
+	if item == nil {
+		return nil
+	}
+	write := func(o *output, v reflect.Value) {
+		o.WriteByte('[')
+		for i := range v.Len() {
+			if i > 0 {
+				o.WriteByte(',')
+			}
+			item(o, v.Index(i))
+		}
+		o.WriteByte(']')
+	}
+	if nonNull {
+		return write
+	}
+	return orNull(write)
+}
+
+func (c compiler) object(goType reflect.Type, definition *ast.Definition, selections ast.SelectionSet) writer {
+	satisfies := []string{definition.Name}
+	for _, abstract := range c.schema.GetImplements(definition) {
+		satisfies = append(satisfies, abstract.Name)
+	}
+	fields := graphql.CollectFields(c.operation, selections, satisfies)
+	keys, writers := make([]string, len(fields)), make([]writer, len(fields))
+	for i, field := range fields {
+		if keys[i] = `"` + field.Alias + `":`; i > 0 {
+			keys[i] = "," + keys[i]
+		}
+		if writers[i] = c.field(goType, definition, field); writers[i] == nil {
+			return nil
+		}
+	}
+	return func(o *output, v reflect.Value) {
+		o.WriteByte('{')
+		for i, objects := 0, 1; o.count(objects) && i < len(writers); i, objects = i+1, 0 {
+			o.WriteString(keys[i])
+			writers[i](o, v)
+		}
+		o.WriteByte('}')
+	}
+}
+
+func (c compiler) field(goType reflect.Type, definition *ast.Definition, field graphql.CollectedField) writer {
+	if field.Name == "__typename" {
+		return func(o *output, _ reflect.Value) { o.WriteString(`"` + definition.Name + `"`) }
+	}
+	getter, ok := gettersOf(goType)[strings.ToLower(field.Name)]
+	if !ok {
+		return nil
+	}
+	write := c.value(getter.result, field.Definition.Type, field.Selections)
+	if write == nil {
+		return nil
+	}
+	return func(o *output, v reflect.Value) { write(o, getter.get(v)) }
+}
+
+func leaf(goType reflect.Type) writer {
+	switch {
+	case goType == reflect.TypeFor[model.JSON]():
+		return func(o *output, v reflect.Value) { o.WriteString(v.String()) }
+	case goType == reflect.TypeFor[time.Time]():
+		return func(o *output, v reflect.Value) {
+			t, _ := reflect.TypeAssert[time.Time](v)
+			o.Write(model.AppendDateTime(o.AvailableBuffer(), t))
+		}
+	case goType.Kind() == reflect.String:
+		return func(o *output, v reflect.Value) { graphql.MarshalString(v.String()).MarshalGQL(o) }
+	case goType.Kind() == reflect.Float64:
+		return func(o *output, v reflect.Value) { o.Write(model.AppendFloat(o.AvailableBuffer(), v.Float())) }
+	case goType.Kind() == reflect.Bool:
+		return func(o *output, v reflect.Value) { o.WriteString(strconv.FormatBool(v.Bool())) }
+	default:
+		return func(o *output, v reflect.Value) { o.Write(strconv.AppendInt(o.AvailableBuffer(), v.Int(), 10)) }
+	}
+}
+
+type getter struct {
+	result reflect.Type
+	get    func(reflect.Value) reflect.Value
+}
+
+var getters sync.Map // by reflect.Type
+
+// gettersOf lists the fields and plain methods of a pointer to a struct by their names in lower case,
+// which is how gqlgen binds them.
+func gettersOf(goType reflect.Type) map[string]getter {
+	if known, ok := getters.Load(goType); ok {
+		return known.(map[string]getter)
+	}
+	byName := map[string]getter{}
+	for field := range goType.Elem().Fields() {
+		if field.IsExported() {
+			get := func(v reflect.Value) reflect.Value { return v.Elem().Field(field.Index[0]) }
+			byName[strings.ToLower(field.Name)] = getter{field.Type, get}
+		}
+	}
+	for method := range goType.Methods() {
+		if method.Type.NumIn() == 1 && method.Type.NumOut() == 1 {
+			get := func(v reflect.Value) reflect.Value { return method.Func.Call([]reflect.Value{v})[0] }
+			byName[strings.ToLower(method.Name)] = getter{method.Type.Out(0), get}
+		}
+	}
+	getters.Store(goType, byName)
+	return byName
+}

@@ -1,0 +1,61 @@
+package report
+
+import (
+	"math"
+
+	"spangraph/internal/query"
+)
+
+// Figure is a number about a group, by which groups are ordered or chosen.
+type Figure struct {
+	Needs query.Measures
+	Of    func(Stats) (value float64, known bool)
+}
+
+// The figures. StartTime and Duration are those of a group's extent, in milliseconds.
+var (
+	Count      = Figure{Of: func(s Stats) (float64, bool) { return float64(s.Count), true }}
+	ErrorCount = Figure{Of: func(s Stats) (float64, bool) { return float64(s.Errors), true }}
+	ErrorRate  = Figure{Of: func(s Stats) (float64, bool) { return float64(s.Errors) / float64(s.Count), s.Count > 0 }}
+
+	InputTokens  = Figure{query.Measures{Usage: true}, func(s Stats) (float64, bool) { return float64(s.Usage.Input), true }}
+	OutputTokens = Figure{query.Measures{Usage: true}, func(s Stats) (float64, bool) { return float64(s.Usage.Output), true }}
+	TotalTokens  = Figure{query.Measures{Usage: true}, func(s Stats) (float64, bool) { return float64(s.Usage.Total()), true }}
+	Cost         = Figure{query.Measures{Cost: true}, func(s Stats) (float64, bool) {
+		usd, known := s.Cost.USD()
+		return query.Round(usd), known
+	}}
+
+	MeanDuration = durationFigure(false, func(d *query.Distribution) float64 { return query.Round(d.Mean()) })
+	P95Duration  = durationFigure(true, func(d *query.Distribution) float64 { return d.Percentile(95) })
+	MaxDuration  = durationFigure(false, func(d *query.Distribution) float64 { return d.Max })
+
+	StartTime = Figure{query.Measures{Extent: true}, func(s Stats) (float64, bool) { return s.FirstStart, true }}
+	// Milliseconds since 1970 hold nothing finer than a microsecond in a float.
+	Duration = Figure{query.Measures{Extent: true}, func(s Stats) (float64, bool) {
+		return math.Round((s.LastEnd-s.FirstStart)*1000) / 1000, true
+	}}
+)
+
+func durationFigure(percentiles bool, of func(*query.Distribution) float64) Figure {
+	series := query.Series{Number: query.Duration, Percentiles: percentiles}
+	return Figure{query.Measures{Series: []query.Series{series}}, func(s Stats) (float64, bool) {
+		if d := s.Distribution(series); d.Count > 0 {
+			return of(d), true
+		}
+		return 0, false
+	}}
+}
+
+// Bound is a test of a figure.
+type Bound struct {
+	Figure   Figure
+	Operator query.Operator
+	Value    float64
+}
+
+// Holds reports whether the figure is known and passes the test.
+func (b Bound) Holds(s Stats) bool {
+	value, known := b.Figure.Of(s)
+	return known && b.Operator.Holds(value, b.Value)
+}

@@ -1,0 +1,143 @@
+package resolvers
+
+import (
+	"context"
+	"slices"
+
+	"spangraph/graph"
+	"spangraph/graph/model"
+	"spangraph/internal/query"
+	"spangraph/internal/query/report"
+	"spangraph/internal/trace"
+	"spangraph/loaders"
+)
+
+func listConversations(
+	ctx context.Context, owner model.Entity, r *model.TimeRange, filter *model.ConversationFilter, orderBy *model.Order,
+) (*model.ConversationConnection, error) {
+	if filter == nil {
+		filter = &model.ConversationFilter{}
+	}
+	return forPeers(ctx, owner, func(ctx context.Context, o owners) (map[loaders.Key]*model.ConversationConnection, error) {
+		p, err := newPager(ctx, o.keys[0])
+		if err != nil {
+			return nil, err
+		}
+		hasTrace, err := p.traceFilter(filter.HasTrace)
+		if err != nil {
+			return nil, err
+		}
+		l, order, bounds := listing{owners: o, kind: query.Conversation}, conversationOrder(orderBy), conversationBounds(filter)
+		if l.when, err = p.timeRange(r, hasTrace); err != nil {
+			return nil, err
+		}
+		needs := model.Each(bounds, func(bound report.Bound) query.Measures { return bound.Figure.Needs })
+		if l.measures, err = edgeMeasures(ctx, l.kind, report.Union(append(needs, order.By.Needs)...)); err != nil {
+			return nil, err
+		}
+
+		var groups groupsByOwner
+		newestFirst := rowOrder(orderBy) == rowOrder(nil)
+		switch {
+		case hasTrace != nil:
+			groups, err = conversationsWith(ctx, l, hasTrace)
+		case newestFirst && len(bounds) == 0 && o.kind == query.Space && !graph.Resolving(ctx).Has("totalCount"):
+			groups, err = newestConversations(ctx, l, p)
+		default:
+			groups, err = list(ctx, l)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for owner := range groups {
+			groups[owner] = slices.DeleteFunc(groups[owner], func(group *report.Group) bool {
+				return slices.ContainsFunc(bounds, func(bound report.Bound) bool { return !bound.Holds(group.Stats) })
+			})
+		}
+		return groupConnections(p, o, groups, order, model.NewConversation), nil
+	})
+}
+
+func conversationBounds(filter *model.ConversationFilter) []report.Bound {
+	var bounds []report.Bound
+	add := func(figure report.Figure, r *model.NumberRange) {
+		eachBound(r, func(operator query.Operator, value float64) {
+			bounds = append(bounds, report.Bound{Figure: figure, Operator: operator, Value: value})
+		})
+	}
+	add(report.Count, filter.TraceCount)
+	add(report.Duration, filter.DurationMs)
+	add(report.TotalTokens, filter.TotalTokens)
+	add(report.Cost, filter.CostUsd)
+	return bounds
+}
+
+// conversationsWith gives the conversations in which a trace matches, with the stats of all their traces.
+func conversationsWith(ctx context.Context, l listing, hasTrace query.Filter) (groupsByOwner, error) {
+	matching := l
+	matching.filter, matching.measures = hasTrace, query.Measures{}
+	found, err := list(ctx, matching)
+	if err != nil {
+		return nil, err
+	}
+	type match struct {
+		owner loaders.Key
+		id    string
+	}
+	matches := map[match]bool{}
+	var ids []string
+	for owner, groups := range found {
+		for _, group := range groups {
+			matches[match{owner, idOf(group)}], ids = true, append(ids, idOf(group))
+		}
+	}
+	if len(ids) == 0 {
+		return found, nil
+	}
+	if len(ids) <= maxNamedConversations { // a lookup by id covers all time, and must not read it all
+		l.filter = query.Is(query.Conversation, distinct(ids)...)
+	}
+	all, err := list(ctx, l)
+	for owner := range all {
+		all[owner] = slices.DeleteFunc(all[owner], func(group *report.Group) bool { return !matches[match{owner, idOf(group)}] })
+	}
+	return all, err
+}
+
+// maxNamedConversations is the most conversations that are worth naming to spare a store the others.
+const maxNamedConversations = 5_000
+
+// newestConversations gives at least the page, and one more, of a space's conversations from the
+// newest on, without adding up all the others.
+//
+// It reads the newest traces. A conversation that starts after the oldest of them has its first trace
+// among them, so the conversations that they name and that start that late are all there are.
+func newestConversations(ctx context.Context, l listing, p *pager) (groupsByOwner, error) {
+	space := l.owners.keys[0]
+	page := query.Page{Space: space.Space, Range: l.when, Filter: query.Prefix{Field: query.Conversation}, Order: rowOrder(nil)}
+	if p.after != nil {
+		page.After = &query.Position{Value: p.after.Value}
+	}
+	for page.Limit = 8 * (p.first + 1); page.Limit <= maxNamedConversations; page.Limit *= 8 {
+		hits, err := reader(ctx).FindTraces(ctx, page)
+		if err != nil || len(hits) == 0 {
+			return nil, err
+		}
+		ids := model.Each(hits, func(hit query.Hit[trace.Summary]) string { return hit.Item.Conversation })
+		named := l
+		named.filter = query.Is(query.Conversation, distinct(ids)...)
+		groups, err := list(ctx, named)
+		if err != nil || len(hits) < page.Limit {
+			return groups, err
+		}
+		oldest := hits[len(hits)-1].Position.Value
+		groups[space] = slices.DeleteFunc(groups[space], func(group *report.Group) bool { return group.Stats.FirstStart <= oldest })
+		if len(report.Following(conversationOrder(nil).Rank(groups[space]), true, p.after)) > p.first {
+			return groups, nil
+		}
+	}
+	return list(ctx, l)
+}
+
+// distinct sorts values and drops repeats.
+func distinct(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }

@@ -1,0 +1,125 @@
+package resolvers
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"spangraph/graph/model"
+	"spangraph/internal/fault"
+	"spangraph/internal/query"
+	"spangraph/internal/query/report"
+)
+
+const maxGroupAttributes = 10
+
+var dimensionFields = map[string]query.Field{
+	"SPACE": query.Space, "SERVICE": query.Service, "NAME": query.Name, "KIND": query.Kind, "STATUS": query.Status,
+	"ERROR_TYPE": query.ErrorType, "MODEL": query.Model, "REQUEST_MODEL": query.RequestModel, "PROVIDER": query.Provider,
+	"TOOL": query.Tool, "AGENT": query.Agent, "USER": query.User, "CONVERSATION": query.Conversation,
+}
+
+// grouping is a SpanGrouping or a TraceGrouping.
+type grouping struct {
+	subject    query.Subject
+	dimensions []string
+	attributes []*model.AttributeRef
+	interval   *model.Interval
+	timeZone   string
+}
+
+func spanGrouping(g *model.SpanGrouping) grouping {
+	if g == nil {
+		return grouping{subject: query.Spans, timeZone: "UTC"}
+	}
+	return grouping{query.Spans, texts(g.Dimensions), g.Attributes, g.Interval, g.TimeZone}
+}
+
+func traceGrouping(g *model.TraceGrouping) grouping {
+	if g == nil {
+		return grouping{subject: query.Traces, timeZone: "UTC"}
+	}
+	return grouping{query.Traces, texts(g.Dimensions), g.Attributes, g.Interval, g.TimeZone}
+}
+
+// apply sets the aggregate's grouping. It gives the buckets of its range, or nil without an interval.
+func (g grouping) apply(ctx context.Context, a *query.Aggregate) (*report.Buckets, error) {
+	if len(g.attributes) > maxGroupAttributes {
+		return nil, fault.New(fault.LimitExceeded, "the grouping has more than the limit of %d attributes; use fewer", maxGroupAttributes)
+	}
+	for _, dimension := range g.dimensions {
+		a.GroupBy.Fields = with(a.GroupBy.Fields, dimensionFields[dimension])
+	}
+	// The key of an entity means nothing outside its space.
+	if len(a.Spaces) > 1 && slices.ContainsFunc(a.GroupBy.Fields, isEntity) {
+		a.GroupBy.Fields = with(a.GroupBy.Fields, query.Space)
+	}
+	for _, attribute := range g.attributes {
+		a.GroupBy.Attributes = with(a.GroupBy.Attributes, model.AttributeOf(g.subject, attribute.Key, attribute.On))
+	}
+
+	zone, err := report.Zone(g.timeZone)
+	if err != nil || g.interval == nil {
+		return nil, err
+	}
+	if a.Range == query.AllTime {
+		if a.Range, err = rangeOfRows(ctx, *a); err != nil {
+			return nil, err
+		}
+	}
+	buckets, err := report.NewBuckets(a.Range, report.Interval(*g.interval), zone, requestOf(ctx).limits.MetricRows)
+	if err == nil {
+		a.GroupBy.Step = buckets.Step()
+	}
+	return buckets, err
+}
+
+// rangeOfRows narrows all time, which is too long to fill with buckets, to that of the aggregate's rows.
+func rangeOfRows(ctx context.Context, a query.Aggregate) (query.Range, error) {
+	a.GroupBy, a.Measures = query.Grouping{}, query.Measures{Extent: true}
+	cells, err := requestOf(ctx).Aggregate(ctx, a)
+	if err != nil {
+		return query.Range{}, err
+	}
+	extent := report.Total(cells[0], &a.Measures)
+	if extent.Count == 0 {
+		return chooser{requestOf(ctx).now()}.timeRange(nil, nil)
+	}
+	return query.Range{From: rangeEdge(time.UnixMilli(int64(extent.FirstStart))), To: rangeEdge(time.UnixMilli(int64(extent.LastEnd) + 1))}, nil
+}
+
+func isEntity(field query.Field) bool {
+	return field == query.Tool || field == query.Agent || field == query.User || field == query.Conversation
+}
+
+func with[T comparable](set []T, item T) []T {
+	if slices.Contains(set, item) {
+		return set
+	}
+	return append(set, item)
+}
+
+func checkRows(ctx context.Context, groups, buckets int) error {
+	if limit := requestOf(ctx).limits.MetricRows; groups*buckets > limit {
+		return fault.New(fault.LimitExceeded,
+			"%d groups in %d buckets are more than the limit of %d metric rows; ask for fewer groups, a longer interval or a shorter range",
+			groups, buckets, limit)
+	}
+	return nil
+}
+
+// overTime gives a group's stats in each bucket, or over the whole range if there are none.
+func overTime(group *report.Group, buckets *report.Buckets) []report.Stats {
+	if buckets == nil {
+		return []report.Stats{group.Stats}
+	}
+	return group.OverTime(buckets)
+}
+
+// bucketTimes gives the time in the key of each of overTime's stats.
+func bucketTimes(buckets *report.Buckets) []*time.Time {
+	if buckets == nil {
+		return []*time.Time{nil}
+	}
+	return model.Each(buckets.Starts, func(start time.Time) *time.Time { return &start })
+}

@@ -1,0 +1,163 @@
+package resolvers
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"spangraph/graph/model"
+	"spangraph/internal/fault"
+	"spangraph/internal/otlp"
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+	"spangraph/internal/trace/content"
+	"spangraph/internal/trace/evalset"
+	"spangraph/internal/trace/timing"
+)
+
+type traceResolver struct{}
+
+// fromTree reads a field from the trace with its spans, which are loaded for its whole cohort.
+func fromTree[V any](ctx context.Context, t *model.Trace, read func(*model.Trace) V) (value V, err error) {
+	if t, err = treeOf(ctx, t); err != nil {
+		return value, err
+	}
+	return read(t), nil
+}
+
+func treeOf(ctx context.Context, t *model.Trace) (*model.Trace, error) {
+	if t.Data.Root != nil {
+		return t, nil
+	}
+	trees, err := requestOf(ctx).Trees(ctx, t.Cohort, t.Detail)
+	if err != nil {
+		return nil, err
+	}
+	if t = traceIn(trees, t.Key()); t == nil {
+		return nil, removed("a trace")
+	}
+	return t, nil
+}
+
+func removed(what string) error {
+	return fault.New(fault.Unavailable, "%s was removed while the query ran; ask again", what)
+}
+
+func (traceResolver) Root(ctx context.Context, t *model.Trace) (*model.Span, error) {
+	return fromTree(ctx, t, func(t *model.Trace) *model.Span { return t.SpanOf(t.Data.Root) })
+}
+
+func (traceResolver) Span(ctx context.Context, t *model.Trace, spanID string) (*model.Span, error) {
+	return fromTree(ctx, t, func(t *model.Trace) *model.Span { return spanIn(t, strings.ToLower(spanID)) })
+}
+
+func (traceResolver) Spans(ctx context.Context, t *model.Trace, given *model.SpanFilter, _ int, _ *string) (*model.SpanConnection, error) {
+	p, err := newPager(ctx, t.Key())
+	if err != nil {
+		return nil, err
+	}
+	filter, err := p.spanFilter(given)
+	if err != nil {
+		return nil, err
+	}
+	if err := reader(ctx).CheckFilter(filter); err != nil {
+		return nil, err
+	}
+	if t, err = treeOf(ctx, t); err != nil {
+		return nil, err
+	}
+	start := 0
+	if p.after != nil {
+		if start = slices.Index(t.Data.Spans, t.Data.Span(p.after.SpanID)) + 1; start == 0 {
+			return nil, fault.New(fault.BadUserInput, "the span at this cursor is gone; leave `after` out to start again")
+		}
+	}
+	var following []query.Hit[*trace.Span]
+	var total int64
+	for i, span := range t.Data.Spans {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if !query.Matches(filter, query.Row{Trace: t.Data, Span: span}) {
+			continue
+		}
+		if total++; i >= start && len(following) <= p.first {
+			following = append(following, query.Hit[*trace.Span]{Position: query.Position{SpanID: span.Record.SpanID}, Item: span})
+		}
+	}
+	return connectionOf(p, t.Key(), following, total, t.SpanOf), nil
+}
+
+func (traceResolver) Input(ctx context.Context, t *model.Trace) (*string, error) {
+	input, _, err := turnOf(ctx, t)
+	return model.Text(input), err
+}
+
+func (traceResolver) Output(ctx context.Context, t *model.Trace) (*string, error) {
+	_, output, err := turnOf(ctx, t)
+	return model.Text(output), err
+}
+
+func turnOf(ctx context.Context, t *model.Trace) (input, output string, err error) {
+	if !reader(ctx).ReadsContent() {
+		return "", "", nil
+	}
+	if t, err = treeOf(ctx, t); err == nil {
+		input, output = content.Turn(t.Data)
+	}
+	return input, output, err
+}
+
+func (traceResolver) TimeByKind(ctx context.Context, t *model.Trace) ([]*model.KindTime, error) {
+	return fromTree(ctx, t, func(t *model.Trace) []*model.KindTime {
+		return model.Each(timing.ByKind(t.Data), func(k timing.KindTime) *model.KindTime {
+			return &model.KindTime{Kind: model.SpanKind(k.Kind), DurationMs: query.Milliseconds(k.Duration), Share: query.Round(k.Share)}
+		})
+	})
+}
+
+func (traceResolver) CriticalPath(ctx context.Context, t *model.Trace) ([]*model.PathStep, error) {
+	return fromTree(ctx, t, func(t *model.Trace) []*model.PathStep {
+		return model.Each(timing.CriticalPath(t.Data), func(step timing.Step) *model.PathStep {
+			return &model.PathStep{Span: t.SpanOf(step.Span), OffsetMs: query.Milliseconds(step.Offset), DurationMs: query.Milliseconds(step.Duration)}
+		})
+	})
+}
+
+func (traceResolver) Findings(ctx context.Context, t *model.Trace) ([]*model.Finding, error) {
+	return fromTree(ctx, t, func(t *model.Trace) []*model.Finding {
+		return model.Each(timing.Findings(t.Data), func(f timing.Finding) *model.Finding {
+			return &model.Finding{
+				Kind: model.FindingKind(f.Kind), Spans: t.SpansOf(f.Spans), DurationMs: query.Milliseconds(f.Duration),
+				Share: query.Round(f.Share), Message: f.Message,
+			}
+		})
+	})
+}
+
+func (traceResolver) Warnings(ctx context.Context, t *model.Trace) ([]*model.Warning, error) {
+	return fromTree(ctx, t, func(t *model.Trace) []*model.Warning {
+		return model.Each(t.Data.Warnings, func(w trace.Warning) *model.Warning {
+			return &model.Warning{Code: w.Code, SpanID: model.Text(w.SpanID), Message: w.Message}
+		})
+	})
+}
+
+func (traceResolver) Export(ctx context.Context, t *model.Trace, format model.ExportFormat) (*model.JSON, error) {
+	if !reader(ctx).ReadsContent() {
+		return nil, nil
+	}
+	t, err := treeOf(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	if format == model.ExportFormatEvalset {
+		return model.JSONOf(evalset.OfTrace(t.Data, requestOf(ctx).now())), nil
+	}
+	return exportOTLP(t.Data)
+}
+
+func exportOTLP(traces ...*trace.Trace) (*model.JSON, error) {
+	document, err := otlp.Export(traces)
+	return new(model.JSON(document)), err
+}
