@@ -115,6 +115,9 @@ func TestClaimNames(t *testing.T) {
 				"https://example.com/app": object{"uid": "user-17"},
 			}, "[sales] [identity:read] user-17",
 		},
+		"one claim for both": {
+			auth.ClaimNames{Spaces: "roles", Scope: "roles"}, object{"roles": []string{"traces:read", "ops", "sales*"}}, "[ops] [traces:read] ",
+		},
 		"spaces as words":         {claims: object{"spaces": "sales ops"}, want: "[sales ops] [traces:read] "},
 		"the subject as the user": {names: auth.ClaimNames{User: "sub"}, want: "[sales] [traces:read] reader-1"},
 		"a named user is missing": {names: auth.ClaimNames{User: "uid"}, claims: object{"user": "user-17"}, want: "UNAUTHENTICATED"},

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"spangraph/internal/store"
 )
 
 // ClaimNames says where a token keeps its grant. A name is a claim's whole name, which may be a URL,
@@ -35,6 +37,8 @@ func (n ClaimNames) read(claims jwt.MapClaims) (Grant, error) {
 	if grant.Spaces, err = words(claims, n.spaces()); err != nil {
 		return Grant{}, err
 	}
+	// A claim of roles or groups holds other things besides spaces.
+	grant.Spaces = slices.DeleteFunc(grant.Spaces, func(space string) bool { return space != AllSpaces && store.CheckSpace(space) != nil })
 	scopes, err := words(claims, n.scope())
 	if err != nil {
 		return Grant{}, err

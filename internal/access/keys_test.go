@@ -1,0 +1,44 @@
+package access
+
+import "testing"
+
+func TestSecrecyOfKeys(t *testing.T) {
+	closed, open := NewPolicy(nil, nil), NewPolicy([]string{"*"}, nil)
+	for _, test := range []struct {
+		keys                  []string
+		byDefault, whenOpened secrecy
+	}{
+		{[]string{"gen_ai.request.model", "gen_ai.usage.input_tokens", "user.hash", "session.id", "service.name", "error.type"}, 0, 0},
+		{[]string{"app.variant", "url.full", "host.name", "metadata", "gen_ai.request.model.x", "x.gen_ai.usage.y", ""}, holdsEither, 0},
+		{[]string{
+			"gen_ai.input.messages", "llm.input_messages.12.message.content", "input.value", "exception.message",
+			"elastic.conversation.title", "gen_ai.tool.description", "gen_ai.tool.call.arguments.city",
+		}, holdsContent, holdsContent},
+		{[]string{
+			"user.id", "user.name", "user.email", "enduser.id", "ai.telemetry.metadata.userId", "ai.settings.context.email",
+			"traceloop.association.properties.user_id",
+		}, holdsIdentity, holdsIdentity},
+		{[]string{"llm.invocation_parameters", "llm.invocation_parameters.user", "user.id.keyword"}, holdsEither, holdsEither},
+	} {
+		for _, key := range test.keys {
+			if got := closed.secrecyOf(key); got != test.byDefault {
+				t.Errorf("%q by default: got %d, want %d", key, got, test.byDefault)
+			}
+			if got := open.secrecyOf(key); got != test.whenOpened {
+				t.Errorf("%q under --open-attribute '*': got %d, want %d", key, got, test.whenOpened)
+			}
+		}
+	}
+}
+
+func TestOnlyTheStarHasAMeaningInPatterns(t *testing.T) {
+	policy := NewPolicy([]string{"app.*", "case(1)|x"}, nil)
+	for key, want := range map[string]bool{
+		"app.variant": true, "app.a.b": true, "case(1)|x": true,
+		"app": false, "appXvariant": false, "my.app.variant": false, "case1": false, "x": false,
+	} {
+		if got := policy.secrecyOf(key) == 0; got != want {
+			t.Errorf("%q is open: %t, want %t", key, got, want)
+		}
+	}
+}
