@@ -1,7 +1,6 @@
 package content
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,22 +18,28 @@ type recording struct {
 // gather returns nil, without allocating, for a span that has no content.
 func gather(span *trace.Span) *recording {
 	values := contentOf(span.Record.Attributes, false)
-	var fromEvents object
+	var fromEvents map[string][]any
 	var messages []messageEvent
 	for i := range span.Events {
 		event := &span.Events[i]
 		if message, ok := readMessageEvent(event); ok {
 			messages = append(messages, message)
-		} else if found := contentOf(event.Attributes, false); fromEvents == nil {
-			fromEvents = found
-		} else {
-			merge(fromEvents, found)
+			continue
+		}
+		for name, value := range contentOf(event.Attributes, false) {
+			if fromEvents == nil {
+				fromEvents = map[string][]any{}
+			}
+			fromEvents[name] = append(fromEvents[name], value)
 		}
 	}
-	if fromEvents != nil {
-		// Where both carry a key they say the same, and the span's copy is the one shown raw.
-		maps.Copy(fromEvents, values)
-		values = fromEvents
+	if values == nil && fromEvents != nil {
+		values = object{}
+	}
+	for name, said := range fromEvents {
+		if values[name] == nil { // where both carry a key they say the same
+			values[name] = joined(said)
+		}
 	}
 	if values == nil && messages == nil {
 		return nil
@@ -42,21 +47,21 @@ func gather(span *trace.Span) *recording {
 	return &recording{span: span, values: values, messages: messages}
 }
 
-// merge adds one event's values to those of earlier events. Lists under one key are joined.
-func merge(values, later object) {
-	for name, value := range later {
-		earlier, seen := values[name]
-		if !seen {
-			values[name] = value
-			continue
-		}
-		list, isList := decoded(earlier).([]any)
-		more, isMore := decoded(value).([]any)
-		repeated := len(more) <= len(list) && reflect.DeepEqual(list[len(list)-len(more):], more)
-		if isList && isMore && !repeated {
-			values[name] = append(list, more...)
-		}
+// joined makes one value of those that several events give a key: all their lists, else the first.
+func joined(values []any) any {
+	values = slices.CompactFunc(values, reflect.DeepEqual)
+	if len(values) == 1 {
+		return values[0]
 	}
+	var all []any
+	for _, value := range values {
+		list, ok := decoded(value).([]any)
+		if !ok {
+			return values[0]
+		}
+		all = append(all, list...)
+	}
+	return all
 }
 
 // contentOf picks out the attributes that parsers read, joining what was spread over several keys.

@@ -24,6 +24,9 @@ const maxEncodings = 32
 func Fold(text string) string {
 	const replacement = "\uFFFD"
 	text = strings.ReplaceAll(strings.ToValidUTF8(text, replacement), separator, replacement)
+	if !strings.ContainsFunc(text, func(letter rune) bool { return letter > unicode.MaxASCII }) {
+		return strings.ToLower(text)
+	}
 	// Package cases swaps the two cases of Cherokee where it should fold them, so lower them first.
 	return cases.Fold().String(strings.Map(lowerCherokee, text))
 }

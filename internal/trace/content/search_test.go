@@ -43,6 +43,10 @@ func TestSearch(t *testing.T) {
 		{"in the rest of a graph's state", span("x", attrs{
 			"openinference.span.kind": "CHAIN", "output.value": `{"messages":[{"type":"ai","data":{"content":"Yes","id":"run-1"}}],"notes":["Descale it"]}`,
 		}), []string{"yes", "descale"}, []string{"run-1", "notes"}},
+		{"in a graph's command", span("x", attrs{
+			"openinference.span.kind": "CHAIN",
+			"output.value":            `[{"goto":[],"update":{"messages":[{"type":"ai","data":{"content":"Yes","response_metadata":{"finish_reason":"stop"}}}]}}]`,
+		}), []string{"yes"}, []string{"stop"}},
 		{"in documents", span("x", attrs{
 			"openinference.span.kind": "RETRIEVER", "input.value": "kettles", "retrieval.documents.0.document.content": "Boils fast",
 		}), []string{"kettles", "boils"}, []string{"document"}},

@@ -134,6 +134,12 @@ var listFields = []string{"messages", "contents", "prompt", "choices", "candidat
 // readDocument reads messages, or an envelope around them.
 func (r *recording) readDocument(read *side, value any, role string, canBeAnything bool) (ok bool) {
 	fields, _ := value.(object)
+	if commands := listOf(value); canBeAnything && len(commands) == 1 {
+		// A LangGraph node returns its change to the state inside a command.
+		if command, _ := commands[0].(object); command["goto"] != nil {
+			fields = firstObject(command, "update")
+		}
+	}
 	at := slices.IndexFunc(listFields, func(name string) bool { return fields[name] != nil })
 	if at < 0 || roleOf(fields) != "" {
 		if canBeAnything {

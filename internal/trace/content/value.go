@@ -37,7 +37,7 @@ func parse(text string) (value any, ok bool) {
 	if decoder.Decode(&value) != nil {
 		return nil, false
 	}
-	if _, err := decoder.Token(); err != io.EOF { //nolint:errorlint // Token returns io.EOF itself
+	if _, err := decoder.Token(); err != io.EOF {
 		return nil, false
 	}
 	return value, fits(value, maxDepth)
