@@ -102,6 +102,15 @@ func (c Cells) At(key Key, measures Measures) *Partial {
 	return c[key]
 }
 
+// Take adds a partial that the caller has no more use for.
+func (c Cells) Take(key Key, partial *Partial) {
+	if cell := c[key]; cell != nil {
+		cell.Merge(partial)
+	} else {
+		c[key] = partial
+	}
+}
+
 // Merge adds the cells of other, which it leaves unchanged and keeps no hold on.
 func (c Cells) Merge(other Cells, measures Measures) {
 	for key, partial := range other {

@@ -20,7 +20,7 @@ func modelCallOf(span *Span) ModelCall {
 	attributes := span.Record.Attributes
 	var parameters Attributes
 	if span.Dialect == DialectOpenInference {
-		parameters = attributes.object(invocationParametersKey)
+		parameters = attributes.object(InvocationParametersKey)
 	}
 	call := ModelCall{
 		RequestModel:     cmp.Or(attributes.name(RequestModelKeys...), parameters.name("model", "model_name")),

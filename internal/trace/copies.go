@@ -26,14 +26,16 @@ func dropCopies(records []Record) []*Record {
 // CompareCopies is positive when a, a copy of the same span as b, is the one to keep: the latest end
 // wins, then the most attributes. What they say breaks a tie, so that the order of arrival never does.
 func CompareCopies(a, b *Record) int {
-	order := cmp.Or(
-		startOf(a).Add(durationOf(a)).Compare(startOf(b).Add(durationOf(b))),
-		cmp.Compare(len(a.Attributes), len(b.Attributes)))
-	if order != 0 {
+	if order := cmp.Or(endOf(a).Compare(endOf(b)), cmp.Compare(len(a.Attributes), len(b.Attributes))); order != 0 {
 		return order
 	}
 	return cmp.Compare(fingerprint(a), fingerprint(b))
 }
+
+// EndTogether reports whether their attributes must decide between two copies.
+func EndTogether(a, b *Record) bool { return endOf(a).Equal(endOf(b)) }
+
+func endOf(record *Record) time.Time { return startOf(record).Add(durationOf(record)) }
 
 // fingerprint prints 25 and "25" alike, since Elasticsearch may turn one into the other.
 func fingerprint(r *Record) string {

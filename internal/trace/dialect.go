@@ -28,7 +28,7 @@ const (
 func dialectOf(record *Record) Dialect {
 	attributes, scope := record.Attributes, record.Scope.Name
 	switch {
-	case attributes.get(AgentBuilderKindKey) != nil:
+	case attributes.Text(AgentBuilderKindKey) != "":
 		return DialectAgentBuilder
 	case attributes.get(openInferenceKindKey) != nil || strings.HasPrefix(scope, openInferenceScope):
 		return DialectOpenInference

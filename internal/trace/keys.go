@@ -38,7 +38,7 @@ const (
 // Keys of JSON documents that hold a fact found nowhere else. They can hold anything else besides.
 const (
 	MetadataKey             = "metadata"
-	invocationParametersKey = "llm.invocation_parameters"
+	InvocationParametersKey = "llm.invocation_parameters"
 	providerMetadataKey     = "ai.response.providerMetadata"
 )
 
@@ -118,6 +118,9 @@ var (
 	// QuirkScopes are prefixes of scope names.
 	QuirkScopes = []string{openInferenceScope, adkScope, openLLMetryBedrockScope}
 
+	// FailureKeys can mark a span as failed, whatever its status.
+	FailureKeys = Keys{ErrorTypeKey, ballerinaErrorKey, toolStatusKey}
+
 	// EventKeys are the keys of events and log records that figures depend on: see NeedsEvents.
 	EventKeys = slices.Concat(Keys{ExceptionTypeKey}, UserIDKeys)
 )
@@ -145,7 +148,7 @@ func (r Rules) Keys() Keys {
 		RequestModelKeys, ResponseModelKeys, ResponseIDKeys, ProviderKeys, ToolNameKeys, AgentNameKeys, ConversationKeys, UserIDKeys,
 		Keys{
 			OperationKey, AgentBuilderKindKey, graphNodeKey, ServerAddressKey, ErrorTypeKey, AgentIDKey, UserHashKey, UserNameKey,
-			TitleKey, vercelUncachedKey, costCurrencyKey, MetadataKey, invocationParametersKey, providerMetadataKey,
+			TitleKey, vercelUncachedKey, costCurrencyKey, MetadataKey, InvocationParametersKey, providerMetadataKey,
 		})
 	slices.Sort(keys)
 	return slices.Compact(keys)

@@ -133,9 +133,21 @@ func kindByName(record *Record, dialect Dialect) Kind {
 // subjectOf gives what follows the operation in a span name, or else the whole name.
 func subjectOf(name string) string {
 	if operation, subject, ok := strings.Cut(name, " "); ok && (kindByOperation[operation] != "" || kindByADKName[operation] != "") {
-		return strings.Trim(subject, "[]")
+		if strings.HasPrefix(subject, "[") && strings.HasSuffix(subject, "]") { // as Google ADK wrote it in 2025
+			return subject[1 : len(subject)-1]
+		}
+		return subject
 	}
 	return name
+}
+
+// SpanNames lists the span names from which a tool or an agent without attributes would get this name.
+func SpanNames(subject string) []string {
+	names := []string{subject}
+	for _, operation := range slices.Concat(Operations(), slices.Sorted(maps.Keys(kindByADKName))) {
+		names = append(names, operation+" "+subject, operation+" ["+subject+"]")
+	}
+	return names
 }
 
 func toolNameOf(record *Record) string {

@@ -1,0 +1,217 @@
+package elastic
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store"
+	"spangraph/internal/trace"
+)
+
+// job is one aggregate in one space.
+type job struct {
+	query.Aggregate
+	needs query.Needs
+	key   string // the same for every range
+
+	mutex sync.Mutex
+	cells query.Cells
+}
+
+func (j *job) sliceKey(s slice) string { return fmt.Sprintf("%s:%d:%d", j.key, s.from/1000, s.to/1000) }
+
+func (j *job) cacheable(s slice) bool { return !j.Private && !s.edge }
+
+func (j *job) merge(cells query.Cells) {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	j.cells.Merge(cells, j.Measures)
+}
+
+// Aggregate implements store.Reader.
+func (s *Store) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error) {
+	jobsBySpace := map[string][]*job{}
+	jobsByAggregate := make([][]*job, len(aggregates))
+	for i, a := range aggregates {
+		for _, space := range slices.Compact(slices.Sorted(slices.Values(a.Spaces))) {
+			j := &job{Aggregate: a, needs: a.Needs(), cells: query.Cells{}}
+			j.Spaces = []string{space}
+			jobsBySpace[space], jobsByAggregate[i] = append(jobsBySpace[space], j), append(jobsByAggregate[i], j)
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelism)
+	for space, jobs := range jobsBySpace {
+		group.Go(func() error { return s.aggregateSpace(ctx, space, jobs) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	results := make([]query.Cells, len(aggregates))
+	for i, jobs := range jobsByAggregate {
+		if len(jobs) == 1 {
+			results[i] = jobs[0].cells
+			continue
+		}
+		results[i] = query.Cells{}
+		for _, j := range jobs {
+			results[i].Merge(j.cells, j.Measures)
+		}
+	}
+	return results, nil
+}
+
+// aggregation is the work of one call in one space.
+type aggregation struct {
+	*view
+	census   *census
+	scanners sync.Map // of *remembered[*scanner], by the jobs that share it
+}
+
+func (s *Store) aggregateSpace(ctx context.Context, space string, jobs []*job) error {
+	var needs query.Needs
+	for _, j := range jobs {
+		needs.Add(j.needs)
+	}
+	v, err := s.view(space, needs.Attributes...)
+	if err != nil {
+		return err
+	}
+	a := &aggregation{view: v}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelism)
+	var sliced []*job
+	for _, j := range jobs {
+		j.key = v.cacheKey(j.Subject, j.Filter, j.GroupBy, j.Measures, j.Private)
+		if namesTraces(j.Filter) { // a few traces, often in all of time: slices would only add work
+			group.Go(func() error { return a.aggregateNamed(ctx, j) })
+		} else {
+			sliced = append(sliced, j)
+		}
+	}
+	if len(sliced) > 0 {
+		group.Go(func() error { return a.aggregateSliced(ctx, sliced) })
+	}
+	return group.Wait()
+}
+
+func (a *aggregation) aggregateNamed(ctx context.Context, j *job) error {
+	scanner, err := a.scannerFor(ctx, []*job{j})
+	if err != nil {
+		return err
+	}
+	_, err = scanner.scan(ctx, j.Range, func(t *trace.Trace) {
+		for row := range j.Subject.Rows(t) {
+			j.Add(j.cells, row)
+		}
+	})
+	return err
+}
+
+func (a *aggregation) aggregateSliced(ctx context.Context, jobs []*job) error {
+	needed := jobs[0].Range
+	for _, j := range jobs {
+		needed = hull(needed, j.Range)
+	}
+	var err error
+	if a.census, err = a.takeCensus(ctx, needed); err != nil {
+		return err
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelism)
+	for _, r := range a.census.runsOf(a.fillFromCache(ctx, jobs), int64(a.config.PlainLaneFrom)) {
+		group.Go(func() error {
+			result, _, err := a.flights.Do(ctx, a.flightKey(r), func(ctx context.Context) (runResult, error) { return a.compute(ctx, r) })
+			for i, bySlice := range result {
+				for _, cells := range bySlice {
+					r.jobs[i].merge(cells)
+				}
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// fillFromCache gives each job the cached slices that still hold, and tells which slices are missing.
+func (a *aggregation) fillFromCache(ctx context.Context, jobs []*job) map[slice][]*job {
+	cuts := make([][]slice, len(jobs))
+	var keys []string
+	for i, j := range jobs {
+		cuts[i] = a.census.cut(j.Range)
+		for _, s := range cuts[i] {
+			if j.cacheable(s) {
+				keys = append(keys, j.sliceKey(s))
+			}
+		}
+	}
+	entries, tally := a.cacheGet(ctx, keys...), store.TallyOf(ctx)
+	missing := map[slice][]*job{}
+	for i, j := range jobs {
+		for _, s := range cuts[i] {
+			if !j.cacheable(s) {
+				missing[s] = append(missing[s], j)
+				continue
+			}
+			cached, ok := decodeEntry[[]cachedCell](entries[0], a.census)
+			if entries = entries[1:]; !ok {
+				tally.CacheMisses.Add(1)
+				missing[s] = append(missing[s], j)
+				continue
+			}
+			tally.CacheHits.Add(1)
+			for _, cell := range cached {
+				j.cells.Take(query.Key{Step: cell.Step, Group: query.Group(cell.Group)}, cell.Partial)
+			}
+		}
+	}
+	return missing
+}
+
+// flightKey is equal for runs that are the same work on the same data.
+func (a *aggregation) flightKey(r *run) string {
+	data, _ := a.census.basisOf(query.Range{From: r.window().From, To: a.census.window.To}, true)
+	return fmt.Sprint(keysOf(r.jobs), r.slices, data.Stamp)
+}
+
+func keysOf(jobs []*job) (keys string) {
+	for _, j := range jobs {
+		keys += j.key
+	}
+	return keys
+}
+
+// scannerFor gives one scanner that serves all the jobs.
+func (a *aggregation) scannerFor(ctx context.Context, jobs []*job) (*scanner, error) {
+	shared, _ := a.scanners.LoadOrStore(keysOf(jobs), new(remembered[*scanner]))
+	return shared.(*remembered[*scanner]).get(func() (*scanner, error) {
+		var needs query.Needs
+		var filters query.Any
+		for _, j := range jobs {
+			needs.Add(j.needs)
+			filters = append(filters, j.Filter)
+		}
+		if len(filters) == 1 {
+			return a.newScanner(ctx, filters[0], depthFor(needs))
+		}
+		return a.newScanner(ctx, filters, depthFor(needs))
+	})
+}
+
+func hull(a, b query.Range) query.Range {
+	if b.From.Before(a.From) {
+		a.From = b.From
+	}
+	if b.To.After(a.To) {
+		a.To = b.To
+	}
+	return a
+}

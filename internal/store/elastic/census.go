@@ -1,0 +1,159 @@
+package elastic
+
+import (
+	"context"
+	"encoding/binary"
+	"hash/fnv"
+	"maps"
+	"slices"
+	"time"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+)
+
+const (
+	day = 24 * time.Hour
+	// reach is how far from its trace a span is looked for without a sign that it is there.
+	reach = time.Hour
+)
+
+// census counts a space's documents by the hour. It is taken before anything is computed or read from
+// the cache, so an entry made under the same counts is still true, and no late span goes unseen.
+type census struct {
+	window  query.Range
+	earlier int64 // the documents before the window
+	hours   []hourCount
+}
+
+type hourCount struct {
+	start  time.Time
+	spans  int64
+	events int64 // those that figures can depend on
+}
+
+// takeCensus covers whole days, so that Elasticsearch answers most requests from its own cache.
+func (v *view) takeCensus(ctx context.Context, needed query.Range) (*census, error) {
+	c := &census{window: query.Range{From: needed.From.Add(-reach).Truncate(day), To: needed.To.Truncate(day).Add(2 * day)}}
+	hourly := func(in streams, only object) search {
+		return search{in, object{
+			"size": 0, "track_total_hits": false, "query": allOf(during(c.window), only),
+			"aggs": object{"groups": object{"date_histogram": object{"field": timestampField, "fixed_interval": "1h", "min_doc_count": 1}}},
+		}}
+	}
+	replies, err := v.multiSearch(ctx,
+		hourly(v.traces, nil), hourly(v.logs.ifPermitted(), eventFacts()),
+		counting(v.traces, until(c.window.From)), counting(v.logs.ifPermitted(), allOf(until(c.window.From), eventFacts())))
+	if err != nil {
+		return nil, err
+	}
+
+	byHour := map[int64]hourCount{}
+	for signal, signalReplies := range replies[:2] {
+		for _, reply := range signalReplies {
+			for _, bucket := range reply.Aggregations.Groups.Buckets {
+				millis, _ := native(bucket.Key).(int64)
+				hour := byHour[millis]
+				if hour.start = time.UnixMilli(millis); signal == 0 {
+					hour.spans += bucket.Count
+				} else {
+					hour.events += bucket.Count
+				}
+				byHour[millis] = hour
+			}
+		}
+	}
+	c.hours = slices.SortedFunc(maps.Values(byHour), func(a, b hourCount) int { return a.start.Compare(b.start) })
+	c.earlier = total(replies[2]) + total(replies[3])
+	return c, nil
+}
+
+func eventFacts() object {
+	var clauses []object
+	for _, field := range fieldsOf(trace.EventKeys...) {
+		clauses = append(clauses, exists(field))
+	}
+	return anyOf(clauses...)
+}
+
+func counting(in streams, clause object) search {
+	return search{in, object{"size": 0, "track_total_hits": true, "query": clause}}
+}
+
+func total(replies []searchReply) (count int64) {
+	for _, reply := range replies {
+		count += reply.Hits.Total.Value
+	}
+	return count
+}
+
+// countSpans counts the documents in a window exactly, as of now.
+func (v *view) countSpans(ctx context.Context, window query.Range) (int64, error) {
+	replies, err := v.multiSearch(ctx, counting(v.traces, during(window)))
+	if err != nil {
+		return 0, err
+	}
+	return total(replies[0]), nil
+}
+
+// index finds the first hour that starts at or after t.
+func (c *census) index(t time.Time) int {
+	i, _ := slices.BinarySearchFunc(c.hours, t, func(hour hourCount, t time.Time) int { return hour.start.Compare(t) })
+	return i
+}
+
+// touching gives the hours with documents that overlap the window.
+func (c *census) touching(window query.Range) []hourCount {
+	if !window.From.Before(window.To) {
+		return nil
+	}
+	return c.hours[c.index(window.From.Truncate(time.Hour)):c.index(window.To)]
+}
+
+// estimate is at least 1 unless the window surely has no spans.
+func (c *census) estimate(window query.Range) (spans int64) {
+	share := min(window.To.Sub(window.From), time.Hour).Hours()
+	for _, hour := range c.touching(window) {
+		spans += min(hour.spans, int64(float64(hour.spans)*share)+1)
+	}
+	return spans
+}
+
+// basis is the time that a result depends on, with a hash of its counts when the result was made.
+type basis struct {
+	From, To int64 // milliseconds since 1970
+	// AllEarlier is for results that a span of any earlier time can change, such as a late root.
+	AllEarlier bool
+	Stamp      uint64
+}
+
+// basisOf gives the basis for a result that looked at these times, if the census covers it.
+func (c *census) basisOf(seen query.Range, allEarlier bool) (basis, bool) {
+	b := basis{From: seen.From.Add(-reach).UnixMilli(), To: seen.To.Add(reach).UnixMilli(), AllEarlier: allEarlier}
+	var covered bool
+	b.Stamp, covered = c.stamp(b)
+	return b, covered
+}
+
+func (c *census) confirms(b basis) bool {
+	stamp, covered := c.stamp(b)
+	return covered && stamp == b.Stamp
+}
+
+func (c *census) stamp(b basis) (stamp uint64, covered bool) {
+	window := query.Range{From: time.UnixMilli(b.From), To: time.UnixMilli(b.To)}
+	var counts []byte
+	if b.AllEarlier {
+		earlier := c.earlier
+		for _, hour := range c.hours[:c.index(window.From.Truncate(time.Hour))] {
+			earlier += hour.spans + hour.events
+		}
+		counts = binary.AppendVarint(counts, earlier)
+	}
+	for _, hour := range c.touching(window) {
+		counts = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(counts, hour.start.Unix()), hour.spans), hour.events)
+	}
+	hash := fnv.New64a()
+	_, _ = hash.Write(counts) // a hash never fails to write
+	return hash.Sum64(), !window.From.Before(c.window.From) && !window.To.After(c.window.To)
+}

@@ -1,0 +1,111 @@
+package elastic
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"spangraph/internal/trace"
+)
+
+// document is a span, a span event or a log record as the OpenTelemetry mapping stores it.
+type document map[string]any
+
+func documentOf(value any) document {
+	d, _ := value.(map[string]any)
+	return d
+}
+
+func (d document) text(key string) string { return trace.AsText(d[key]) }
+
+func (d document) attributes() trace.Attributes { return trace.Attributes(documentOf(d["attributes"])) }
+
+// native turns decoded JSON into the types of trace.Attributes, in place.
+func native(value any) any {
+	switch v := value.(type) {
+	case json.Number:
+		if whole, err := v.Int64(); err == nil {
+			return whole
+		}
+		if number, err := v.Float64(); err == nil {
+			return number
+		}
+		return v.String()
+	case []any:
+		for i := range v {
+			v[i] = native(v[i])
+		}
+	case map[string]any:
+		for key := range v {
+			v[key] = native(v[key])
+		}
+	}
+	return value
+}
+
+// time comes from the sort value, since writers spell the timestamp in three ways.
+func (h hit) time() time.Time {
+	millis, _ := native(h.Sort[0]).(int64)
+	return time.UnixMilli(millis).UTC()
+}
+
+func (h hit) record() trace.Record {
+	d := documentOf(native(h.Source))
+	status, scope := documentOf(d["status"]), documentOf(d["scope"])
+	dropped, _ := d["dropped_attributes_count"].(int64)
+	record := trace.Record{
+		TraceID: d.text(traceIDField), SpanID: d.text(spanIDField), ParentID: d.text(parentField),
+		Name: d.text(nameField), OtelKind: otelKindOf(d.text(kindField)), TraceState: d.text("trace_state"),
+		Start: h.time(), End: endOf(h.time(), d[durationField]),
+		Status: statusOf(status.text("code")), StatusMessage: status.text("message"),
+		Attributes: d.attributes(), DroppedAttributes: uint32(dropped), Resource: documentOf(d["resource"]).attributes(),
+		Scope: trace.Scope{Name: scope.text("name"), Version: scope.text("version"), Attributes: scope.attributes()},
+	}
+	for _, item := range listOf(d["links"]) {
+		link := documentOf(item)
+		record.Links = append(record.Links, trace.Link{TraceID: link.text(traceIDField), SpanID: link.text(spanIDField), Attributes: link.attributes()})
+	}
+	return record
+}
+
+func (h hit) log() trace.Log {
+	const nameKey = "event.name" // writers repeat the name among the attributes
+	d := documentOf(native(h.Source))
+	event := trace.Event{Name: d.text("event_name"), Time: h.time(), Attributes: d.attributes()}
+	if name := event.Attributes.Text(nameKey); event.Name == "" || event.Name == name {
+		event.Name = name
+		delete(event.Attributes, nameKey)
+	}
+	body := documentOf(d["body"])
+	if event.Body = body["structured"]; event.Body == nil {
+		event.Body = body["text"]
+	}
+	return trace.Log{TraceID: d.text(traceIDField), SpanID: d.text(spanIDField), Event: event}
+}
+
+func listOf(value any) []any {
+	if items, ok := value.([]any); ok || value == nil {
+		return items
+	}
+	return []any{value}
+}
+
+// endOf gives no end for a span that had none, which writers store as no duration or one beyond int64.
+func endOf(start time.Time, duration any) time.Time {
+	if nanoseconds, ok := duration.(int64); ok {
+		return start.Add(time.Duration(nanoseconds))
+	}
+	return time.Time{}
+}
+
+func statusOf(code string) trace.Status {
+	if status := trace.Status(strings.ToUpper(code)); status == trace.StatusOK || status == trace.StatusError {
+		return status
+	}
+	return trace.StatusUnset
+}
+
+func otelKindOf(name string) trace.OtelKind {
+	return trace.OtelKinds[max(slices.Index(trace.OtelKinds, trace.OtelKind(strings.ToUpper(name))), 0)]
+}

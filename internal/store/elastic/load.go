@@ -1,0 +1,184 @@
+package elastic
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"spangraph/internal/fault"
+	"spangraph/internal/query"
+	"spangraph/internal/store"
+	"spangraph/internal/trace"
+)
+
+// maxIDs bounds the trace ids in one request.
+const maxIDs = maxRows
+
+// depth says how much of each trace to load.
+type depth struct {
+	detail store.Detail
+	// errorTypes costs a look at the logs stream when a failed span does not name its error.
+	errorTypes bool
+}
+
+func depthFor(needs query.Needs) depth {
+	d := depth{errorTypes: slices.Contains(needs.Fields, query.ErrorType)}
+	if needs.Content {
+		d.detail = store.Events
+	}
+	return d
+}
+
+// Traces implements store.Reader.
+func (s *Store) Traces(ctx context.Context, refs []trace.Ref, detail store.Detail) (map[trace.Ref]*trace.Trace, error) {
+	idsBySpace := map[string][]string{}
+	for _, ref := range refs {
+		idsBySpace[ref.Space] = append(idsBySpace[ref.Space], ref.TraceID)
+	}
+	found := make(map[trace.Ref]*trace.Trace, len(refs))
+	for space, ids := range idsBySpace {
+		v, err := s.view(space)
+		if err != nil {
+			return nil, err
+		}
+		slices.Sort(ids)
+		for chunk := range slices.Chunk(slices.Compact(ids), maxIDs) {
+			if err := v.load(ctx, chunk, depth{detail: detail, errorTypes: true}, func(t *trace.Trace) { found[t.Ref] = t }); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return found, nil
+}
+
+// load resolves whole traces, whenever their spans started.
+func (v *view) load(ctx context.Context, ids []string, d depth, visit func(*trace.Trace)) error {
+	g := &gathered{maxSpans: v.config.MaxSpans, records: map[string][]trace.Record{}, logs: map[string][]trace.Log{}}
+	var err error
+	switch d.detail {
+	case store.Figures:
+		err = v.gatherRows(ctx, ids, g)
+	case store.Attributes:
+		err = v.fetchAll(ctx, v.fetchSpans(ids, g))
+	case store.Events:
+		err = v.fetchAll(ctx, v.fetchSpans(ids, g), v.fetchEvents(ids, g))
+	}
+	if err != nil {
+		return err
+	}
+	if d.detail < store.Events {
+		if needy := g.needingEvents(d.errorTypes); len(needy) > 0 {
+			if err := v.fetchAll(ctx, v.fetchEventFacts(needy, g)); err != nil {
+				return err
+			}
+		}
+	}
+	for id, records := range g.records {
+		t := v.config.Rules.Resolve(v.space, records, g.logs[id])
+		if t.SpanCount > v.config.MaxSpans {
+			return g.tooLarge()
+		}
+		visit(t)
+	}
+	return nil
+}
+
+// gatherRows reads narrow rows, and _source for the traces that rows cannot tell right.
+func (v *view) gatherRows(ctx context.Context, ids []string, g *gathered) error {
+	m, err := v.spans(ctx)
+	if err != nil || m.empty() {
+		return err
+	}
+	reader := &rowReader{view: v, mapping: m, into: g, lossy: map[string]bool{}}
+	var unreadable []string
+	for _, field := range v.spanColumns() {
+		if m.faithful(field) {
+			reader.wanted = append(reader.wanted, field)
+		} else {
+			unreadable = append(unreadable, field)
+		}
+	}
+	if err := reader.read(ctx, ids); err != nil {
+		return err
+	}
+
+	again := reader.lossy
+	if len(unreadable) > 0 {
+		holders, _, err := v.witnessed(ctx, witness{spans: m.holding(unreadable...)}, ids)
+		if err != nil {
+			return err
+		}
+		maps.Copy(again, holders)
+	}
+	for id, records := range g.records {
+		if again[id] || copiesTie(records) {
+			again[id] = true
+			delete(g.records, id)
+		}
+	}
+	if len(again) == 0 {
+		return nil
+	}
+	return v.fetchAll(ctx, v.fetchSpans(slices.Collect(maps.Keys(again)), g))
+}
+
+// copiesTie finds unequal copies that end together. The number of attributes decides between them,
+// and rows do not have them all.
+func copiesTie(records []trace.Record) bool {
+	latest := make(map[string]*trace.Record, len(records))
+	for i := range records {
+		record := &records[i]
+		if other := latest[record.SpanID]; other != nil {
+			if trace.EndTogether(record, other) && trace.CompareCopies(record, other) != 0 {
+				return true
+			} else if trace.CompareCopies(record, other) < 0 {
+				continue
+			}
+		}
+		latest[record.SpanID] = record
+	}
+	return false
+}
+
+// gathered holds what has been read of some traces.
+type gathered struct {
+	maxSpans int
+	records  map[string][]trace.Record
+	logs     map[string][]trace.Log
+}
+
+// A trace within the limit can have more documents than spans: copies, and several events a span.
+const documentsPerSpan = 4
+
+func (g *gathered) add(record trace.Record) error {
+	if record.SpanID == "" { // a document that is no span
+		return nil
+	}
+	if g.records[record.TraceID] = append(g.records[record.TraceID], record); len(g.records[record.TraceID]) > documentsPerSpan*g.maxSpans {
+		return g.tooLarge()
+	}
+	return nil
+}
+
+func (g *gathered) addLog(log trace.Log) error {
+	if g.logs[log.TraceID] = append(g.logs[log.TraceID], log); len(g.logs[log.TraceID]) > documentsPerSpan*max(g.maxSpans, trace.MaxSpans) {
+		return fault.New(fault.LimitExceeded, "a trace has too many events and log records to read; leave out its events and content")
+	}
+	return nil
+}
+
+func (g *gathered) tooLarge() error {
+	return fault.New(fault.LimitExceeded, "a trace has more than the limit of %d spans; choose a range without it, or have the limit raised", g.maxSpans)
+}
+
+func (g *gathered) needingEvents(errorTypes bool) (ids []string) {
+	for id, records := range g.records {
+		for i := range records {
+			if forUser, forErrorType := trace.NeedsEvents(&records[i]); forUser || forErrorType && errorTypes {
+				ids = append(ids, id)
+				break
+			}
+		}
+	}
+	return ids
+}

@@ -1,0 +1,156 @@
+package elastic
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+)
+
+// Fields of the documents.
+const (
+	timestampField = "@timestamp"
+	traceIDField   = "trace_id"
+	spanIDField    = "span_id"
+	parentField    = "parent_span_id"
+	nameField      = "name"
+	kindField      = "kind"
+	durationField  = "duration"
+	statusField    = "status.code"
+	scopeField     = "scope.name"
+	ignoredField   = "_ignored" // lists the fields whose values were too long or malformed to index
+
+	attributePrefix = "attributes."
+	resourcePrefix  = "resource.attributes."
+	serviceField    = resourcePrefix + trace.ServiceKey
+)
+
+var spanFields = []string{traceIDField, spanIDField, parentField, nameField, kindField, durationField, statusField, scopeField, serviceField}
+
+// fieldsOf gives the fields that hold span attributes.
+func fieldsOf(keys ...string) []string {
+	fields := make([]string, len(keys))
+	for i, key := range keys {
+		fields[i] = attributePrefix + key
+	}
+	return fields
+}
+
+func fieldOf(attribute query.Attribute) string {
+	if attribute.On == query.Resource {
+		return resourcePrefix + attribute.Key
+	}
+	return attributePrefix + attribute.Key
+}
+
+// mapping says which streams exist and which types each field has in them. ES|QL refuses a query
+// that names a stream or a field which does not exist, or a field of two types without a cast.
+type mapping struct {
+	streams []string
+	types   map[string][]string
+}
+
+// spanColumns are the fields that figures and the call's queries depend on.
+func (v *view) spanColumns() []string {
+	fields := slices.Concat(spanFields, fieldsOf(v.ruleKeys...))
+	for _, attribute := range v.attributes {
+		if field := fieldOf(attribute); !slices.Contains(fields, field) {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+func (v *view) spans(ctx context.Context) (*mapping, error) {
+	return v.spanMapping.get(func() (*mapping, error) { return v.readMapping(ctx, v.traces, v.spanColumns()) })
+}
+
+func (v *view) events(ctx context.Context) (*mapping, error) {
+	return v.eventMapping.get(func() (*mapping, error) {
+		return v.readMapping(ctx, v.logs.ifPermitted(), fieldsOf(trace.UserIDKeys...))
+	})
+}
+
+// readMapping asks stream by stream, since ignore_unavailable would make a forbidden one look empty.
+func (v *view) readMapping(ctx context.Context, from streams, fields []string) (*mapping, error) {
+	type capabilities struct {
+		Indices       []string
+		Fields        map[string]map[string]struct{}
+		FailedIndices int `json:"failed_indices"`
+	}
+	m := &mapping{types: map[string][]string{}}
+	for _, stream := range from.names {
+		reply, err := call(ctx, v.client, request{
+			method: http.MethodPost, path: "/" + stream + "/_field_caps?filters=-parent,-multifield", body: []any{object{"fields": fields}},
+		}, func(reply *capabilities) error {
+			if reply.FailedIndices > 0 {
+				return errPartial
+			}
+			return nil
+		})
+		if from.absent(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		m.streams = append(m.streams, stream)
+		for field, types := range reply.Fields {
+			m.types[field] = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(m.types[field], maps.Keys(types)))))
+		}
+	}
+	return m, nil
+}
+
+var (
+	keywordTypes = []string{"keyword", "constant_keyword", "wildcard"}
+	integerTypes = []string{"long", "integer", "short", "byte"}
+	// faithfulTypes come back from ES|QL as they were sent. Dates, addresses and objects do not.
+	faithfulTypes = slices.Concat(keywordTypes, integerTypes, []string{"double", "float", "boolean", "text", "match_only_text"})
+)
+
+func (m *mapping) empty() bool { return len(m.streams) == 0 }
+
+func (m *mapping) has(field string) bool { return len(m.types[field]) > 0 }
+
+// only reports whether the field has none but these types, as one that is not mapped does.
+func (m *mapping) only(field string, types []string) bool {
+	return !slices.ContainsFunc(m.types[field], func(name string) bool { return !slices.Contains(types, name) })
+}
+
+// mapped keeps the fields that exist.
+func (m *mapping) mapped(fields ...string) []string {
+	return slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return !m.has(field) })
+}
+
+func (m *mapping) faithful(fields ...string) bool {
+	return !slices.ContainsFunc(fields, func(field string) bool { return !m.only(field, faithfulTypes) })
+}
+
+// value is the ES|QL for a field in its own type, or as text if it has several.
+func (m *mapping) value(field string) string {
+	if len(m.types[field]) == 1 {
+		return quote(field)
+	}
+	return m.text(field)
+}
+
+func (m *mapping) text(field string) string { return m.cast(field, "keyword") }
+
+func (m *mapping) long(field string) string { return m.cast(field, "long") }
+
+func (m *mapping) cast(field, to string) string {
+	switch types := m.types[field]; {
+	case len(types) == 0:
+		return "null::" + to
+	case len(types) == 1 && types[0] == to:
+		return quote(field)
+	default:
+		return quote(field) + "::" + to
+	}
+}
+
+func quote(field string) string { return "`" + strings.ReplaceAll(field, "`", "``") + "`" }

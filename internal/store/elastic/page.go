@@ -1,0 +1,140 @@
+package elastic
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+)
+
+// FindTraces implements store.Reader.
+func (s *Store) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trace.Summary], error) {
+	return find(ctx, s, query.Traces, page, func(row query.Row) trace.Summary { return row.Trace.Summary })
+}
+
+// FindSpans implements store.Reader.
+func (s *Store) FindSpans(ctx context.Context, page query.Page) ([]query.Position, error) {
+	hits, err := find(ctx, s, query.Spans, page, func(query.Row) struct{} { return struct{}{} })
+	positions := make([]query.Position, len(hits))
+	for i, hit := range hits {
+		positions[i] = hit.Position
+	}
+	return positions, err
+}
+
+func find[T any](ctx context.Context, s *Store, subject query.Subject, page query.Page, item func(query.Row) T) ([]query.Hit[T], error) {
+	needs := query.NeedsOf(page.Filter)
+	v, err := s.view(page.Space, needs.Attributes...)
+	if err != nil {
+		return nil, err
+	}
+	scanner, err := v.newScanner(ctx, page.Filter, depthFor(needs))
+	if err != nil {
+		return nil, err
+	}
+	collector := query.NewCollector(page, item)
+	p := pager{scanner: scanner, subject: subject, page: page}
+	p.offer = func(t *trace.Trace) {
+		for row := range subject.Rows(t) {
+			collector.Offer(row)
+		}
+	}
+	p.lastStart = func() (int64, bool) {
+		if hits := collector.Hits(); len(hits) == page.Limit {
+			return int64(hits[page.Limit-1].Position.Value), true
+		}
+		return 0, false
+	}
+
+	if page.Order.By == query.Start && page.Limit > 0 {
+		err = p.fill(ctx)
+	} else { // any trace in the range can be the longest or the dearest
+		_, err = scanner.scan(ctx, page.Range, p.offer)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return collector.Hits(), nil
+}
+
+// pager fills a page in order of start, with work that follows the page and not the range.
+type pager struct {
+	*scanner
+	subject   query.Subject
+	page      query.Page
+	offer     func(*trace.Trace)
+	lastStart func() (millis int64, full bool)
+}
+
+// spansPerRow is a guess that lets one stretch fill most pages.
+var spansPerRow = map[query.Subject]int{query.Traces: 40, query.Spans: 4}
+
+func (p *pager) fill(ctx context.Context) error {
+	w := p.walk(p.window(), p.page.Order.Descending)
+	batch := p.page.Limit + p.page.Limit/8 + 2
+	for spans := min(p.page.Limit*spansPerRow[p.subject]+100, maxRows); !w.done(); spans = maxRows {
+		candidates, err := w.next(ctx, spans)
+		if err != nil {
+			return err
+		}
+		slices.SortFunc(candidates, func(a, b candidate) int { return p.order(p.bestStart(a), p.bestStart(b)) })
+		for len(candidates) > 0 && !p.closedTo(p.bestStart(candidates[0])) {
+			size := min(batch, len(candidates))
+			if err := p.visit(ctx, candidates[:size], p.offer); err != nil {
+				return err
+			}
+			candidates, batch = candidates[size:], min(batch*4, maxIDs)
+		}
+		next := w.rest.From.UnixMilli()
+		if p.page.Order.Descending {
+			next = w.rest.To.UnixMilli() - 1
+		}
+		if p.closedTo(next) {
+			break
+		}
+	}
+	return nil
+}
+
+// window is the range, less what lies before the cursor.
+func (p *pager) window() query.Range {
+	window := p.page.Range
+	if p.page.After == nil {
+		return window
+	}
+	after := time.UnixMilli(int64(p.page.After.Value))
+	if end := after.Add(time.Millisecond); p.page.Order.Descending && end.Before(window.To) {
+		window.To = end
+	} else if !p.page.Order.Descending && after.After(window.From) {
+		window.From = after
+	}
+	return window
+}
+
+// bestStart is the start nearest to the page's head that a row of the candidate can have.
+func (p *pager) bestStart(c candidate) int64 {
+	switch {
+	case !p.page.Order.Descending:
+		return c.first
+	case p.subject == query.Traces:
+		return c.root
+	default:
+		return c.last
+	}
+}
+
+func (p *pager) order(a, b int64) int {
+	if p.page.Order.Descending {
+		return cmp.Compare(b, a)
+	}
+	return cmp.Compare(a, b)
+}
+
+// closedTo reports whether the page is full of rows that come before any with this start.
+func (p *pager) closedTo(start int64) bool {
+	last, full := p.lastStart()
+	return full && p.order(last, start) < 0
+}

@@ -1,0 +1,75 @@
+package elastic
+
+import (
+	"context"
+	"net/http"
+)
+
+// search is one Query DSL request to each of some streams.
+type search struct {
+	streams streams
+	body    object
+}
+
+type searchReply struct {
+	refusal
+	TimedOut        bool                 `json:"timed_out"`
+	TerminatedEarly bool                 `json:"terminated_early"`
+	Shards          struct{ Failed int } `json:"_shards"`
+	Hits            struct {
+		Total struct{ Value int64 }
+		Hits  []hit
+	}
+	Aggregations struct {
+		Groups struct {
+			Others  int64 `json:"sum_other_doc_count"`
+			Buckets []struct {
+				Key   any
+				Count int64 `json:"doc_count"`
+			}
+		}
+	}
+
+	stream string
+}
+
+type hit struct {
+	Source map[string]any `json:"_source"`
+	Sort   []any
+}
+
+// multiSearch sends the searches in one request, and gives for each the replies of its streams that exist.
+func (v *view) multiSearch(ctx context.Context, searches ...search) ([][]searchReply, error) {
+	var lines []any
+	for _, s := range searches {
+		for _, stream := range s.streams.names {
+			lines = append(lines, object{"index": stream}, s.body)
+		}
+	}
+	type result struct{ Responses []searchReply }
+	var replies [][]searchReply
+	_, err := call(ctx, v.client, request{method: http.MethodPost, path: "/_msearch", body: lines}, func(all *result) error {
+		if 2*len(all.Responses) != len(lines) {
+			return errPartial
+		}
+		replies = make([][]searchReply, len(searches))
+		rest := all.Responses
+		for i, s := range searches {
+			for _, stream := range s.streams.names {
+				reply := rest[0]
+				rest, reply.stream = rest[1:], stream
+				switch {
+				case s.streams.absent(&reply.refusal):
+				case reply.Status != http.StatusOK:
+					return &reply.refusal
+				case reply.TimedOut || reply.Shards.Failed > 0:
+					return errPartial
+				default:
+					replies[i] = append(replies[i], reply)
+				}
+			}
+		}
+		return nil
+	})
+	return replies, err
+}
