@@ -1,0 +1,128 @@
+// Package harness runs the spangraph binary for tests, and talks to it as any client would.
+package harness
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// Patience only ends a wait that would hang; no test asserts a speed with it.
+const Patience = 2 * time.Minute
+
+const secret = "a secret for tests, of 32 bytes or more"
+
+var binary string
+
+// Main builds the binary and runs the package's tests. Call it from TestMain.
+func Main(m *testing.M) {
+	folder, err := os.MkdirTemp("", "spangraph-test")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(folder)
+	binary = filepath.Join(folder, "spangraph")
+	if output, err := exec.Command("go", "build", "-o", binary, "spangraph/cmd/spangraph").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("go build: %v\n%s", err, output))
+	}
+	m.Run()
+}
+
+// command leaves out the caller's own SPANGRAPH_ variables, which would act as flags.
+func command(args ...string) *exec.Cmd {
+	cmd := exec.Command(binary, args...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "SPANGRAPH_") })
+	cmd.Env = append(cmd.Env, "SPANGRAPH_JWT_SECRET="+secret)
+	return cmd
+}
+
+// Run runs a command that must succeed, such as import.
+func Run(t testing.TB, args ...string) {
+	t.Helper()
+	if output, err := command(args...).CombinedOutput(); err != nil {
+		t.Fatalf("spangraph %s: %v\n%s", strings.Join(args, " "), err, output)
+	}
+}
+
+// Server is a running dev or serve command.
+type Server struct{ URL string }
+
+// Start runs dev or serve on a free loopback port until the test ends, and returns once it is ready.
+// If the test fails, the server's output is logged.
+func Start(t testing.TB, args ...string) *Server {
+	t.Helper()
+	address := FreeAddress(t)
+	var output bytes.Buffer
+	cmd := command(append(args, "--listen", address)...)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	var exit error
+	ended := make(chan struct{})
+	go func() {
+		exit = cmd.Wait()
+		close(ended)
+	}()
+	t.Cleanup(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM) // fails if it has ended already
+		defer time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() }).Stop()
+		if <-ended; exit != nil {
+			t.Errorf("spangraph %s: %v", args[0], exit)
+		}
+		if t.Failed() {
+			t.Logf("the end of the server's output:\n%s", output.Bytes()[max(output.Len()-2000, 0):])
+		}
+	})
+
+	server := &Server{URL: "http://" + address}
+	for deadline := time.After(Patience); !server.ready(); {
+		select {
+		case <-ended:
+			t.Fatal("the server ended before it was ready")
+		case <-deadline:
+			t.Fatal("the server never became ready")
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return server
+}
+
+func (s *Server) ready() bool {
+	response, err := http.Get(s.URL + "/readyz")
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusOK
+}
+
+// FreeAddress gives a loopback address that nothing listens on.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// File writes a file that lasts as long as the test, and gives its path.
+func File(t testing.TB, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
