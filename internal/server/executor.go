@@ -5,16 +5,19 @@ import (
 	"errors"
 	"iter"
 	"log/slog"
+	"math"
+	"sync"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/executor"
 	"github.com/99designs/gqlgen/graphql/handler/extension"
-	"github.com/maypok86/otter/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"spangraph/auth"
+	"spangraph/internal/access"
 	"spangraph/internal/fault"
+	"spangraph/resolvers"
 )
 
 const (
@@ -34,7 +37,12 @@ type Executor struct {
 }
 
 func newExecutor(config Config, metrics *metrics) *Executor {
-	engine := executor.New(config.Schema)
+	schema, extensions := resolvers.New(resolvers.Config{
+		Reader:       func(ctx context.Context) *access.Reader { return config.Policy.Bind(config.Store, auth.GrantOf(ctx)) },
+		PriceVersion: config.PriceVersion,
+		Limits:       config.Limits.Query,
+	})
+	engine := executor.New(schema)
 	engine.SetErrorPresenter(presentFieldError)
 	engine.SetRecoverFunc(recovered)
 	engine.SetParserTokenLimit(config.Limits.QueryTokens)
@@ -43,9 +51,10 @@ func newExecutor(config Config, metrics *metrics) *Executor {
 	engine.Use(extension.AutomaticPersistedQuery{
 		Cache: newTextCache(persistedQueryBytes, func(hash, query string) int { return len(hash) + len(query) }),
 	})
-	for _, extension := range config.Extensions {
+	for _, extension := range extensions {
 		engine.Use(extension)
 	}
+	engine.AroundFields(startEventClock)
 	return &Executor{engine: engine, limits: config.Limits, quotas: newQuotas(config.Limits), metrics: metrics, logger: config.Logger}
 }
 
@@ -92,7 +101,8 @@ func (e *Executor) answer(ctx context.Context, operation *graphql.OperationConte
 	started := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, e.limits.Timeout)
 	defer cancel()
-	result := e.start(ctx, operation)()
+	responses, ctx := e.engine.DispatchOperation(ctx, operation)
+	result := e.next(ctx, responses)
 	if result == nil {
 		result = e.refuse(ctx, ctx.Err())
 	}
@@ -108,14 +118,14 @@ func (e *Executor) subscribe(ctx context.Context, operation *graphql.OperationCo
 		return nil, e.refuse(ctx, err)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	next := e.start(ctx, operation)
+	responses, ctx := e.engine.DispatchOperation(ctx, operation)
 	return func(yield func(*Result) bool) {
 		e.metrics.subscriptions.Inc()
 		defer e.metrics.subscriptions.Dec()
 		defer release()
 		defer cancel()
 		for {
-			result := next()
+			result := e.nextEvent(ctx, responses)
 			if result == nil || ctx.Err() != nil || !yield(result) || result.Data == nil {
 				return
 			}
@@ -123,26 +133,38 @@ func (e *Executor) subscribe(ctx context.Context, operation *graphql.OperationCo
 	}, nil
 }
 
-// start dispatches an operation and gives a function for its next result, which is nil after the last.
-func (e *Executor) start(ctx context.Context, operation *graphql.OperationContext) func() *Result {
-	responses, operationCtx := e.engine.DispatchOperation(ctx, operation)
-	return func() (result *Result) {
-		defer func() {
-			if value := recover(); value != nil {
-				result = e.refuse(ctx, recovered(ctx, value))
-			}
-		}()
-		response := responses(operationCtx)
-		if response == nil {
-			return nil
-		}
-		for i, err := range response.Errors {
-			if _, presented := err.Extensions["code"]; !presented {
-				response.Errors[i] = presentFieldError(ctx, err)
-			}
-		}
-		return e.observe(ctx, &Result{Errors: response.Errors, Data: response.Data, Extensions: response.Extensions})
+type eventClockKey struct{}
+
+// nextEvent gives an event the time that a query has. The wait for it does not count, so its clock
+// starts with its first field.
+func (e *Executor) nextEvent(ctx context.Context, responses graphql.ResponseHandler) *Result {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	clock := time.AfterFunc(math.MaxInt64, cancel)
+	defer clock.Stop()
+	return e.next(context.WithValue(ctx, eventClockKey{}, sync.OnceFunc(func() { clock.Reset(e.limits.Timeout) })), responses)
+}
+
+func startEventClock(ctx context.Context, next graphql.Resolver) (any, error) {
+	if start, ok := ctx.Value(eventClockKey{}).(func()); ok {
+		start()
 	}
+	return next(ctx)
+}
+
+// next gives an operation's next result, or nil after the last.
+func (e *Executor) next(ctx context.Context, responses graphql.ResponseHandler) (result *Result) {
+	defer func() {
+		if value := recover(); value != nil {
+			result = e.refuse(ctx, recovered(ctx, value))
+		}
+	}()
+	response := responses(ctx)
+	if response == nil {
+		return nil
+	}
+	e.metrics.countWork(response.Extensions)
+	return e.observe(ctx, &Result{Errors: response.Errors, Data: response.Data, Extensions: response.Extensions})
 }
 
 func (e *Executor) refuse(ctx context.Context, err error) *Result {
@@ -175,19 +197,3 @@ var logLevels = map[fault.Code]slog.Level{
 	fault.Unavailable: slog.LevelWarn,
 	fault.Timeout:     slog.LevelWarn,
 }
-
-// textCache is a graphql.Cache that is bounded in bytes; gqlgen's own counts entries.
-type textCache[T any] struct{ entries *otter.Cache[string, T] }
-
-func newTextCache[T any](maxBytes uint64, size func(key string, value T) int) textCache[T] {
-	const overhead = 128
-	return textCache[T]{otter.Must(&otter.Options[string, T]{
-		MaximumWeight: maxBytes,
-		Weigher:       func(key string, value T) uint32 { return uint32(size(key, value) + overhead) },
-	})}
-}
-
-func (c textCache[T]) Get(_ context.Context, key string) (T, bool) {
-	return c.entries.GetIfPresent(key)
-}
-func (c textCache[T]) Add(_ context.Context, key string, value T) { c.entries.Set(key, value) }

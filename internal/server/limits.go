@@ -8,6 +8,7 @@ import (
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/time/rate"
 
+	"spangraph/graph"
 	"spangraph/internal/fault"
 )
 
@@ -19,6 +20,7 @@ type Limits struct {
 	Rate          float64 // operations a second, per subject
 	Burst         int
 	Subscriptions int // open at once, per subject
+	Query         graph.Limits
 }
 
 // maxSubjects bounds the memory of the rate limiter. A subject that is forgotten starts with a full burst.

@@ -17,6 +17,7 @@ type metrics struct {
 	errors        *prometheus.CounterVec
 	subscriptions prometheus.Gauge
 	spans         *prometheus.CounterVec
+	work          map[string]prometheus.Counter // by its name in a response's extensions
 }
 
 func newMetrics() *metrics {
@@ -26,7 +27,13 @@ func newMetrics() *metrics {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
+	lookups := counter("spangraph_cache_lookups_total", "Lookups in the cache of aggregates.", "result")
 	return &metrics{
+		work: map[string]prometheus.Counter{
+			"backendRequests": counter("spangraph_backend_requests_total", "Requests to Elasticsearch, or statements in the embedded store.").WithLabelValues(),
+			"cacheHits":       lookups.WithLabelValues("hit"),
+			"cacheMisses":     lookups.WithLabelValues("miss"),
+		},
 		registry: registry,
 		requests: counter("spangraph_http_requests_total", "HTTP requests that were answered.", "route", "code"),
 		errors:   counter("spangraph_graphql_errors_total", "GraphQL responses with an error of this code.", "code"),
@@ -36,6 +43,13 @@ func newMetrics() *metrics {
 			Buckets: []float64{.002, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30},
 		}, []string{"operation"}),
 		subscriptions: factory.NewGauge(prometheus.GaugeOpts{Name: "spangraph_subscriptions", Help: "Open subscriptions."}),
+	}
+}
+
+func (m *metrics) countWork(extensions map[string]any) {
+	for name, counter := range m.work {
+		count, _ := extensions[name].(int64)
+		counter.Add(float64(count))
 	}
 }
 

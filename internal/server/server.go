@@ -13,11 +13,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/99designs/gqlgen/graphql"
 	"github.com/rs/cors"
 	"golang.org/x/sync/errgroup"
 
 	"spangraph/auth"
+	"spangraph/internal/access"
 	"spangraph/internal/otlp"
 	"spangraph/internal/store"
 )
@@ -30,10 +30,10 @@ type Config struct {
 	// Dev keeps to loopback, refuses other hosts' pages, and takes OTLP without a token.
 	Dev bool
 
-	Schema     graphql.ExecutableSchema
-	Extensions []graphql.HandlerExtension
-	Store      store.Store
-	Verifier   *auth.Verifier
+	Store        store.Store
+	PriceVersion string
+	Verifier     *auth.Verifier
+	Policy       *access.Policy
 
 	Limits       Limits
 	OTLPLimits   otlp.Limits
@@ -72,6 +72,9 @@ type service struct {
 
 // Listen opens every port, or none.
 func Listen(config Config) (*Server, error) {
+	if config.Listen.API == "" {
+		return nil, errors.New("the API needs an address to listen on")
+	}
 	s := &Server{config: config, metrics: newMetrics()}
 	s.draining, s.drain = context.WithCancel(context.Background())
 	s.executor = newExecutor(config, s.metrics)
@@ -122,6 +125,9 @@ func (s *Server) listen(address string) (net.Listener, error) {
 
 // Addresses gives the addresses in use, with the ports that the system chose for port 0.
 func (s *Server) Addresses() Addresses { return s.bound }
+
+// Executor runs GraphQL for callers other than the transports, under the same limits.
+func (s *Server) Executor() *Executor { return s.executor }
 
 // Run serves until ctx ends. It then takes no new work, ends subscriptions, and lets requests that
 // are under way finish within the drain timeout.

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"spangraph/internal/otlp"
+	"spangraph/internal/store"
+	"spangraph/internal/store/embedded"
+)
+
+type importCommand struct {
+	Files []string `arg:"" name:"file" help:"OTLP JSON traces or logs: a document on each line or one pretty-printed, gzipped or not. - is standard input."`
+	Space string   `placeholder:"ID" help:"The space for all of it. Default: each resource's data_stream.namespace, else \"default\"."`
+	To    string   `placeholder:"URL" help:"Send to a running server's OTLP/HTTP address, such as http://127.0.0.1:4318, and not to a data folder."`
+
+	folderFlag
+	countingFlags  `group:"Counting"`
+	otlpLimitFlags `group:"Limits"`
+}
+
+func (*importCommand) Help() string {
+	return `Importing a file again changes nothing. With --to, the token is $SPANGRAPH_TOKEN; dev needs none.
+
+    spangraph import --space sales traces.jsonl logs.jsonl.gz`
+}
+
+func (c *importCommand) Run(ctx context.Context, command *kong.Context) (err error) {
+	if c.Space != "" {
+		if err := store.CheckSpace(c.Space); err != nil {
+			return err
+		}
+	}
+	if err := checkLimits(command); err != nil {
+		return err
+	}
+	if c.To != "" {
+		client, err := c.client(command)
+		if err != nil {
+			return err
+		}
+		return importFiles(ctx, client, c.Files, c.Space, c.otlpLimits())
+	}
+
+	dir, err := c.orDefault()
+	if err != nil {
+		return err
+	}
+	rules, err := c.rules()
+	if err != nil {
+		return err
+	}
+	folder, err := embedded.Open(embedded.Config{Dir: dir, Rules: rules, MaxSpans: c.MaxTraceSpans, Logger: slog.Default()})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, folder.Close()) }()
+	return importFiles(ctx, folder, c.Files, c.Space, c.otlpLimits())
+}
+
+func (c *importCommand) client(command *kong.Context) (*otlp.Client, error) {
+	for _, flag := range []string{"data-dir", "prices", "cost-attribute", "max-trace-spans"} {
+		if typed(command, flag) {
+			return nil, fmt.Errorf("--%s does not go with --to: the running server has its own", flag)
+		}
+	}
+	if err := checkURL("--to", c.To, importToken, "http", "https"); err != nil {
+		return nil, err
+	}
+	token, err := importToken.read()
+	if err != nil {
+		return nil, err
+	}
+	return otlp.NewClient(c.To, token)
+}
+
+// importFiles goes on after a bad file, and fails at the end.
+func importFiles(ctx context.Context, writer store.Writer, paths []string, space string, limits otlp.Limits) error {
+	var failures []error
+	for _, path := range paths {
+		imported, err := importFile(ctx, writer, otlp.File{Name: path, Space: space, Limits: limits})
+		if err == nil || imported.Spans+imported.Logs > 0 {
+			fmt.Printf("%s: %d spans, %d log records\n", path, imported.Spans, imported.Logs)
+		}
+		if ctx.Err() != nil {
+			return fmt.Errorf("%s: interrupted; import it again to finish", path)
+		}
+		if rejected := imported.Rejected; rejected.Spans+rejected.Logs > 0 {
+			failures = append(failures, fmt.Errorf("%s: left out %d spans and %d log records: %s", path, rejected.Spans, rejected.Logs, rejected.Reason))
+		}
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
+}
+
+func importFile(ctx context.Context, writer store.Writer, file otlp.File) (otlp.Imported, error) {
+	source := os.Stdin
+	if file.Name != "-" {
+		var err error
+		if source, err = os.Open(file.Name); err != nil {
+			return otlp.Imported{}, err
+		}
+		defer source.Close()
+	}
+	file.Content = source
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		size := int64(-1) // a spinner, for pipes
+		if info, err := source.Stat(); err == nil && info.Size() > 0 {
+			size = info.Size()
+		}
+		bar := progressbar.NewOptions64(size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(file.Name),
+			progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+		defer bar.Finish() //nolint:errcheck // the terminal's trouble is not the import's
+		file.Content = io.TeeReader(source, bar)
+	}
+	return file.Import(ctx, writer)
+}

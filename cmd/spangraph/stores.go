@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"spangraph/internal/cache"
+	"spangraph/internal/pricing"
+	"spangraph/internal/store"
+	"spangraph/internal/store/elastic"
+	"spangraph/internal/store/embedded"
+	"spangraph/internal/trace"
+)
+
+type folderFlag struct {
+	DataDir string `placeholder:"DIR" help:"The embedded store's folder. Except in serve, the default is spangraph in the user's data folder."`
+}
+
+func (f folderFlag) orDefault() (string, error) {
+	if f.DataDir != "" {
+		return f.DataDir, nil
+	}
+	base, err := userDataDir()
+	if err != nil {
+		return "", fmt.Errorf("give a --data-dir, as there is no default: %w", err)
+	}
+	return filepath.Join(base, "spangraph"), nil
+}
+
+func userDataDir() (string, error) {
+	if dir := os.Getenv("XDG_DATA_HOME"); dir != "" {
+		return dir, nil
+	}
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return os.UserConfigDir() // where these keep applications' data too
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "share"), err
+}
+
+type countingFlags struct {
+	Prices        string   `placeholder:"FILE" help:"Prices that override and extend the built-in ones."`
+	CostAttribute []string `placeholder:"KEY" help:"An attribute in which the application reports a cost in US dollars. Repeats."`
+	MaxTraceSpans int      `default:"${maxSpans}" group:"Limits" help:"The spans of one trace."`
+}
+
+func (f countingFlags) rules() (trace.Rules, error) {
+	prices, err := pricing.Load(f.Prices)
+	return trace.Rules{Pricer: prices, CostAttributes: f.CostAttribute}, err
+}
+
+type elasticFlags struct {
+	Elasticsearch         string   `placeholder:"URL" help:"Read traces from this cluster. Credentials: $$SPANGRAPH_ELASTICSEARCH_API_KEY, or a username and $$SPANGRAPH_ELASTICSEARCH_PASSWORD."`
+	ElasticsearchCloudID  string   `name:"elasticsearch-cloud-id" placeholder:"ID" help:"An Elastic Cloud id, in place of the URL."`
+	ElasticsearchUsername string   `placeholder:"NAME" help:"The user to sign in as."`
+	ElasticsearchCAFile   string   `name:"elasticsearch-ca-file" placeholder:"FILE" help:"The PEM certificate of the cluster's own authority."`
+	Dataset               []string `placeholder:"NAME" help:"Read the streams traces-NAME.otel-SPACE. Repeats. Default: agent_builder."`
+	Redis                 string   `placeholder:"URL" help:"Cache aggregates here and not in memory, such as redis://cache:6379/0. Password: $$SPANGRAPH_REDIS_PASSWORD."`
+}
+
+type storeFlags struct {
+	folderFlag    `group:"Embedded store"`
+	Retention     retention `placeholder:"AGE" group:"Embedded store" help:"Delete traces older than this, such as 30d or 12h. Default: keep all."`
+	elasticFlags  `group:"Elasticsearch"`
+	countingFlags `group:"Counting"`
+}
+
+// retention is a duration that can also be given in days.
+type retention time.Duration
+
+func (r *retention) UnmarshalText(text []byte) error {
+	age, err := time.ParseDuration(string(text))
+	if days, ok := strings.CutSuffix(string(text), "d"); ok {
+		var count uint64
+		count, err = strconv.ParseUint(days, 10, 16)
+		age = time.Duration(count) * 24 * time.Hour
+	}
+	if err != nil || age <= 0 {
+		return fmt.Errorf("%q is not an age such as 30d or 12h", text)
+	}
+	*r = retention(age)
+	return nil
+}
+
+func (f *storeFlags) onElasticsearch() bool {
+	return f.Elasticsearch != "" || f.ElasticsearchCloudID != ""
+}
+
+func (f *storeFlags) check() error {
+	switch {
+	case f.Elasticsearch != "" && f.ElasticsearchCloudID != "":
+		return errors.New("give --elasticsearch or --elasticsearch-cloud-id, not both")
+	case f.onElasticsearch() && f.Retention != 0:
+		return errors.New("--retention is for the embedded store; in Elasticsearch, set the data streams' lifecycle")
+	case !f.onElasticsearch() && f.Redis != "":
+		return errors.New("--redis needs --elasticsearch; the embedded store has no use for a cache")
+	case !f.onElasticsearch() && (len(f.Dataset) > 0 || f.ElasticsearchUsername != "" || f.ElasticsearchCAFile != ""):
+		return errors.New("--dataset, --elasticsearch-username and --elasticsearch-ca-file need --elasticsearch")
+	}
+	return errors.Join(
+		checkURL("--elasticsearch", f.Elasticsearch, elasticsearchPassword, "http", "https"),
+		checkURL("--redis", f.Redis, redisPassword, "redis", "rediss"),
+	)
+}
+
+// open opens Elasticsearch if it is named, else the embedded store in dir.
+func (f *storeFlags) open(ctx context.Context, dir string, rules trace.Rules, logger *slog.Logger) (source store.Store, release func() error, err error) {
+	if !f.onElasticsearch() {
+		folder, err := embedded.Open(embedded.Config{
+			Dir: dir, Rules: rules, Retention: time.Duration(f.Retention), MaxSpans: f.MaxTraceSpans, Logger: logger,
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		return folder, folder.Close, nil
+	}
+	config, err := f.elasticConfig(rules, logger)
+	if err != nil {
+		return nil, nil, err
+	}
+	cluster, err := elastic.Open(config)
+	if err != nil {
+		return nil, nil, errors.Join(err, config.Cache.Close())
+	}
+	go reportDatasets(ctx, cluster, logger)
+	return cluster, func() error { return errors.Join(cluster.Close(), config.Cache.Close()) }, nil
+}
+
+func (f *storeFlags) elasticConfig(rules trace.Rules, logger *slog.Logger) (elastic.Config, error) {
+	apiKey, keyErr := elasticsearchAPIKey.read()
+	password, passwordErr := elasticsearchPassword.read()
+	cachePassword, cacheErr := redisPassword.read()
+	config := elastic.Config{
+		URL: f.Elasticsearch, CloudID: f.ElasticsearchCloudID, CAFile: f.ElasticsearchCAFile,
+		APIKey: apiKey, Username: f.ElasticsearchUsername, Password: password,
+		Datasets: f.Dataset, Rules: rules, MaxSpans: f.MaxTraceSpans, Logger: logger,
+	}
+	err := errors.Join(keyErr, passwordErr, cacheErr)
+	switch {
+	case err != nil:
+	case apiKey != "" && config.Username != "":
+		err = fmt.Errorf("sign in with %s or --elasticsearch-username, not both", elasticsearchAPIKey)
+	case (config.Username == "") != (password == ""):
+		err = fmt.Errorf("--elasticsearch-username and %s go together", elasticsearchPassword)
+	case f.Redis == "":
+		config.Cache = cache.NewLocal()
+	default:
+		config.Cache, err = cache.NewRedis(f.Redis, cachePassword, logger)
+	}
+	return config, err
+}
+
+// reportDatasets explains the commonest cause of an empty API: traces that lie in another dataset.
+func reportDatasets(ctx context.Context, cluster *elastic.Store, logger *slog.Logger) {
+	others, err := cluster.OtherDatasets(ctx)
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		logger.Warn("Elasticsearch does not answer; queries fail until it does", "error", err.Error())
+	case len(others) > 0:
+		logger.Info("Elasticsearch has traces in other datasets; name each one to read with --dataset", "datasets", others)
+	}
+}

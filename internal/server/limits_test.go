@@ -1,0 +1,95 @@
+package server_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"spangraph/internal/server"
+)
+
+func TestRequestSize(t *testing.T) {
+	const limit = 2000
+	r := start(t, func(c *server.Config) { c.Limits.RequestBytes = limit })
+	padded := func(text, padding string, size int) string { return text + strings.Repeat(padding, size-len(text)) }
+	for size, want := range map[int]string{limit: "200 " + viewerData, limit + 1: "413 LIMIT_EXCEEDED"} {
+		body := padded(bodyOf(viewerQuery), " ", size)
+		r.want("a declared length", r.do(http.MethodPost, r.url, body), want)
+		r.want("chunks", replyOf(r.open(http.MethodPost, r.url, io.MultiReader(strings.NewReader(body)))), want)
+		r.want("a URL", r.do(http.MethodGet, r.url+"?"+padded("query="+url.QueryEscape(viewerQuery), "+", size), ""), want)
+	}
+	r.wantIn("the refusal", r.query(padded(viewerQuery, " ", limit)).body, "size limit of 2000 bytes")
+
+	for size, want := range map[int]string{limit: "pong", limit + 1: "closed 1009"} {
+		socket := r.ready(r.token)
+		socket.send(padded(`{"type":"ping"}`, " ", size))
+		r.want("a message", socket.next(), want)
+	}
+}
+
+func TestQueryTokens(t *testing.T) {
+	r := start(t, func(c *server.Config) { c.Limits.QueryTokens = 6 })
+	r.want("six tokens", r.query(viewerQuery), "200 "+viewerData)
+	got := r.query("query" + viewerQuery)
+	r.want("seven", got, "200 LIMIT_EXCEEDED")
+	r.wantIn("the refusal", got.body, "token limit of 6")
+}
+
+func TestTimeout(t *testing.T) {
+	r := start(t, func(c *server.Config) { c.Limits.Timeout = time.Second })
+	stream := r.events(watchQuery)
+	r.want("a quick query", r.query(viewerQuery), "200 "+viewerData)
+	r.fail(func(ctx context.Context) error {
+		<-ctx.Done()
+		return ctx.Err()
+	})
+	r.wantIn("a slow query", r.query(spacesQuery).String(), " TIMEOUT")
+
+	r.write("sales", "late")
+	r.want("a subscription outlives the timeout", stream.next(), `next {"traceUpdated":{"name":"late"}}`)
+
+	stalled, _ := io.Pipe()
+	defer stalled.Close()
+	r.want("a body that never ends", replyOf(r.open(http.MethodPost, r.url, io.MultiReader(strings.NewReader("{"), stalled))), "400 BAD_USER_INPUT")
+}
+
+func TestRate(t *testing.T) {
+	r := start(t, func(c *server.Config) { c.Limits.Rate, c.Limits.Burst = 0.001, 3 })
+	for range 3 {
+		r.want("within the burst", r.query(viewerQuery).status, 200)
+	}
+	got := r.query(viewerQuery)
+	r.want("past it", got, "429 LIMIT_EXCEEDED")
+	r.want("the advice", got.header.Get("Retry-After"), "1")
+	r.wantIn("the refusal", got.body, "rate limit of 0.001 requests a second")
+
+	socket := r.ready(r.sign(map[string]any{"jti": "another token"}))
+	socket.subscribe("a", viewerQuery)
+	r.want("the same subject on a socket", socket.next(), "error a LIMIT_EXCEEDED")
+	r.want("another subject", r.query(viewerQuery, "Authorization: Bearer "+r.sign(map[string]any{"sub": "reader-2"})).status, 200)
+}
+
+func TestSubscriptionsPerSubject(t *testing.T) {
+	r := start(t, func(c *server.Config) { c.Limits.Subscriptions = 2 })
+	stream, socket := r.events(watchQuery), r.ready(r.token)
+	socket.subscribe("a", watchQuery)
+	socket.settle()
+
+	socket.subscribe("b", watchQuery)
+	r.want("a third on the socket", socket.next(), "error b LIMIT_EXCEEDED")
+	got := r.query(watchQuery, acceptEvents)
+	r.want("a third as a stream", got, "429 LIMIT_EXCEEDED")
+	r.wantIn("the refusal", got.body, "limit of 2 open subscriptions")
+	r.events(watchQuery, "Authorization: Bearer "+r.sign(map[string]any{"sub": "reader-2"}))
+
+	for _, end := range []func() error{stream.close, socket.connection.CloseNow} {
+		_ = end()
+		r.eventually("the place is free again", func() bool {
+			return r.open(http.MethodPost, r.url, strings.NewReader(bodyOf(watchQuery)), acceptEvents).StatusCode == http.StatusOK
+		})
+	}
+}
