@@ -1,0 +1,125 @@
+package resolvers_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"spangraph/internal/fault"
+	"spangraph/internal/store"
+)
+
+// pageThrough follows endCursor through the list at a path, and gives one field of every node.
+func (c *client) pageThrough(text, field string, path ...any) (values []string) {
+	c.t.Helper()
+	text = "query($after: String) " + strings.ReplaceAll(text, "PAGE", `{ edges { cursor node { `+field+` } } pageInfo { hasNextPage hasPreviousPage startCursor endCursor } }`)
+	for after := any(nil); ; {
+		page := c.get(text, vars{"after": after}, path...)
+		edges, info := dig(page, "edges").([]any), dig(page, "pageInfo").(vars)
+		for _, edge := range edges {
+			values = append(values, dig(edge, "node", field).(string))
+		}
+		if info["hasPreviousPage"] != (after != nil) || info["startCursor"] != dig(edges, 0, "cursor") || info["endCursor"] != dig(edges, len(edges)-1, "cursor") {
+			c.t.Fatalf("pageInfo does not fit its page: %v", page)
+		}
+		if after = info["endCursor"]; info["hasNextPage"] == false {
+			return values
+		}
+	}
+}
+
+func TestEveryListPages(t *testing.T) {
+	c := newClient(t, shopSpace())
+	for _, list := range []struct{ fields, field, path, want string }{
+		{`traces(first: 3, after: $after) PAGE`, "traceId", "traces", "#e #c #b #a"},
+		{`traces(first: 1, after: $after, orderBy: {by: COST}) PAGE`, "traceId", "traces", "#a #b #c #e"},
+		{`spans(first: 2, after: $after, filter: {kind: [MODEL]}) PAGE`, "spanId", "spans", "@2 @3 @7 @6 @3"},
+		{`trace(traceId: "#a") { spans(first: 3, after: $after) PAGE }`, "spanId", "trace spans", "@1 @2 @3 @4 @5 @6 @7"},
+		{`conversations(first: 1, after: $after) PAGE`, "conversationId", "conversations", "chat-2 CHAT1"},
+		{`conversation(conversationId: "chat-1") { traces(first: 2, after: $after) PAGE }`, "traceId", "conversation traces", "#d #a #b"},
+		{`agents(first: 1, after: $after) PAGE`, "key", "agents", "shopper CLERK"},
+		{`agent(key: "shopper") { tools(first: 1, after: $after) PAGE }`, "name", "agent tools", "stock custom"},
+		{`users(first: 1, after: $after, orderBy: {by: COST}) PAGE`, "key", "users", "U17 U18"},
+		{`user(key: "U17") { traces(first: 1, after: $after) PAGE }`, "traceId", "user traces", "#b #a"},
+	} {
+		t.Run(list.fields, func(t *testing.T) {
+			path := []any{"space"}
+			for name := range strings.FieldsSeq(list.path) {
+				path = append(path, name)
+			}
+			got := strings.Join(c.in(t).pageThrough(short.Replace(shop(list.fields)), list.field, path...), " ")
+			if want := short.Replace(list.want); got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		})
+	}
+}
+
+func TestGroupsPage(t *testing.T) {
+	c := newClient(t, shopSpace())
+	const text = `query($after: String) { space(id: "shop") { spanMetrics(groupBy: {dimensions: [KIND]}, first: 3, after: $after) {
+		truncated rows { key { kind } stats { count } } %s } } }`
+	c.expect(fmt.Sprintf(text, ""), `true MODEL 5 AGENT 3 TOOL 3`)
+	cursor := c.get(fmt.Sprintf(text, "endCursor"), nil, "space", "spanMetrics", "endCursor")
+	c.expect(fmt.Sprintf(text, ""), `false OTHER 2 ROUND 2`, vars{"after": cursor})
+}
+
+// The newest traces belong to one old conversation, and many conversations start in one millisecond.
+func TestNewestConversationsMissNone(t *testing.T) {
+	batch, want := store.Batch{Space: "shop"}, []string{}
+	add := func(conversation string, ago time.Duration) {
+		batch.Records = append(batch.Records, run{len(batch.Records) + 1, now.Add(-ago)}.span(1, 0, "turn", 0, 1, attrs{"gen_ai.conversation.id": conversation}))
+	}
+	for i := range 60 {
+		want = append(want, fmt.Sprintf("chat-%02d", i))
+		add(want[i], time.Duration(1+i/40*i)*time.Minute)
+		add(want[i], time.Duration(60-i)*time.Second)
+		add("old", time.Duration(i+1)*time.Millisecond)
+	}
+	add("old", 10*time.Hour)
+	got := newClient(t, batch).pageThrough(shop(`conversations(first: 3, after: $after) PAGE`), "conversationId", "space", "conversations")
+	if want = append(want, "old"); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestACursorKeepsNowAndItsQuery(t *testing.T) {
+	c := newClient(t, shopSpace(), labSpace())
+	const text = `query($after: String, $space: ID = "shop", $from: DateTime = "now-3h", $filter: TraceFilter) {
+		space(id: $space) { traces(range: {from: $from}, filter: $filter, first: 3, after: $after) { nodes { traceId } %s } } }`
+	cursor := c.get(fmt.Sprintf(text, "pageInfo { endCursor }"), nil, "space", "traces", "pageInfo", "endCursor")
+	c.clock = func() time.Time { return now.AddDate(0, 0, 1) }
+	c.expect(fmt.Sprintf(text, ""), traceID(0xa), vars{"after": cursor})
+	for _, other := range []vars{{"space": "lab"}, {"from": "now-4h"}, {"filter": vars{"name": []string{}}}} {
+		other["after"] = cursor
+		c.refused(fmt.Sprintf(text, ""), fault.BadUserInput, "another query", other)
+	}
+
+	const spans = `query($id: ID!, $after: String) { space(id: "shop") { trace(traceId: $id) { spans(first: 1, after: $after) { pageInfo { endCursor } } } } }`
+	cursor = c.get(spans, vars{"id": traceID(0xa)}, "space", "trace", "spans", "pageInfo", "endCursor")
+	c.refused(spans, fault.BadUserInput, "another query", vars{"id": traceID(0xb), "after": cursor})
+}
+
+func TestNodesComeBackByID(t *testing.T) {
+	c := newClient(t, shopSpace())
+	const text = `query($id: ID!) { node(id: $id) { __typename ... on Trace { traceId } ... on Span { attribute(key: "error.type") }
+		... on Conversation { title } ... on Agent { key } ... on Tool { name } ... on User { userId } } }`
+	span := c.get(short.Replace(spanOfA("@4", `id trace { id } conversation { id } agent { id } user { id } toolCall { tool { id } }`)), nil, "space", "trace", "span")
+	ids := map[string]any{
+		"Span Timeout": dig(span, "id"), "Trace " + traceID(0xa): dig(span, "trace", "id"), "Conversation Cups": dig(span, "conversation", "id"),
+		"Agent shopper": dig(span, "agent", "id"), "User user-17": dig(span, "user", "id"), "Tool stock": dig(span, "toolCall", "tool", "id"),
+	}
+	stranger := c.in(t)
+	stranger.grant.Spaces = []string{"lab"}
+	for want, id := range ids {
+		c.expect(text, want, vars{"id": id})
+		c.expect(`query($id: ID!) { node(id: $id) { id } }`, id.(string), vars{"id": id})
+		stranger.refused(text, fault.Forbidden, "shop", vars{"id": id})
+	}
+	c.expect(`mutation { clearSpace(id: "shop") }`, `17`)
+	for _, id := range ids {
+		c.expect(text, "null", vars{"id": id})
+	}
+}
