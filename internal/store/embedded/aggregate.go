@@ -72,7 +72,7 @@ func readCells(tx *transaction, rows *scope, a *query.Aggregate, condition strin
 		out.add(rows.field(field), &values[i])
 	}
 	for i, attribute := range a.GroupBy.Attributes {
-		out.add("coalesce("+rows.attribute(attribute, "groupings")+", '')", &values[len(a.GroupBy.Fields)+i])
+		out.add("coalesce("+rows.attribute(attribute, groupingPart)+", '')", &values[len(a.GroupBy.Fields)+i])
 	}
 	if length := a.GroupBy.Step.Milliseconds(); length > 0 {
 		out.add(fmt.Sprintf("%s::BIGINT // %d * %[2]d", rows.numberOf(query.Start), length), &step)
@@ -161,7 +161,7 @@ func (o *outputs) measure(rows *scope, measures query.Measures) func() *query.Pa
 func (o *outputs) distribution(rows *scope, series query.Series) func() query.Distribution {
 	value := rows.numberOf(series.Number)
 	if series.Number == "" {
-		value = rows.attribute(series.Attribute, "numbers")
+		value = rows.attribute(series.Attribute, numberPart)
 	}
 	var count int64
 	var sum, least, greatest, variance sql.NullFloat64

@@ -65,8 +65,12 @@ type scope struct {
 	*statement
 	subject query.Subject
 	name    string
-	joins   string
-	joined  map[query.Attribute]string
+
+	// The attributes in use: their names, and the columns and joins that give them.
+	attributes map[attributeUse]string
+	computed   string
+	joins      string
+
 	// timed names the column of spans and texts that is known to be in the period, if one is.
 	timed string
 }
@@ -76,12 +80,13 @@ func newScope(of selection) *scope {
 }
 
 func (s *statement) scope(subject query.Subject, timed string) *scope {
-	return &scope{statement: s, subject: subject, name: s.alias(), joined: map[query.Attribute]string{}, timed: timed}
+	return &scope{statement: s, subject: subject, name: s.alias(), attributes: map[attributeUse]string{}, timed: timed}
 }
 
-// from gives the FROM and WHERE clauses. It must come after all else, which may add joins.
+// from gives the FROM and WHERE clauses. It must come after all else, which may add attributes.
 func (s *scope) from(conditions ...string) string {
-	return fmt.Sprintf("FROM %s %s%s WHERE %s", s.subject, s.name, s.joins, strings.Join(append(conditions, s.within(s.name)), " AND "))
+	return fmt.Sprintf("FROM (SELECT *%s FROM %s) %s%s WHERE %s",
+		s.computed, s.subject, s.name, s.joins, strings.Join(append(conditions, s.within(s.name)), " AND "))
 }
 
 // within limits a table to the spaces and the period.
@@ -110,28 +115,6 @@ func (s *scope) numberOf(number query.Number) string {
 	return "NULL::DOUBLE"
 }
 
-// attribute gives an attribute's entry in one of the lists of attributeColumns, or NULL.
-func (s *scope) attribute(attribute query.Attribute, list string) string {
-	table, on := "traces", "trace"
-	switch {
-	case attribute.On == query.Resource:
-		table, on = "resources", "resource"
-	case attribute.On != query.Root || s.subject == query.Traces:
-		return fmt.Sprintf("%s[list_position(%s, %s)]", s.column(list), s.column("keys"), s.text(attribute.Key))
-	}
-	if s.joined[attribute] == "" {
-		name, id := s.alias(), "id"
-		if table == "traces" {
-			id = "trace"
-		}
-		s.joined[attribute] = name
-		s.joins += fmt.Sprintf(` LEFT JOIN (SELECT id, groupings[place] AS groupings, elements[place] AS elements, numbers[place] AS numbers
-			FROM (SELECT %s AS id, groupings, elements, numbers, list_position(keys, %s) AS place FROM %s)) %s ON %[4]s.id = %[5]s`,
-			id, s.text(attribute.Key), table, name, s.column(on))
-	}
-	return s.joined[attribute] + "." + list
-}
-
 // condition is true of the rows that match, provided that they are not undecided.
 func (s *scope) condition(filter query.Filter) string {
 	switch f := filter.(type) {
@@ -150,16 +133,16 @@ func (s *scope) condition(filter query.Filter) string {
 	case query.Compare:
 		return s.compare(s.numberOf(f.Number), f.Operator, f.Value)
 	case query.HasAttribute:
-		return orFalse(s.attribute(f.Attribute, "groupings") + " <> ''")
+		return s.attribute(f.Attribute, groupingPart) + " IS NOT NULL"
 	case query.AttributeIn:
-		return orFalse(fmt.Sprintf("list_has_any(string_split(%s, %s), %s)", s.attribute(f.Attribute, "elements"), s.text(elementSeparator), s.texts(f.Texts)))
+		return orFalse(fmt.Sprintf("list_has_any(string_split(%s, %s), %s)", s.attribute(f.Attribute, elementsPart), s.text(elementSeparator), s.texts(f.Texts)))
 	case query.AttributePrefix:
-		if strings.Contains(f.Text, elementSeparator) {
+		if strings.ContainsAny(f.Text, separators) {
 			return "false"
 		}
-		return orFalse(fmt.Sprintf("contains(%s || %s, %s)", s.text(elementSeparator), s.attribute(f.Attribute, "elements"), s.text(elementSeparator+f.Text)))
+		return orFalse(fmt.Sprintf("contains(%s || %s, %s)", s.text(elementSeparator), s.attribute(f.Attribute, elementsPart), s.text(elementSeparator+f.Text)))
 	case query.AttributeCompare:
-		return s.compare(s.attribute(f.Attribute, "numbers"), f.Operator, f.Value)
+		return s.compare(s.attribute(f.Attribute, numberPart), f.Operator, f.Value)
 	case query.HasContent:
 		if s.subject == query.Traces {
 			return "false"

@@ -38,6 +38,9 @@ func holdFolder(dir string) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.Contains(dir, "?") { // DuckDB would take the rest for a URL's query, and put its log elsewhere
+		return nil, fault.New(fault.BadUserInput, "the path of the data folder %s has a question mark; use another", dir)
+	}
 	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
 	if _, err := f.checkFormat(); err != nil {
 		return nil, err

@@ -3,6 +3,8 @@ package embedded
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"spangraph/internal/query"
 	"spangraph/internal/store"
@@ -74,13 +76,19 @@ func (s *Store) Agents(ctx context.Context, space string, keys []string) (map[st
 // latest gives the text of the last span to start that has one.
 func latest(text string) string { return "coalesce(arg_max(" + text + ", start), '')" }
 
-// AttributeKeys implements store.Reader.
-func (s *Store) AttributeKeys(ctx context.Context, space string) (keys []string, err error) {
+// AttributeKeys implements store.Reader. Spans have few distinct sets of keys, so it reads those.
+func (s *Store) AttributeKeys(ctx context.Context, space string) ([]string, error) {
 	spans := newScope(selection{subject: query.Spans, spaces: []string{space}, period: query.AllTime})
-	statement := "SELECT DISTINCT unnest(keys) " + spans.from() + " ORDER BY 1"
-	err = s.query(ctx, spans.spaces, func(tx *transaction) error {
-		keys, err = column[string](tx, statement, spans.args...)
-		return err
+	statement := "SELECT DISTINCT keys " + spans.from()
+	keys := map[string]struct{}{}
+	var set string
+	err := s.query(ctx, spans.spaces, func(tx *transaction) error {
+		return tx.each(statement, spans.args, []any{&set}, func() error {
+			for _, key := range query.Group(set).Values() {
+				keys[key] = struct{}{}
+			}
+			return nil
+		})
 	})
-	return keys, err
+	return slices.Sorted(maps.Keys(keys)), err
 }

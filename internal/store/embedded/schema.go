@@ -44,9 +44,6 @@ var (
 	numbers = []query.Number{query.Start, query.End, query.Duration, query.TotalTokens, query.Cost, query.ErrorCount}
 )
 
-// attributeColumns are parallel lists: each key, and its query.GroupValue, texts and query.NumberOf.
-const attributeColumns = "keys VARCHAR[], groupings VARCHAR[], elements VARCHAR[], numbers DOUBLE[]"
-
 const figureColumns = `input BIGINT, output BIGINT, cache_read BIGINT, cache_write BIGINT, reasoning BIGINT,
 	unknown_calls BIGINT, reported DOUBLE, estimated DOUBLE, unpriced_calls BIGINT`
 
@@ -57,11 +54,11 @@ func derivedSchema() string {
 CREATE OR REPLACE TABLE traces (` + rowColumns(traceFields) + `,
 	duration_ns BIGINT, has_root BOOLEAN, span_count BIGINT, model_calls BIGINT, tool_calls BIGINT, title VARCHAR NOT NULL);
 CREATE OR REPLACE TABLE spans (` + rowColumns(spanFields) + `,
-	span_id VARCHAR NOT NULL, position BIGINT, trace_start DOUBLE, has_content BOOLEAN,
+	keys BLOB, span_id VARCHAR NOT NULL, position BIGINT, trace_start DOUBLE, has_content BOOLEAN,
 	user_id VARCHAR NOT NULL, user_name VARCHAR NOT NULL, agent_name VARCHAR NOT NULL);
 CREATE OR REPLACE TABLE texts (trace BIGINT, position BIGINT, space VARCHAR, start DOUBLE, trace_start DOUBLE,
 	text VARCHAR NOT NULL USING COMPRESSION zstd);
-CREATE OR REPLACE TABLE resources (id BIGINT, ` + attributeColumns + `);
+CREATE OR REPLACE TABLE resources (id BIGINT, attributes VARCHAR NOT NULL);
 CREATE OR REPLACE TABLE labels (id BIGINT, text VARCHAR NOT NULL);
 CREATE OR REPLACE TABLE stale (trace BIGINT, space VARCHAR, trace_id VARCHAR, since BIGINT)`
 }
@@ -76,5 +73,5 @@ func rowColumns(fields []query.Field) string {
 	for _, number := range numbers {
 		fmt.Fprintf(&columns, "%q DOUBLE, ", number)
 	}
-	return columns.String() + figureColumns + ", " + attributeColumns
+	return columns.String() + figureColumns + ", attributes VARCHAR NOT NULL"
 }

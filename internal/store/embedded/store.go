@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"spangraph/internal/fault"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
@@ -36,6 +38,7 @@ type Store struct {
 	folder *folder
 	db     *database
 	hub    store.Hub
+	reads  *semaphore.Weighted
 
 	// One goroutine makes every change, so no two transactions conflict.
 	writes    chan *write
@@ -61,11 +64,14 @@ func Open(config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := openDatabase(held.databasePath())
+	db, err := openDatabase(held.databasePath(), config.Logger)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", config.Dir, err), held.release())
 	}
-	s := &Store{config: config, folder: held, db: db, writes: make(chan *write), jobs: make(chan func())}
+	s := &Store{
+		config: config, folder: held, db: db, reads: semaphore.NewWeighted(int64(maxReads)),
+		writes: make(chan *write), jobs: make(chan func()),
+	}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(func() error {
 		s.end()
@@ -84,7 +90,7 @@ func (s *Store) Close() error { return s.close() }
 
 // Ready implements store.Store.
 func (s *Store) Ready(ctx context.Context) error {
-	return s.read(ctx, func(tx *transaction) error { return tx.exec("SELECT 1 FROM settings") })
+	return s.readNow(ctx, func(tx *transaction) error { return tx.exec("SELECT 1 FROM settings") })
 }
 
 // Watch implements store.Reader.
@@ -129,8 +135,16 @@ func (s *Store) asWriter(ctx context.Context, job func() error) error {
 	}
 }
 
-// read runs queries on one snapshot. They may be run twice.
+// read runs queries on one snapshot, once it is their turn. They may be run twice.
 func (s *Store) read(ctx context.Context, queries func(*transaction) error) error {
+	if err := s.reads.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.reads.Release(1)
+	return s.readNow(ctx, queries)
+}
+
+func (s *Store) readNow(ctx context.Context, queries func(*transaction) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()

@@ -35,7 +35,7 @@ func (s *scope) meetsWide(filter query.Filter) string {
 	if !readsValues(filter) {
 		return "false"
 	}
-	return orFalse(s.attribute(query.NeedsOf(filter).Attributes[0], "groupings") + " = '" + wideMark + "'")
+	return orFalse(s.attribute(query.NeedsOf(filter).Attributes[0], groupingPart) + " = '" + wideMark + "'")
 }
 
 // readsValues reports whether a filter needs more of an attribute than whether it is there.
