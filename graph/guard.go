@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -57,17 +58,22 @@ func Failure(ctx context.Context, err error) *graphql.Response {
 	return &graphql.Response{Errors: graphql.GetErrors(ctx), Extensions: map[string]any{}}
 }
 
-// InterceptResponse measures one response, and replaces it with an error if it grows too large.
+// InterceptResponse measures one response, and replaces it with an error if it grows too large or takes
+// too long to write.
 func (g *Guard) InterceptResponse(ctx context.Context, next graphql.ResponseHandler) *graphql.Response {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	m := &meter{limits: g.Limits, stop: stop}
+	m := &meter{limits: g.Limits, ended: ctx.Err, stop: stop}
 	response := next(context.WithValue(running, meterKey{}, m))
 	if response == nil {
 		return nil
 	}
 	if excess := m.excess.Load(); excess != nil {
+		known := response.Errors
 		response = Failure(ctx, excess)
+		if excess.Code == fault.Timeout && len(known) > 0 { // a store says better what took too long
+			response.Errors = slices.Concat(known, response.Errors)
+		}
 	}
 	if graphql.HasOperationContext(ctx) {
 		if cost, ok := graphql.GetOperationContext(ctx).Stats.GetExtension(guardName).(int); ok {
@@ -121,17 +127,20 @@ type meterKey struct{}
 // meter counts the objects and, roughly, the bytes of one response.
 type meter struct {
 	limits         Limits
+	ended          func() error
 	stop           context.CancelFunc
 	objects, bytes atomic.Int64
 	excess         atomic.Pointer[fault.Error]
 	layouts        sync.Map
 }
 
-// add reports whether the response is still within its limits, and stops its work if not.
+// add reports whether the response is still within its limits and its time, and stops its work if not.
 func (m *meter) add(objects, bytes int) bool {
 	const mend = "ask for smaller pages or fewer fields"
 	switch {
 	case m.excess.Load() != nil:
+	case m.ended() != nil:
+		m.excess.Store(fault.Of(m.ended()))
 	case m.objects.Add(int64(objects)) > int64(m.limits.Objects):
 		m.excess.Store(fault.New(fault.LimitExceeded, "the response has more than the limit of %d objects; %s", m.limits.Objects, mend))
 	case m.bytes.Add(int64(bytes)) > int64(m.limits.ResponseBytes):

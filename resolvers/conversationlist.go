@@ -104,8 +104,10 @@ func conversationsWith(ctx context.Context, l listing, hasTrace query.Filter) (g
 	return all, err
 }
 
-// maxNamedConversations is the most conversations that are worth naming to spare a store the others.
-const maxNamedConversations = 5_000
+const (
+	maxNamedConversations = 5_000 // the most that are worth naming to spare a store the others
+	tracesPerConversation = 5     // a guess; when it is too low, a page takes another round
+)
 
 // newestConversations gives at least the page, and one more, of a space's conversations from the
 // newest on, without adding up all the others.
@@ -118,7 +120,7 @@ func newestConversations(ctx context.Context, l listing, p *pager) (groupsByOwne
 	if p.after != nil {
 		page.After = &query.Position{Value: p.after.Value}
 	}
-	for page.Limit = 8 * (p.first + 1); page.Limit <= maxNamedConversations; page.Limit *= 8 {
+	for page.Limit = tracesPerConversation * (p.first + 1); page.Limit <= maxNamedConversations; page.Limit *= tracesPerConversation {
 		hits, err := reader(ctx).FindTraces(ctx, page)
 		if err != nil || len(hits) == 0 {
 			return nil, err

@@ -89,6 +89,7 @@ func (s *spy) DisplayNames(context.Context, []string) (map[string]string, error)
 // client runs operations through gqlgen's executor.
 type client struct {
 	t         testing.TB
+	ctx       context.Context
 	store     *spy
 	source    store.Reader // in place of store
 	grant     auth.Grant
@@ -106,7 +107,7 @@ func newClient(t testing.TB, batches ...store.Batch) *client {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = opened.Close() })
-	c := &client{t: t, store: &spy{Store: opened}, grant: everything, clock: func() time.Time { return now }}
+	c := &client{t: t, ctx: t.Context(), store: &spy{Store: opened}, grant: everything, clock: func() time.Time { return now }}
 	c.write(batches...)
 	return c
 }
@@ -156,7 +157,7 @@ func (c *client) start(operationName, text string, variables vars) func() *graph
 	if err := decoder.Decode(&request.Variables); err != nil {
 		c.t.Fatal(err)
 	}
-	ctx := graphql.StartOperationTrace(c.t.Context())
+	ctx := graphql.StartOperationTrace(c.ctx)
 	operation, errs := exec.CreateOperationContext(ctx, request)
 	if errs != nil {
 		return func() *graphql.Response {

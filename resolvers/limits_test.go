@@ -1,9 +1,11 @@
 package resolvers_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql/introspection"
 
@@ -132,6 +134,19 @@ func TestRunawayQueriesAreRefusedBeforeAnyWork(t *testing.T) {
 	c.refused(`{ ... @defer { viewer { subject } } }`, "GRAPHQL_VALIDATION_FAILED", "defer")
 }
 
+func TestWritingStopsWhenTimeIsUp(t *testing.T) {
+	c := newClient(t, shopSpace())
+	var cancel context.CancelFunc
+	c.ctx, cancel = context.WithCancel(t.Context())
+	defer cancel()
+	// The clock is read after the query has started, and this one has nothing to ask of the store.
+	c.clock = func() time.Time {
+		cancel()
+		return now
+	}
+	c.refused(`{ traceMetrics(spaces: [], groupBy: {interval: MINUTE}) { rows { key { time } } } }`, fault.Timeout, "out of time")
+}
+
 func wideTrace(spans int) store.Batch {
 	r := run{0xa, now}
 	batch := store.Batch{Space: "shop"}
@@ -157,6 +172,7 @@ func TestEverydayQueriesFitTheDefaults(t *testing.T) {
 			t.Error(name, errs)
 		}
 	}
+	c.get(short.Replace(traceA(`criticalPath { span { parent { selfTimeMs } trace { input timeByKind { share } spans(first: 1) { totalCount } } } }`)), nil)
 	// 10,000 siblings each list all the others, which the cost cannot foresee.
 	c.refused(short.Replace(traceA(`root { children { parent { children { name } } } }`)), fault.LimitExceeded, "500000 objects")
 }

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/99designs/gqlgen/graphql"
+
+	"spangraph/graph"
 	"spangraph/graph/model"
 	"spangraph/internal/fault"
 	"spangraph/internal/otlp"
@@ -13,16 +16,26 @@ import (
 	"spangraph/internal/trace/content"
 	"spangraph/internal/trace/evalset"
 	"spangraph/internal/trace/timing"
+	"spangraph/loaders"
 )
 
 type traceResolver struct{}
 
 // fromTree reads a field from the trace with its spans, which are loaded for its whole cohort.
-func fromTree[V any](ctx context.Context, t *model.Trace, read func(*model.Trace) V) (value V, err error) {
+func fromTree[V any](ctx context.Context, t *model.Trace, read func(*model.Trace) V) (V, error) {
+	return tryTree(ctx, t, func(t *model.Trace) (V, error) { return read(t), nil })
+}
+
+// tryTree is fromTree for a reading that can fail. It reads once, though each span leads to its trace.
+func tryTree[V any](ctx context.Context, t *model.Trace, read func(*model.Trace) (V, error)) (value V, err error) {
 	if t, err = treeOf(ctx, t); err != nil {
 		return value, err
 	}
-	return read(t), nil
+	type name struct {
+		place graph.Place
+		trace *trace.Trace
+	}
+	return loaders.Once(t.Cohort, name{graph.PlaceOf(graphql.GetFieldContext(ctx).Field), t.Data}, func() (V, error) { return read(t) })
 }
 
 func treeOf(ctx context.Context, t *model.Trace) (*model.Trace, error) {
@@ -63,9 +76,10 @@ func (traceResolver) Spans(ctx context.Context, t *model.Trace, given *model.Spa
 	if err := reader(ctx).CheckFilter(filter); err != nil {
 		return nil, err
 	}
-	if t, err = treeOf(ctx, t); err != nil {
-		return nil, err
-	}
+	return tryTree(ctx, t, func(t *model.Trace) (*model.SpanConnection, error) { return pageOfSpans(ctx, t, p, filter) })
+}
+
+func pageOfSpans(ctx context.Context, t *model.Trace, p *pager, filter query.Filter) (*model.SpanConnection, error) {
 	start := 0
 	if p.after != nil {
 		if start = slices.Index(t.Data.Spans, t.Data.Span(p.after.SpanID)) + 1; start == 0 {
@@ -89,23 +103,18 @@ func (traceResolver) Spans(ctx context.Context, t *model.Trace, given *model.Spa
 }
 
 func (traceResolver) Input(ctx context.Context, t *model.Trace) (*string, error) {
-	input, _, err := turnOf(ctx, t)
-	return model.Text(input), err
+	return fromTurn(ctx, t, func(input, _ string) string { return input })
 }
 
 func (traceResolver) Output(ctx context.Context, t *model.Trace) (*string, error) {
-	_, output, err := turnOf(ctx, t)
-	return model.Text(output), err
+	return fromTurn(ctx, t, func(_, output string) string { return output })
 }
 
-func turnOf(ctx context.Context, t *model.Trace) (input, output string, err error) {
+func fromTurn(ctx context.Context, t *model.Trace, pick func(input, output string) string) (*string, error) {
 	if !reader(ctx).ReadsContent() {
-		return "", "", nil
+		return nil, nil
 	}
-	if t, err = treeOf(ctx, t); err == nil {
-		input, output = content.Turn(t.Data)
-	}
-	return input, output, err
+	return fromTree(ctx, t, func(t *model.Trace) *string { return model.Text(pick(content.Turn(t.Data))) })
 }
 
 func (traceResolver) TimeByKind(ctx context.Context, t *model.Trace) ([]*model.KindTime, error) {
@@ -147,14 +156,12 @@ func (traceResolver) Export(ctx context.Context, t *model.Trace, format model.Ex
 	if !reader(ctx).ReadsContent() {
 		return nil, nil
 	}
-	t, err := treeOf(ctx, t)
-	if err != nil {
-		return nil, err
-	}
-	if format == model.ExportFormatEvalset {
-		return model.JSONOf(evalset.OfTrace(t.Data, requestOf(ctx).now())), nil
-	}
-	return exportOTLP(t.Data)
+	return tryTree(ctx, t, func(t *model.Trace) (*model.JSON, error) {
+		if format == model.ExportFormatEvalset {
+			return model.JSONOf(evalset.OfTrace(t.Data, requestOf(ctx).now())), nil
+		}
+		return exportOTLP(t.Data)
+	})
 }
 
 func exportOTLP(traces ...*trace.Trace) (*model.JSON, error) {

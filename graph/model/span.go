@@ -9,6 +9,7 @@ import (
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
 	"spangraph/internal/trace/timing"
+	"spangraph/loaders"
 )
 
 // Span is a span of a trace that was loaded with all the detail that the query selects.
@@ -38,7 +39,6 @@ func (s *Span) StartTime() time.Time        { return s.data.Start }
 func (s *Span) EndTime() time.Time          { return s.data.End() }
 func (s *Span) OffsetMs() float64           { return query.Milliseconds(s.data.Start.Sub(s.trace.Data.Start)) }
 func (s *Span) DurationMs() float64         { return query.Milliseconds(s.data.Duration) }
-func (s *Span) SelfTimeMs() float64         { return query.Milliseconds(timing.SelfTime(s.data)) }
 func (s *Span) Status() Status              { return Status(s.data.Status) }
 func (s *Span) StatusMessage() *string      { return Text(s.data.Record.StatusMessage) }
 func (s *Span) ErrorType() *string          { return Text(s.data.ErrorType) }
@@ -54,6 +54,18 @@ func (s *Span) Content() *SpanContent       { return spanContentOf(s.recorded())
 func (s *Span) Attribute(key string) *JSON  { return JSONOf(s.data.Record.Attributes[key]) }
 func (s *Span) Attributes() JSON            { return objectOf(s.data.Record.Attributes) }
 func (s *Span) ResourceAttributes() JSON    { return objectOf(s.data.Record.Resource) }
+
+func (s *Span) SelfTimeMs() float64 {
+	if len(s.data.Children) == 0 {
+		return s.DurationMs()
+	}
+	// A parent can be reached from each of its children, and is on the critical path between them.
+	type selfTimeOf *trace.Span
+	milliseconds, _ := loaders.Once(s.trace.Cohort, selfTimeOf(s.data), func() (float64, error) {
+		return query.Milliseconds(timing.SelfTime(s.data)), nil
+	})
+	return milliseconds
+}
 
 func (s *Span) ModelCall() *ModelCall {
 	if !s.data.Kind.IsCall() {

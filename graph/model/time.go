@@ -45,7 +45,7 @@ func (m *Moment) UnmarshalGQL(value any) error {
 		return nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
+		if t, err := time.Parse(layout, text); err == nil && t.UTC().Year() >= 0 && t.UTC().Year() <= 9999 { // an offset can leave RFC 3339's years
 			*m = Moment{Fixed: new(t.UTC())}
 			return nil
 		}
