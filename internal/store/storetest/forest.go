@@ -2,9 +2,7 @@ package storetest
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"spangraph/internal/store"
@@ -16,7 +14,7 @@ import (
 type forest struct {
 	*rand.Rand
 	suite *suite
-	messy bool // whether the trace being made may break a plain sum
+	flaws []flaw // of the trace being made
 }
 
 const forestLength = 4 * day
@@ -27,14 +25,12 @@ func pick[T any](r *rand.Rand, items ...T) T { return items[r.IntN(len(items))] 
 
 func (f *forest) chance(share float64) bool { return f.Float64() < share }
 
-func (f *forest) mess(share float64) bool { return f.messy && f.chance(share) }
-
 func (f *forest) upTo(limit time.Duration) time.Duration {
 	return time.Duration(f.Int64N(int64(limit)))
 }
 
 func (f *forest) trace() store.Batch {
-	f.messy = f.chance(0.25)
+	f.chooseFlaws()
 	name := pick(f.Rand, "support", "billing", "research")
 	root := round(name, f.agent(name, 0))
 	switch {
@@ -54,7 +50,7 @@ func (f *forest) trace() store.Batch {
 	} else if f.chance(0.8) {
 		root.with(keyUserID, user)
 	}
-	if f.mess(0.15) {
+	if f.has(reportOnRoot) {
 		root.with(costAttribute, float64(1+f.IntN(64))/16)
 	}
 	root.resource("service.name", pick(f.Rand, "kibana", "kibana", "shop")).resource("deployment.environment", pick(f.Rand, "staging", "live"))
@@ -65,13 +61,13 @@ func (f *forest) trace() store.Batch {
 	}
 	f.schedule(root, 0, pace)
 	batch := f.suite.build(f.start(), root)
-	if f.mess(0.4) {
+	if f.has(otherDialect) {
 		translate := pick(f.Rand, asOpenTelemetry, asOpenInference, asVercel, asBallerina)
 		for i := range batch.Records {
 			translate(&batch.Records[i])
 		}
 	}
-	if f.messy {
+	if f.has(damaged) {
 		batch.Records = f.damage(batch.Records)
 	}
 	return batch
@@ -94,35 +90,28 @@ func (f *forest) start() time.Time {
 func (f *forest) agent(name string, depth int) *node {
 	run := agent(name, f.calls()...)
 	for range f.IntN(3) {
-		used := f.annotate(tool(pick(f.Rand, "orders.get", "orders.list", "docs.search")))
-		if depth == 0 && f.mess(0.3) {
+		used := f.maybeOdd(f.annotate(tool(pick(f.Rand, "orders.get", "orders.list", "docs.search"))), oddTools)
+		if depth == 0 && f.shows(subAgents) {
 			used.children = []*node{f.agent(pick(f.Rand, "support", "pricing"), depth+1)}
 		} else if f.chance(0.2) {
 			used.children = f.calls()
 		}
 		run.children = append(append(run.children, used), f.calls()...)
 	}
-	if f.mess(0.08) {
-		run.children = nil
+	if f.shows(repeatedTotals) {
+		if run.tokens(f.IntN(5000), f.IntN(500)); f.chance(0.3) {
+			run.children = nil
+		}
 	}
-	if f.mess(0.3) {
-		run.tokens(f.IntN(5000), f.IntN(500))
+	if f.shows(severalOwners) {
+		run.with(keyUserID, fmt.Sprint("user-", f.IntN(8)), keyConversation, fmt.Sprint("conv-", f.IntN(40)))
 	}
-	if f.mess(0.15) {
-		run.with(keyUserID, fmt.Sprint("user-", f.IntN(8)))
-	}
-	if f.mess(0.15) {
-		run.with(keyConversation, fmt.Sprint("conv-", f.IntN(40)))
-	}
-	return run
+	return f.maybeOdd(run, oddAgents)
 }
 
 // calls gives the spans of one model call: one, or two for a double.
 func (f *forest) calls() []*node {
 	input, output := 100*(1+f.IntN(30)), 10*(1+f.IntN(30))
-	if f.mess(0.05) {
-		input += tierTokens
-	}
 	call := f.annotate(chat(input, output).model(pick(f.Rand, "small", "small", "large", "tiered", "dated", "house")))
 	call.with(keyProvider, pick(f.Rand, "openai", "anthropic", "aws.bedrock"))
 	for _, optional := range []struct {
@@ -134,7 +123,7 @@ func (f *forest) calls() []*node {
 		{0.3, keyCacheRead, input / 2},
 		{0.1, keyCacheWrite, input / 4},
 		{0.1, keyReasoning, output / 2},
-		{0.05, keyCost, float64(f.IntN(32)) / 64},
+		{0.02, keyCost, float64(f.IntN(32)) / 64},
 		{0.2, keyMessages, said(pick(f.Rand, "Where is the Café?", "a blue kettle", "refund my KETTLE"))},
 	} {
 		if f.chance(optional.share) {
@@ -145,30 +134,29 @@ func (f *forest) calls() []*node {
 		return []*node{call.withoutTokens().with(keyCacheRead, nil, keyCacheWrite, nil, keyReasoning, nil)}
 	}
 	switch other := copyOf(call); {
-	case f.mess(0.1):
+	case f.shows(nestedDoubles):
 		if f.chance(0.3) {
 			call.withoutTokens()
 		}
-		other.children = []*node{call}
+		other.children = []*node{pick(f.Rand, call, call, step("retry", call))}
 		return []*node{other}
-	case f.mess(0.05):
+	case f.shows(twinsByID):
 		id := fmt.Sprint("response-", f.Uint64())
-		return []*node{call.with(keyResponseID, id), other.with(keyResponseID, id).from("twin")}
-	case f.mess(0.05):
+		return []*node{call.with(keyResponseID, id), other.with(keyResponseID, id).from(pick(f.Rand, "twin", "inference"))}
+	case f.shows(twinsByOverlap):
 		call.with(keyAnswerModel, "large")
 		return []*node{step("side by side", call, other.with(keyAnswerModel, "large").from("twin"))}
-	case f.mess(0.05):
-		call.with(keyCacheRead, 2*input)
-	case f.mess(0.05):
-		call.with(keyOperation, "embeddings", keyOutput, nil, keyReasoning, nil).from("embedder")
 	}
-	return []*node{call}
+	return []*node{f.maybeOdd(call, oddCalls)}
 }
 
 // annotate adds a status and the application's own attributes.
 func (f *forest) annotate(n *node) *node {
 	if f.chance(0.08) {
 		n.failed(pick(f.Rand, "tool_error", "timeout"))
+		if f.chance(0.2) { // the type alone marks it as failed
+			n.status(trace.StatusUnset)
+		}
 	} else if f.chance(0.2) {
 		n.status(trace.StatusUnset)
 	}
@@ -202,39 +190,4 @@ func (f *forest) schedule(n *node, offset, pace time.Duration) time.Duration {
 	}
 	n.during(offset, end-offset)
 	return end
-}
-
-// damage does what pipelines do to a trace on its way. The root is the last record.
-func (f *forest) damage(records []trace.Record) []trace.Record {
-	some := func() *trace.Record { return &records[f.IntN(len(records))] }
-	root := &records[len(records)-1]
-	switch f.IntN(12) {
-	case 0:
-		return append(records, records...)
-	case 1:
-		return append(records, *some())
-	case 2:
-		later := *some()
-		later.End, later.Status = later.End.Add(time.Second), trace.StatusError
-		return append(records, later)
-	case 3:
-		richer := *some()
-		richer.Attributes = maps.Clone(richer.Attributes)
-		richer.Attributes["app.variant"], richer.Attributes["app.resent"] = "resent", true
-		return append(records, richer)
-	case 4:
-		return records[:len(records)-1]
-	case 5:
-		lost := f.IntN(len(records))
-		return slices.Delete(records, lost, lost+1)
-	case 6:
-		root.ParentID = some().SpanID
-	case 7:
-		records[0].ParentID = ""
-	case 8:
-		records[0].End = records[0].Start.Add(-time.Second)
-	case 9:
-		records[0].Start = root.Start.Add(-5 * time.Second) // its clock is behind
-	}
-	return records
 }

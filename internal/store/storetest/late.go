@@ -97,6 +97,31 @@ func (s *suite) testLate(t *testing.T) {
 		})
 	}
 
+	t.Run("a running trace goes on after a pause of hours", func(t *testing.T) {
+		before, after := s.dayPair()
+		early, late := chat(100, 10), chat(200, 20).during(10*time.Hour, time.Second).with(keyUserID, "user-1")
+		s.build(before.at(20*time.Hour), round("a", early, late))
+		s.write(t, s.space, only(early))
+		s.expectShares(t, before, query.Traces, query.Service, shares{"kibana": usage(100, 10)})
+		s.expectShares(t, before, query.Spans, query.User, shares{"": usage(100, 10)})
+		s.write(t, s.space, only(late))
+		s.expectShares(t, before, query.Traces, query.Service, shares{"kibana": usage(300, 30)})
+		s.expectShares(t, before, query.Spans, query.User, shares{one: usage(100, 10)})
+		s.expectShares(t, after, query.Traces, query.Service, shares{})
+	})
+
+	t.Run("a wrapper that began hours before its call", func(t *testing.T) {
+		before, after := s.dayPair()
+		call := chat(0, 0).withoutTokens().during(10*time.Hour, time.Second)
+		wrapper := chat(100, 10, call)
+		s.build(before.at(20*time.Hour), wrapper)
+		s.write(t, s.space, only(call))
+		s.expectShares(t, after, query.Spans, query.Kind, shares{})
+		s.write(t, s.space, only(wrapper))
+		s.expectShares(t, before, query.Spans, query.Kind, shares{})
+		s.expectShares(t, after, query.Spans, query.Kind, shares{"MODEL": usage(100, 10)})
+	})
+
 	t.Run("a log record before its span, and after", func(t *testing.T) {
 		in := s.freshDay()
 		first, second := loggedChat("log came first"), loggedChat("span came first")

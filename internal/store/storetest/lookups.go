@@ -66,6 +66,18 @@ func (s *suite) testDetail(t *testing.T) {
 			t.Errorf("got call %+v", span.Call)
 		}
 	})
+	t.Run("events of one millisecond keep their order", func(t *testing.T) {
+		streaming := chat(1, 1)
+		for i := range 30 {
+			event := trace.Event{Name: digest(8, i), Time: in.at(time.Hour + time.Duration(i)*time.Microsecond)}
+			streaming.record.Events = append(streaming.record.Events, event)
+		}
+		s.write(t, s.space, s.build(in.at(time.Hour), streaming))
+		got := s.load(t, store.Events, s.refOf(streaming))[0].Root.Events
+		if !slices.EqualFunc(got, streaming.record.Events, func(a, b trace.Event) bool { return a.Name == b.Name }) {
+			t.Errorf("got %v\nwant %v", got, streaming.record.Events)
+		}
+	})
 	t.Run("a second delivery adds no events", func(t *testing.T) {
 		s.write(t, s.space, batches[0])
 		if events := s.load(t, store.Events, refs[0])[0].Span(call.record.SpanID).Events; len(events) != 2 {

@@ -24,8 +24,10 @@ func (s *suite) testProperty(t *testing.T) {
 	s.tracesMade = 1_000_000 // the forest's ids must not depend on which tests ran before
 	spaces := []string{s.space + "_forest", s.space + "_grove"}
 	f := &forest{Rand: rand.New(rand.NewPCG(seed, 0)), suite: s}
+	// The first value fixes a field's type in Elasticsearch, so one space keeps its counts as text.
+	s.write(t, spaces[1], s.build(forestStart, chat(0, 0).with(keyInput, "100", keyOutput, "10")))
 	heldBack := map[string]store.Batch{}
-	for i, size := range []int{500, 100} {
+	for i, size := range []int{700, 300} {
 		var batches []store.Batch
 		var late store.Batch
 		for range size {
@@ -47,13 +49,16 @@ func (s *suite) testProperty(t *testing.T) {
 		}
 	}
 
-	ask("aggregate", 1, 80, s.checkRandomAggregate)
-	ask("siblings", 100, 5, func(t *testing.T, e *examiner) {
-		siblings := []query.Aggregate{e.aggregate(), e.aggregate(), e.aggregate(), e.aggregate()}
-		siblings[1].Range, siblings[2].Range = siblings[0].Range, siblings[0].Range
+	ask("aggregate", 1, 50, func(t *testing.T, e *examiner) { s.checkTwiceAndWhole(t, e.aggregate()) })
+	ask("panel", 300, 40, func(t *testing.T, e *examiner) { s.checkTwiceAndWhole(t, e.panel()) })
+	ask("siblings", 100, 8, func(t *testing.T, e *examiner) {
+		siblings := []query.Aggregate{e.panel(), e.panel(), e.panel(), pick(e.Rand, e.panel(), e.aggregate()), e.aggregate()}
+		for i := range siblings[:4] {
+			siblings[i].Range, siblings[i].Spaces = siblings[0].Range, siblings[0].Spaces
+		}
 		s.agreeOnAggregates(t, siblings...)
 	})
-	ask("page", 200, 50, func(t *testing.T, e *examiner) {
+	ask("page", 200, 40, func(t *testing.T, e *examiner) {
 		subject := e.subject()
 		page := e.page(subject)
 		s.walk(t, subject, page, 3)
@@ -71,11 +76,12 @@ func (s *suite) testProperty(t *testing.T) {
 	for space, late := range heldBack {
 		s.write(t, space, late)
 	}
-	ask("after late spans", 1, 25, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.aggregate()) })
+	ask("aggregate after late spans", 1, 15, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.aggregate()) })
+	ask("panel after late spans", 300, 15, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.panel()) })
 }
 
-func (s *suite) checkRandomAggregate(t *testing.T, e *examiner) {
-	aggregate := e.aggregate()
+// checkTwiceAndWhole asks again, for an answer from any cache, and then without the grouping.
+func (s *suite) checkTwiceAndWhole(t *testing.T, aggregate query.Aggregate) {
 	cells := s.agreeOnAggregates(t, aggregate)[0]
 	if t.Failed() {
 		return

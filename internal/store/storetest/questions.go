@@ -156,6 +156,29 @@ func (e *examiner) aggregate() query.Aggregate {
 	return aggregate
 }
 
+// panel asks what dashboards do, which is what stores are most likely to have a short cut for.
+func (e *examiner) panel() query.Aggregate {
+	ownFields := []query.Field{
+		query.Kind, query.Name, query.Service, query.Status, query.ErrorType, query.Model, query.RequestModel, query.Provider, query.Tool, query.Agent,
+	}
+	panel := query.Aggregate{
+		Subject: query.Spans, Spaces: []string{pick(e.Rand, e.spaces...)}, Range: e.timeRange(),
+		GroupBy:  query.Grouping{Fields: []query.Field{pick(e.Rand, ownFields...)}, Step: pick(e.Rand, 0, 0, 15*time.Minute, time.Hour, day)},
+		Measures: query.Measures{Usage: e.IntN(2) == 0, Cost: e.IntN(3) == 0},
+	}
+	if e.IntN(3) > 0 {
+		panel.Filter = query.Is(query.Kind, pick(e.Rand, trace.KindModel, trace.KindModel, trace.KindTool, trace.KindAgent, trace.KindRound, trace.KindOther))
+	}
+	if field := pick(e.Rand, ownFields...); e.IntN(3) == 0 {
+		test := query.Is(field, e.row(query.Spans).Field(field))
+		panel.Filter = query.And(panel.Filter, pick(e.Rand, query.Filter(test), not(test)))
+	}
+	if e.IntN(2) == 0 {
+		panel.Measures.Series = []query.Series{{Number: query.Duration, Percentiles: e.IntN(2) == 0}}
+	}
+	return panel
+}
+
 func (e *examiner) page(subject query.Subject) query.Page {
 	return query.Page{
 		Space: pick(e.Rand, e.spaces...), Range: e.timeRange(), Filter: e.maybeFilter(subject), Limit: pick(e.Rand, 1, 7, 50, 0),
