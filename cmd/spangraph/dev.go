@@ -93,6 +93,7 @@ func (c *devCommand) checkOwn(command *kong.Context) error {
 
 func (c *devCommand) fill(ctx context.Context, writer store.Writer) error {
 	if c.Demo {
+		fmt.Println("Making up a week of traces...")
 		if _, err := writer.Write(ctx, demo.Week(time.Now())); err != nil {
 			return err
 		}

@@ -13,6 +13,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"spangraph/auth"
+	"spangraph/internal/fault"
 	"spangraph/internal/otlp"
 	"spangraph/internal/store"
 	"spangraph/internal/store/embedded"
@@ -89,17 +91,30 @@ func importFiles(ctx context.Context, writer store.Writer, paths []string, space
 	for _, path := range paths {
 		imported, err := importFile(ctx, writer, otlp.File{Name: path, Space: space, Limits: limits})
 		if err == nil || imported.Spans+imported.Logs > 0 {
-			fmt.Printf("%s: %d spans, %d log records\n", path, imported.Spans, imported.Logs)
+			fmt.Printf("%s: %s\n", path, tally(imported.Spans, imported.Logs))
 		}
 		if ctx.Err() != nil {
 			return fmt.Errorf("%s: interrupted; import it again to finish", path)
 		}
 		if rejected := imported.Rejected; rejected.Spans+rejected.Logs > 0 {
-			failures = append(failures, fmt.Errorf("%s: left out %d spans and %d log records: %s", path, rejected.Spans, rejected.Logs, rejected.Reason))
+			failures = append(failures, fmt.Errorf("%s: left out %s: %s", path, tally(rejected.Spans, rejected.Logs), rejected.Reason))
+		}
+		if err != nil && fault.Of(err).Code == fault.Unauthenticated {
+			return fmt.Errorf("%w; set %s to a token with the scope %s", err, importToken, auth.TracesWrite)
 		}
 		failures = append(failures, err)
 	}
 	return errors.Join(failures...)
+}
+
+func tally(spans, logs int) string {
+	plural := func(count int, noun string) string {
+		if count != 1 {
+			noun += "s"
+		}
+		return fmt.Sprint(count, " ", noun)
+	}
+	return plural(spans, "span") + ", " + plural(logs, "log record")
 }
 
 func importFile(ctx context.Context, writer store.Writer, file otlp.File) (otlp.Imported, error) {

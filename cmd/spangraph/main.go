@@ -46,7 +46,7 @@ func main() {
 func newParser() *kong.Kong {
 	return kong.Must(&commands{},
 		kong.Name("spangraph"),
-		kong.Description("A GraphQL API over the OpenTelemetry traces of AI agents. To try it: spangraph dev --demo"),
+		kong.Description("A GraphQL API over the OpenTelemetry traces of AI agents.\n\nTo try it: spangraph dev --demo"),
 		kong.DefaultEnvars("SPANGRAPH"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
 		kong.Vars{"version": "spangraph " + versionText()},

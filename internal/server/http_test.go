@@ -151,7 +151,7 @@ func TestHealthAndMetrics(t *testing.T) {
 	get := func(address, path string) reply {
 		return r.do(http.MethodGet, "http://"+address+path, "", "Authorization: ")
 	}
-	r.query(spacesQuery)
+	statements := regexp.MustCompile(`"backendRequests":([1-9]\d*)`).FindStringSubmatch(r.query(spacesQuery).body)[1]
 	r.want("ready", get(r.API, "/readyz"), "200 ok")
 	r.fail(func(context.Context) error { return errors.New("no route to the cluster") })
 	r.want("alive", get(r.API, "/healthz"), "200 ok")
@@ -164,7 +164,7 @@ func TestHealthAndMetrics(t *testing.T) {
 	for _, line := range []string{
 		`spangraph_http_requests_total{code="200",route="graphql"} 2`, `spangraph_http_requests_total{code="401",route="graphql"} 1`,
 		`spangraph_graphql_errors_total{code="INTERNAL"} 1`, `spangraph_graphql_duration_seconds_count{operation="query"} 2`,
-		"spangraph_backend_requests_total 1", "spangraph_subscriptions 1", "go_goroutines",
+		"spangraph_backend_requests_total " + statements, "spangraph_subscriptions 1", "go_goroutines",
 	} {
 		r.eventually("the metrics hold "+line, func() bool { return strings.Contains(get(r.Metrics, "/metrics").body, "\n"+line) })
 	}

@@ -30,7 +30,9 @@ history.replaceState(null, "", location.pathname);
 addEventListener("hashchange", () => location.reload());
 if (fragment.has("token")) sessionStorage.setItem(tokenKey, fragment.get("token"));
 const token = sessionStorage.getItem(tokenKey) ?? localStorage.getItem(tokenKey);
-const headers = JSON.stringify({ Authorization: `Bearer ${token ?? "PASTE A TOKEN HERE"}` }, null, 2);
+
+// The token stays out of the Headers pane, whose text GraphiQL keeps in its history. The pane can override it.
+const headers = token ? { Authorization: `Bearer ${token}` } : {};
 
 const url = new URL("graphql", location.href).href;
 
@@ -38,8 +40,9 @@ const url = new URL("graphql", location.href).href;
 const fetcher = (params, options) =>
   createGraphiQLFetcher({
     url,
+    headers,
     enableIncrementalDelivery: false,
-    wsClient: createClient({ url: url.replace(/^http/, "ws"), connectionParams: options?.headers }),
+    wsClient: createClient({ url: url.replace(/^http/, "ws"), connectionParams: { ...headers, ...options?.headers } }),
   })(params, options);
 
 render(
@@ -48,8 +51,7 @@ render(
     defaultQuery: welcome,
     query: fragment.get("query") ?? undefined,
     variables: fragment.has("query") ? (fragment.get("variables") ?? "") : undefined,
-    headers,
-    defaultHeaders: headers,
+    defaultHeaders: token ? undefined : '{"Authorization": "Bearer PASTE_A_TOKEN_HERE"}',
     defaultEditorToolsVisibility: token ? fragment.has("variables") : "headers",
     shouldPersistHeaders: false,
   }),
