@@ -45,10 +45,10 @@ func (r *Receiver) receiveGRPC(stream grpc.ServerStream, signal shape) error {
 	if err != nil {
 		return err
 	}
-	if !r.bodies.TryAcquire(int64(len(data))) {
-		return errBusy
+	if err := r.hold(int64(len(data))); err != nil {
+		return err
 	}
-	defer r.bodies.Release(int64(len(data)))
+	defer r.release(int64(len(data)))
 	checked, err := protobufDocument(data, signal, r.config.Limits)
 	if err != nil {
 		return err

@@ -65,7 +65,7 @@ func (r *Receiver) receiveHTTP(out responder, request *http.Request, signal shap
 		return Rejected{}, limits.tooLarge()
 	}
 	body := &meteredBody{receiver: r, source: http.MaxBytesReader(out, request.Body, limits.maxBytes())}
-	defer func() { r.bodies.Release(body.held) }()
+	defer func() { r.release(body.held) }()
 	control := http.NewResponseController(out.ResponseWriter)
 	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // a wrapped writer may not offer it
 	data, err := body.readAll(gzipped)
@@ -94,8 +94,7 @@ func isEmptyRequest(data []byte) bool {
 	return len(data) == 0 || data[0] == '{' && string(skipBlanks(data[1:])) == "}"
 }
 
-// meteredBody charges what it reads to the receiver. It fails and does not wait when that is
-// spent, since half-read bodies would wait for each other.
+// meteredBody charges what it reads to the receiver.
 type meteredBody struct {
 	receiver *Receiver
 	source   io.Reader
@@ -107,8 +106,8 @@ func (b *meteredBody) Read(into []byte) (int, error) {
 	if limits := b.receiver.config.Limits; b.held+int64(count) > limits.maxBytes() {
 		return 0, limits.tooLarge()
 	}
-	if !b.receiver.bodies.TryAcquire(int64(count)) {
-		return 0, errBusy
+	if err := b.receiver.hold(int64(count)); err != nil {
+		return 0, err
 	}
 	b.held += int64(count)
 	return count, err

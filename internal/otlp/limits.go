@@ -23,9 +23,9 @@ type Limits struct {
 // Two bytes on the wire can decode to a span of hundreds, so size alone does not bound memory. A
 // document is weighed before it is decoded, at roughly the bytes that each part will take.
 const (
-	recordWeight  = 512 // a span or log record, or a resource or scope that groups them
-	itemWeight    = 128 // an attribute, event, link or list element
-	weightPerByte = 4   // of MaxBytes
+	recordWeight  = 1024 // a span or log record, or a resource or scope that groups them
+	itemWeight    = 128  // an attribute, event, link or list element
+	weightPerByte = 4    // of MaxBytes
 )
 
 func (l Limits) maxBytes() int64 { return cmp.Or(l.MaxBytes, DefaultMaxBytes) }

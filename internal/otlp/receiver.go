@@ -60,7 +60,19 @@ func NewReceiver(config Config) *Receiver {
 	}
 }
 
-var errBusy = fault.New(fault.Unavailable, "too many large requests at once; retry")
+// hold accounts for bytes of a body. It fails and does not wait, since half-read bodies would wait for each other.
+func (r *Receiver) hold(bytes int64) error {
+	if !r.bodies.TryAcquire(bytes) {
+		return fault.New(fault.Unavailable, "too many large requests at once; retry")
+	}
+	inFlight.add(bytes)
+	return nil
+}
+
+func (r *Receiver) release(bytes int64) {
+	inFlight.add(-bytes)
+	r.bodies.Release(bytes)
+}
 
 // pass is what a request's headers entitle it to.
 type pass struct {
@@ -95,6 +107,8 @@ func (r *Receiver) keep(ctx context.Context, admitted pass, checked document) (R
 		return Rejected{}, err
 	}
 	defer r.decoded.Release(checked.weight)
+	inFlight.add(checked.weight)
+	defer inFlight.add(-checked.weight)
 	converted := newConverter(admitted.space, r.config.Limits)
 	if err := checked.decode(converted); err != nil {
 		return Rejected{}, err
