@@ -89,10 +89,13 @@ func (g *Guard) InterceptField(ctx context.Context, next graphql.Resolver) (any,
 	if !ok { // a subscription that is starting
 		return next(ctx)
 	}
-	if m.excess.Load() != nil {
+	if m.stopped() {
 		return graphql.Null, nil
 	}
 	result, err := next(ctx)
+	if err != nil && m.ended() == nil { // past the deadline it would cost the siblings their data
+		m.add(1, 0) // an error is an object too
+	}
 	value := reflect.ValueOf(result)
 	if err != nil || result == nil || value.IsZero() {
 		return result, err
@@ -134,11 +137,13 @@ type meter struct {
 	layouts        sync.Map
 }
 
+func (m *meter) stopped() bool { return m.excess.Load() != nil }
+
 // add reports whether the response is still within its limits and its time, and stops its work if not.
 func (m *meter) add(objects, bytes int) bool {
 	const mend = "ask for smaller pages or fewer fields"
 	switch {
-	case m.excess.Load() != nil:
+	case m.stopped():
 	case m.ended() != nil:
 		m.excess.Store(fault.Of(m.ended()))
 	case m.objects.Add(int64(objects)) > int64(m.limits.Objects):

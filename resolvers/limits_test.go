@@ -58,6 +58,12 @@ func TestConfiguredLimitsFromBothSides(t *testing.T) {
 	}
 }
 
+func TestErrorsCountAsObjects(t *testing.T) {
+	c := newClient(t, shopSpace())
+	c.limits.Objects = 20
+	c.refused(shop(`traces { nodes { `+repeat(10, "a$i: spans(first: -1) { totalCount }")+` } }`), fault.LimitExceeded, "20 objects")
+}
+
 func TestAliasesCannotMultiplyContentWithoutEnd(t *testing.T) {
 	r := run{0xa, now}
 	c := newClient(t, store.Batch{Space: "shop", Records: append(crowd(1).Records, r.span(1, 0, "large", 0, 1, attrs{"app.text": strings.Repeat("x", 10_000)}))})

@@ -40,7 +40,8 @@ func (m *Moment) UnmarshalGQL(value any) error {
 	if match := relativeTime.FindStringSubmatch(text); match != nil {
 		*m = Moment{}
 		if count, err := strconv.ParseInt(match[1], 10, 64); err == nil {
-			m.Ago = min(time.Duration(count), longestAgo/units[match[2]]) * units[match[2]]
+			unit := units[match[2]]
+			m.Ago = time.Duration(min(count, int64(longestAgo/unit))) * unit
 		}
 		return nil
 	}
