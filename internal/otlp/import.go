@@ -22,7 +22,7 @@ type Imported struct {
 func (f File) Import(ctx context.Context, writer store.Writer) (Imported, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	payloads := make(chan gathering)
+	payloads := make(chan Payload)
 	var readErr error
 	go func() {
 		defer close(payloads)
@@ -31,9 +31,7 @@ func (f File) Import(ctx context.Context, writer store.Writer) (Imported, error)
 
 	var total Imported
 	for payload := range payloads {
-		inFlight.add(payload.bytes)
 		receipt, err := writer.Write(ctx, payload.Batches)
-		inFlight.add(-payload.bytes)
 		if err != nil {
 			return total, fmt.Errorf("%s: %w", f.Name, err)
 		}
@@ -48,19 +46,13 @@ func (f File) Import(ctx context.Context, writer store.Writer) (Imported, error)
 	return total, readErr
 }
 
-// gathering is the payloads of some documents, and the size of their text.
-type gathering struct {
-	Payload
-	bytes int64
-}
-
-func (f File) gather(ctx context.Context, payloads chan<- gathering) error {
+func (f File) gather(ctx context.Context, payloads chan<- Payload) error {
 	var size int
 	var stopped error
 	gathered := newConverter("", f.Limits)
 	send := func() {
 		select {
-		case payloads <- gathering{gathered.Payload, int64(size)}:
+		case payloads <- gathered.Payload:
 			gathered, size = newConverter("", f.Limits), 0
 		case <-ctx.Done():
 			stopped = ctx.Err()

@@ -3,8 +3,8 @@
 package otlp
 
 import (
+	"bufio"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -16,6 +16,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"spangraph/internal/query"
+	"spangraph/internal/store"
 	"spangraph/internal/store/embedded"
 )
 
@@ -49,7 +51,11 @@ func TestExtremeRequestsFitInAGigabyte(t *testing.T) {
 		kept := check(embedded.Open(embedded.Config{Dir: dir}))
 		defer kept.Close()
 		fmt.Println(listen(t, Config{Writer: kept}))
-		_, _ = io.Copy(io.Discard, os.Stdin)
+		for questions := bufio.NewScanner(os.Stdin); questions.Scan(); {
+			fmt.Println(len(check(kept.FindSpans(t.Context(), query.Page{
+				Space: store.DefaultSpace, Range: query.AllTime, Filter: query.Is(query.TraceID, questions.Text()), Order: query.Order{By: query.Start},
+			}))))
+		}
 		return
 	}
 	server := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
@@ -86,9 +92,6 @@ func TestExtremeRequestsFitInAGigabyte(t *testing.T) {
 		{"the most maps", protobufType, func() string {
 			return request("", spanField(2, 1, field(9, field(2, field(5, strings.Repeat(field(1, field(6, field(1))), 500_000))))))
 		}, 200},
-		{"one huge prompt", protobufType, func() string {
-			return request("", spanField(3, 1, textAttribute(9, "gen_ai.operation.name", "chat"), textAttribute(9, "gen_ai.input.messages", strings.Repeat("Prompt ", size/7))))
-		}, 200},
 		{"a huge resource that all spans share", protobufType, func() string {
 			return request(textAttribute(1, "service.name", strings.Repeat("s", size/2)), repeated(5000, func(i int) string { return spanField(10+i/10, i) }))
 		}, 200},
@@ -101,6 +104,17 @@ func TestExtremeRequestsFitInAGigabyte(t *testing.T) {
 		}
 		expectPeak(c.name)
 	}
+
+	for number := range 5 { // the last is past the limit on a trace's size
+		prompt := textAttribute(9, "gen_ai.input.messages", strings.Repeat("Prompt ", size/7))
+		post(t, web, protobufType, request("", spanField(3, number, textAttribute(9, "gen_ai.operation.name", "chat"), prompt)))
+	}
+	var spans int
+	check(fmt.Fprintf(in, "%x\n", fmt.Sprintf("%016d", 3)))
+	if check(fmt.Fscan(out, &spans)); spans != 4 {
+		t.Errorf("the largest trace has %d spans, want 4", spans)
+	}
+	expectPeak("the largest trace")
 
 	bomb := strings.Repeat("\x00", DefaultMaxBytes+1)
 	packed := gzipped(bomb)

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/pressure"
 	"spangraph/internal/store"
 )
 
@@ -65,12 +66,12 @@ func (r *Receiver) hold(bytes int64) error {
 	if !r.bodies.TryAcquire(bytes) {
 		return fault.New(fault.Unavailable, "too many large requests at once; retry")
 	}
-	inFlight.add(bytes)
+	pressure.Add(bytes)
 	return nil
 }
 
 func (r *Receiver) release(bytes int64) {
-	inFlight.add(-bytes)
+	pressure.Add(-bytes)
 	r.bodies.Release(bytes)
 }
 
@@ -107,8 +108,8 @@ func (r *Receiver) keep(ctx context.Context, admitted pass, checked document) (R
 		return Rejected{}, err
 	}
 	defer r.decoded.Release(checked.weight)
-	inFlight.add(checked.weight)
-	defer inFlight.add(-checked.weight)
+	pressure.Add(checked.weight)
+	defer pressure.Add(-checked.weight)
 	converted := newConverter(admitted.space, r.config.Limits)
 	if err := checked.decode(converted); err != nil {
 		return Rejected{}, err

@@ -1,11 +1,13 @@
 package embedded
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -16,10 +18,10 @@ import (
 
 // These types are the format on disk: CBOR arrays, whose map keys are sorted so that equal records have equal bytes.
 type (
-	storedChunk[R, L any] struct {
-		_       struct{} `cbor:",toarray"`
-		Records []R
-		Logs    []L
+	// storedChunk is a count of records, the records and then the logs, one after the other and compressed together.
+	storedChunk struct {
+		Records []storedRecord
+		Logs    []storedEvent
 	}
 	storedRecord struct {
 		_                         struct{} `cbor:",toarray"`
@@ -137,15 +139,21 @@ func timeOf(nanos int64) time.Time {
 	return time.Unix(0, nanos).UTC()
 }
 
-func packChunk(records, logs []cbor.RawMessage) ([]byte, error) {
-	data, err := encoder.Marshal(storedChunk[cbor.RawMessage, cbor.RawMessage]{Records: records, Logs: logs})
-	return compressor.EncodeAll(data, nil), err
+func packChunk(records, logs [][]byte) []byte {
+	count := binary.AppendUvarint(nil, uint64(len(records)))
+	return compressor.EncodeAll(bytes.Join(slices.Concat([][]byte{count}, records, logs), nil), nil)
 }
 
-func unpackChunk(packed []byte) (chunk storedChunk[storedRecord, storedEvent], err error) {
+func unpackChunk(packed []byte) (chunk storedChunk, err error) {
 	data, err := decompressor.DecodeAll(packed, nil)
-	if err == nil {
-		err = decoder.Unmarshal(data, &chunk)
+	count, width := binary.Uvarint(data)
+	chunk.Records, data = make([]storedRecord, count), data[width:]
+	for i := 0; err == nil && i < len(chunk.Records); i++ {
+		data, err = decoder.UnmarshalFirst(data, &chunk.Records[i])
+	}
+	for err == nil && len(data) > 0 {
+		chunk.Logs = append(chunk.Logs, storedEvent{})
+		data, err = decoder.UnmarshalFirst(data, &chunk.Logs[len(chunk.Logs)-1])
 	}
 	if err != nil {
 		return chunk, fmt.Errorf("a stored chunk is damaged: %w", err)

@@ -5,7 +5,6 @@ import (
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
-	"spangraph/internal/trace/content"
 )
 
 // dropDerived removes the rows of the traces with these chunks.
@@ -22,10 +21,11 @@ func dropDerived(tx *transaction, chunks []int64) error {
 	return nil
 }
 
-// derived is a resolved trace and the id of its last chunk.
+// derived is a resolved trace.
 type derived struct {
 	*trace.Trace
-	id int64
+	id       int64 // of its last chunk
+	readable int   // see readableSpans
 }
 
 // rowMaker turns resolved traces into rows, in the order of the columns in derivedSchema.
@@ -46,7 +46,7 @@ func (s *Store) derive(tx *transaction, histories []*history) error {
 	}
 	for _, h := range histories {
 		if t := s.resolve(h); t != nil {
-			maker.traces = append(maker.traces, derived{t, h.chunks[len(h.chunks)-1]})
+			maker.traces = append(maker.traces, derived{t, h.chunks[len(h.chunks)-1], readableSpans(t, h.size)})
 		}
 	}
 	if err := tx.insert("traces", maker.traceRows); err != nil {
@@ -91,20 +91,9 @@ func (m *rowMaker) spanRows(yield func([]driver.Value) bool) {
 			m.addFigures(span.Usage, span.Cost)
 			keys := sortedKeys(span.Record.Attributes)
 			m.row = append(m.row, packAttributes(span.Record.Attributes, keys), []byte(query.GroupOf(keys...)),
-				span.Record.SpanID, int64(position), float64(t.Start.UnixMilli()), query.Matches(query.HasContent{}, row),
+				span.Record.SpanID, int64(position), float64(t.Start.UnixMilli()), t.hasContent(position),
 				m.labels.add(span.User.ID), m.labels.add(span.User.Name), m.labels.add(span.Agent.Name))
 			if !yield(m.row) {
-				return
-			}
-		}
-	}
-}
-
-func (m *rowMaker) textRows(yield func([]driver.Value) bool) {
-	for _, t := range m.traces {
-		for position, span := range t.Spans {
-			text := content.SearchText(span)
-			if text != "" && !yield([]driver.Value{t.id, int64(position), t.Space, float64(span.Start.UnixMilli()), float64(t.Start.UnixMilli()), text}) {
 				return
 			}
 		}

@@ -147,7 +147,7 @@ func (s *scope) condition(filter query.Filter) string {
 		if s.subject == query.Traces {
 			return "false"
 		}
-		return s.column("has_content")
+		return orFalse(s.column("has_content"))
 	case query.Text:
 		return s.search(content.Fold(f.Needle))
 	case query.HasSpan:

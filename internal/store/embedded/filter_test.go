@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"spangraph/internal/query"
@@ -86,6 +87,27 @@ func agree(t *testing.T, s *Store, a query.Aggregate, traces []*trace.Trace) {
 	}
 	if want := a.Evaluate(traces); !reflect.DeepEqual(got[0], want) {
 		t.Errorf("%s with %#v:\ngot  %#v\nwant %#v", a.Subject, a.Filter, got[0], want)
+	}
+}
+
+func TestBorrowedContentIsFoundWithoutBeingStoredForEachCall(t *testing.T) {
+	s := open(t, Config{})
+	batch := calls("a", 1, 1, 60)
+	batch.Records[0].End = noon.Add(time.Hour)
+	batch.Records[0].Attributes = trace.Attributes{"gen_ai.operation.name": "chat", "gen_ai.input.messages": strings.Repeat("Kettle ", 20_000)}
+	put(t, s, batch, calls("a", 2, 1, 3))
+	if texts := rowCounts(t, s)["texts"]; texts > 2*readingPerByte {
+		t.Errorf("the prompt is stored %d times", texts)
+	}
+	calls := query.Is(query.Kind, trace.KindModel)
+	for _, c := range []struct {
+		filter query.Filter
+		want   int
+	}{{query.Text{Needle: "KETTLE"}, 59}, {query.HasContent{}, 59}, {query.Not{Filter: query.Text{Needle: "kettle"}}, 2}} {
+		found, err := s.FindSpans(t.Context(), query.Page{Space: "a", Range: query.AllTime, Filter: query.All{calls, c.filter}, Order: query.Order{By: query.Start}})
+		if err != nil || len(found) != c.want {
+			t.Errorf("%#v found %d calls, %v", c.filter, len(found), err)
+		}
 	}
 }
 

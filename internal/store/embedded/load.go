@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"spangraph/internal/pressure"
 	"spangraph/internal/trace"
 )
 
@@ -29,10 +30,9 @@ func locate(tx *transaction, refs []trace.Ref, visit func(ref trace.Ref, marks [
 	if len(refs) == 0 {
 		return nil, nil
 	}
-	wanted := make(map[trace.Ref]*history, len(refs))
 	hashes := make([]int64, len(refs))
 	for i, ref := range refs {
-		wanted[ref], hashes[i] = &history{ref: ref}, hashOf(ref)
+		hashes[i] = hashOf(ref)
 	}
 	// Trace ids are random, so this reads every chunk. It therefore reads two numbers and nothing else.
 	ids, err := column[int64](tx, "SELECT id FROM chunks WHERE "+among("hash", hashes))
@@ -40,6 +40,10 @@ func locate(tx *transaction, refs []trace.Ref, visit func(ref trace.Ref, marks [
 		return nil, err
 	}
 
+	wanted := make(map[trace.Ref]*history, len(refs))
+	for _, ref := range refs {
+		wanted[ref] = nil
+	}
 	var found []*history
 	var chunk history
 	var id int64
@@ -48,13 +52,14 @@ func locate(tx *transaction, refs []trace.Ref, visit func(ref trace.Ref, marks [
 	if visit != nil {
 		columns, targets = columns+", marks", append(targets, &marks)
 	}
-	err = tx.each("SELECT "+columns+" FROM chunks WHERE "+chunksAt(ids), nil, targets, func() error {
-		h := wanted[chunk.ref]
-		if h == nil { // another trace with the same hash
+	err = tx.each("SELECT "+columns+" FROM chunks WHERE "+among("id", ids), nil, targets, func() error {
+		h, isWanted := wanted[chunk.ref]
+		if !isWanted { // another trace with the same hash
 			return nil
 		}
-		if len(h.chunks) == 0 {
-			found = append(found, h)
+		if h == nil {
+			h = &history{ref: chunk.ref}
+			wanted[h.ref], found = h, append(found, h)
 		}
 		h.chunks, h.size, h.spans = append(h.chunks, id), h.size+chunk.size, h.spans+chunk.spans
 		if visit != nil {
@@ -71,8 +76,6 @@ func locate(tx *transaction, refs []trace.Ref, visit func(ref trace.Ref, marks [
 
 func hashOf(ref trace.Ref) int64 { return idOf(ref.Space, []byte(ref.TraceID)) }
 
-func chunksAt(ids []int64) string { return among("id", ids) }
-
 func chunksOf(histories []*history) (ids []int64) {
 	for _, h := range histories {
 		ids = append(ids, h.chunks...)
@@ -86,11 +89,11 @@ func loadHistories(tx *transaction, histories []*history) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	chunks := make(map[int64]storedChunk[storedRecord, storedEvent], len(ids))
+	chunks := make(map[int64]storedChunk, len(ids))
 	used := map[int64]struct{}{}
 	var id int64
 	var data []byte
-	err := tx.each("SELECT id, data FROM chunks WHERE "+chunksAt(ids), nil, []any{&id, &data}, func() (err error) {
+	err := tx.each("SELECT id, data FROM chunks WHERE "+among("id", ids), nil, []any{&id, &data}, func() (err error) {
 		chunks[id], err = unpackChunk(data)
 		for i := range chunks[id].Records {
 			record := &chunks[id].Records[i]
@@ -117,6 +120,20 @@ func loadHistories(tx *transaction, histories []*history) error {
 	return err
 }
 
+// withLoaded loads located traces and passes them to visit.
+func withLoaded(tx *transaction, histories []*history, visit func([]*history) error) error {
+	var size int64
+	for _, h := range histories {
+		size += h.size
+	}
+	pressure.Add(size)
+	defer pressure.Add(-size)
+	if err := loadHistories(tx, histories); err != nil {
+		return err
+	}
+	return visit(histories)
+}
+
 // inPortions loads any number of traces, a few megabytes at a time.
 func inPortions(tx *transaction, refs []trace.Ref, visit func([]*history) error) error {
 	histories, err := locate(tx, refs, nil)
@@ -128,10 +145,7 @@ func inPortions(tx *transaction, refs []trace.Ref, visit func([]*history) error)
 		for ; count < len(histories) && size+histories[count].size <= loadBytes; count++ {
 			size += histories[count].size
 		}
-		if err := loadHistories(tx, histories[:count]); err != nil {
-			return err
-		}
-		if err := visit(histories[:count]); err != nil {
+		if err := withLoaded(tx, histories[:count], visit); err != nil {
 			return err
 		}
 		clear(histories[:count])

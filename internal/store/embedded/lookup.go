@@ -22,21 +22,23 @@ func (s *Store) Spaces(ctx context.Context) (spaces []string, err error) {
 
 // Traces implements store.Reader. A chunk is read whole, so every detail is included.
 func (s *Store) Traces(ctx context.Context, refs []trace.Ref, _ store.Detail) (map[trace.Ref]*trace.Trace, error) {
-	var histories []*history
-	err := s.read(ctx, func(tx *transaction) (err error) {
-		if histories, err = locate(tx, refs, nil); err != nil {
+	traces := map[trace.Ref]*trace.Trace{}
+	err := s.read(ctx, func(tx *transaction) error {
+		histories, err := locate(tx, refs, nil)
+		if err != nil {
 			return err
 		}
-		return loadHistories(tx, histories)
+		return withLoaded(tx, histories, func(histories []*history) error {
+			for _, h := range histories {
+				if t := s.resolve(h); t != nil {
+					traces[h.ref] = t
+				}
+			}
+			return nil
+		})
 	})
 	if err != nil {
 		return nil, err
-	}
-	traces := make(map[trace.Ref]*trace.Trace, len(histories))
-	for _, h := range histories {
-		if t := s.resolve(h); t != nil {
-			traces[h.ref] = t
-		}
 	}
 	return traces, nil
 }

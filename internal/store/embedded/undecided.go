@@ -8,45 +8,37 @@ import (
 	"spangraph/internal/trace"
 )
 
-// A row is undecided when its answer depends on a wide attribute value, which no column holds. SQL
-// leaves those rows out, and package query decides them from their traces.
+// A row is undecided when its answer depends on a wide attribute value or on unread content, which
+// no column holds. SQL leaves those rows out, and package query decides them from their traces.
 
-// undecided is true of the rows for which the filter, or one of the attributes, meets a wide value.
+// undecided is true of the rows for which the columns cannot settle the filter or one of the attributes.
 // It is "false" if there can be none.
 func (s *scope) undecided(filter query.Filter, attributes ...query.Attribute) string {
 	filters := query.Any{filter}
 	for _, attribute := range attributes {
 		filters = append(filters, query.AttributeIn{Attribute: attribute})
 	}
-	return s.meetsWide(filters)
+	return s.lacks(filters)
 }
 
-func (s *scope) meetsWide(filter query.Filter) string {
+func (s *scope) lacks(filter query.Filter) string {
 	switch f := filter.(type) {
 	case query.All:
-		return combine(f, s.meetsWide, " OR ", "false")
+		return combine(f, s.lacks, " OR ", "false")
 	case query.Any:
-		return combine(f, s.meetsWide, " OR ", "false")
+		return combine(f, s.lacks, " OR ", "false")
 	case query.Not:
-		return s.meetsWide(f.Filter)
+		return s.lacks(f.Filter)
 	case query.HasSpan:
-		return s.hasSpan(func(span *scope) string { return span.meetsWide(f.Filter) })
-	}
-	if !readsValues(filter) {
-		return "false"
-	}
-	return orFalse(s.attribute(query.NeedsOf(filter).Attributes[0], groupingPart) + " = '" + wideMark + "'")
-}
-
-// readsValues reports whether a filter needs more of an attribute than whether it is there.
-func readsValues(filter query.Filter) bool {
-	for leaf := range query.Leaves(filter) {
-		switch leaf.(type) {
-		case query.AttributeIn, query.AttributePrefix, query.AttributeCompare:
-			return true
+		return s.hasSpan(func(span *scope) string { return span.lacks(f.Filter) })
+	case query.HasContent, query.Text:
+		if s.subject == query.Spans {
+			return s.column("has_content") + " IS NULL"
 		}
+	case query.AttributeIn, query.AttributePrefix, query.AttributeCompare:
+		return orFalse(s.attribute(query.NeedsOf(f).Attributes[0], groupingPart) + " = '" + wideMark + "'")
 	}
-	return false
+	return "false"
 }
 
 // decidable is a filter that SQL can always decide, and that every match of the given one meets.
@@ -61,7 +53,7 @@ func decidable(filter query.Filter) query.Filter {
 	case query.HasSpan:
 		return query.HasSpan{Filter: decidable(f.Filter)}
 	}
-	if readsValues(filter) {
+	if newScope(selection{subject: query.Spans}).lacks(filter) != "false" {
 		return nil
 	}
 	return filter
@@ -101,9 +93,12 @@ func (s *Store) visitCandidates(tx *transaction, rows candidates, visit func(que
 		for _, h := range histories {
 			t := s.resolve(h)
 			for _, spanID := range rows[h.ref] {
+				if err := tx.ctx.Err(); err != nil {
+					return err
+				}
 				visit(query.Row{Trace: t, Span: t.Span(spanID)})
 			}
 		}
-		return tx.ctx.Err()
+		return nil
 	})
 }

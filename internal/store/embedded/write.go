@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/pressure"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
 )
@@ -70,6 +72,8 @@ func (s *Store) Write(ctx context.Context, batches []store.Batch) (store.Receipt
 	if err := ctx.Err(); err != nil {
 		return store.Receipt{}, err
 	}
+	pressure.Add(w.size)
+	defer pressure.Add(-w.size)
 	select {
 	case s.writes <- w:
 	case <-ctx.Done():
@@ -87,6 +91,7 @@ func (w *write) add(batch store.Batch) error {
 	if err := store.CheckSpace(batch.Space); err != nil {
 		return err
 	}
+	w.items = slices.Grow(w.items, len(batch.Records)+len(batch.Logs))
 	for i := range batch.Records {
 		record := &batch.Records[i]
 		resource, err := w.origins.add(batch.Space, trace.Scope{Attributes: record.Resource})
