@@ -107,12 +107,11 @@ func (a *aggregation) aggregateNamed(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
-	_, err = scanner.scan(ctx, j.Range, func(t *trace.Trace) {
+	return scanner.scan(ctx, j.Range, func(t *trace.Trace) {
 		for row := range j.Subject.Rows(t) {
 			j.Add(j.cells, row)
 		}
 	})
-	return err
 }
 
 func (a *aggregation) aggregateSliced(ctx context.Context, jobs []*job) error {
@@ -178,7 +177,7 @@ func (a *aggregation) fillFromCache(ctx context.Context, jobs []*job) map[slice]
 
 // flightKey is equal for runs that are the same work on the same data.
 func (a *aggregation) flightKey(r *run) string {
-	data, _ := a.census.basisOf(query.Range{From: r.window().From, To: a.census.window.To}, true)
+	data, _ := a.census.basisOf(query.Range{From: r.window().From.Add(-openReach), To: a.census.window.To})
 	return fmt.Sprint(keysOf(r.jobs), r.slices, data.Stamp)
 }
 

@@ -86,7 +86,7 @@ func (a *aggregation) audit(ctx context.Context, m *mapping, window query.Range,
 	for _, id := range found.TraceIDs {
 		found.Sizes = append(found.Sizes, sizes[id])
 	}
-	if b, covered := a.census.basisOf(window, c.Cost); covered {
+	if b, covered := a.census.basisOf(window); covered {
 		a.cachePut(ctx, map[string][]byte{key: encodeEntry(b, found)})
 	}
 	return found, nil
@@ -122,13 +122,16 @@ func (a *aggregation) oddSpans(m *mapping, around query.Range, c concerns) *stat
 		errorType := fieldsOf(trace.ErrorTypeKey)
 		odd = append(odd, allOf(failedStatus(), anyOf(noneOf(m.holding(errorType...)), m.maybeEqual(errorType, []string{""}))))
 	}
-	var longReports object
+	var outreaching []object // spans that matter to others however much later those start
+	if c.Doubles {
+		outreaching = append(outreaching, terms(operationField, callOperations...), m.holding(fieldsOf(trace.QuirkKeys...)...))
+	}
 	if c.Cost {
 		reports := m.holding(fieldsOf(a.config.Rules.CostKeys()...)...)
-		odd = append(odd, reports)
-		longReports = allOf(until(around.From), compare(durationField, "gte", reach.Nanoseconds()), reports)
+		odd, outreaching = append(odd, reports), append(outreaching, reports)
 	}
-	return from(m, anyOf(allOf(during(around), anyOf(odd...)), longReports)).pipe("STATS spans = COUNT(*) BY trace_id")
+	long := allOf(until(around.To), isLong(), anyOf(outreaching...))
+	return from(m, anyOf(allOf(during(around), anyOf(odd...)), long)).pipe("STATS spans = COUNT(*) BY trace_id")
 }
 
 // exactDistinct is the count up to which COUNT_DISTINCT is never too high.

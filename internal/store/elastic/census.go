@@ -14,27 +14,31 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// reach is how far from its trace a span is looked for without a sign that it is there.
+	// reach is how far from its trace a span is looked for without a sign that it is there. A span
+	// that lasts longer is such a sign.
 	reach = time.Hour
+	// openReach takes its place where a trace's extent is unknown, as it is until the root arrives.
+	openReach = day
 )
 
 // census counts a space's documents by the hour. It is taken before anything is computed or read from
 // the cache, so an entry made under the same counts is still true, and no late span goes unseen.
 type census struct {
-	window  query.Range
-	earlier int64 // the documents before the window
-	hours   []hourCount
+	window     query.Range
+	longBefore int64 // the long spans that start before the window
+	hours      []hourCount
 }
 
 type hourCount struct {
 	start  time.Time
 	spans  int64
+	long   int64 // the spans that last beyond reach
 	events int64 // those that figures can depend on
 }
 
 // takeCensus covers whole days, so that Elasticsearch answers most requests from its own cache.
 func (v *view) takeCensus(ctx context.Context, needed query.Range) (*census, error) {
-	c := &census{window: query.Range{From: needed.From.Add(-reach).Truncate(day), To: needed.To.Truncate(day).Add(2 * day)}}
+	c := &census{window: query.Range{From: needed.From.Truncate(day).Add(-2 * openReach), To: needed.To.Truncate(day).Add(day + 2*openReach)}}
 	hourly := func(in streams, only object) search {
 		return search{in, object{
 			"size": 0, "track_total_hits": false, "query": allOf(during(c.window), only),
@@ -42,31 +46,30 @@ func (v *view) takeCensus(ctx context.Context, needed query.Range) (*census, err
 		}}
 	}
 	replies, err := v.multiSearch(ctx,
-		hourly(v.traces, nil), hourly(v.logs.ifPermitted(), eventFacts()),
-		counting(v.traces, until(c.window.From)), counting(v.logs.ifPermitted(), allOf(until(c.window.From), eventFacts())))
+		hourly(v.traces, nil), hourly(v.traces, isLong()), hourly(v.logs.ifPermitted(), eventFacts()),
+		counting(v.traces, allOf(until(c.window.From), isLong())))
 	if err != nil {
 		return nil, err
 	}
 
 	byHour := map[int64]hourCount{}
-	for signal, signalReplies := range replies[:2] {
-		for _, reply := range signalReplies {
+	for column, histograms := range replies[:3] {
+		for _, reply := range histograms {
 			for _, bucket := range reply.Aggregations.Groups.Buckets {
 				millis, _ := native(bucket.Key).(int64)
 				hour := byHour[millis]
-				if hour.start = time.UnixMilli(millis); signal == 0 {
-					hour.spans += bucket.Count
-				} else {
-					hour.events += bucket.Count
-				}
+				hour.start = time.UnixMilli(millis)
+				*[]*int64{&hour.spans, &hour.long, &hour.events}[column] += bucket.Count
 				byHour[millis] = hour
 			}
 		}
 	}
 	c.hours = slices.SortedFunc(maps.Values(byHour), func(a, b hourCount) int { return a.start.Compare(b.start) })
-	c.earlier = total(replies[2]) + total(replies[3])
+	c.longBefore = total(replies[3])
 	return c, nil
 }
+
+func isLong() object { return compare(durationField, "gte", reach.Nanoseconds()) }
 
 func eventFacts() object {
 	var clauses []object
@@ -122,14 +125,12 @@ func (c *census) estimate(window query.Range) (spans int64) {
 // basis is the time that a result depends on, with a hash of its counts when the result was made.
 type basis struct {
 	From, To int64 // milliseconds since 1970
-	// AllEarlier is for results that a span of any earlier time can change, such as a late root.
-	AllEarlier bool
-	Stamp      uint64
+	Stamp    uint64
 }
 
 // basisOf gives the basis for a result that looked at these times, if the census covers it.
-func (c *census) basisOf(seen query.Range, allEarlier bool) (basis, bool) {
-	b := basis{From: seen.From.Add(-reach).UnixMilli(), To: seen.To.Add(reach).UnixMilli(), AllEarlier: allEarlier}
+func (c *census) basisOf(seen query.Range) (basis, bool) {
+	b := basis{From: seen.From.Add(-reach).UnixMilli(), To: seen.To.Add(reach).UnixMilli()}
 	var covered bool
 	b.Stamp, covered = c.stamp(b)
 	return b, covered
@@ -142,14 +143,11 @@ func (c *census) confirms(b basis) bool {
 
 func (c *census) stamp(b basis) (stamp uint64, covered bool) {
 	window := query.Range{From: time.UnixMilli(b.From), To: time.UnixMilli(b.To)}
-	var counts []byte
-	if b.AllEarlier {
-		earlier := c.earlier
-		for _, hour := range c.hours[:c.index(window.From.Truncate(time.Hour))] {
-			earlier += hour.spans + hour.events
-		}
-		counts = binary.AppendVarint(counts, earlier)
+	long := c.longBefore // a root or a wrapper that arrives late can have started at any earlier time
+	for _, hour := range c.hours[:c.index(window.From.Truncate(time.Hour))] {
+		long += hour.long
 	}
+	counts := binary.AppendVarint(nil, long)
 	for _, hour := range c.touching(window) {
 		counts = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(counts, hour.start.Unix()), hour.spans), hour.events)
 	}

@@ -69,6 +69,11 @@ func (h hit) record() trace.Record {
 	return record
 }
 
+// observedField is what log records have and span events lack.
+const observedField = "observed_timestamp"
+
+func (h hit) isLogRecord() bool { return h.Source[observedField] != nil }
+
 func (h hit) log() trace.Log {
 	const nameKey = "event.name" // writers repeat the name among the attributes
 	d := documentOf(native(h.Source))

@@ -54,10 +54,13 @@ func since(from time.Time) object { return during(query.Range{From: from, To: qu
 
 func until(to time.Time) object { return during(query.Range{From: query.AllTime.From, To: to}) }
 
-// holding matches the documents that have a value, indexed or not, in one of the fields.
+// holding matches at least the documents that have a value, indexed or not, in one of the fields.
 func (m *mapping) holding(fields ...string) object {
 	clauses := []object{terms(ignoredField, fields...)}
 	for _, field := range m.mapped(fields...) {
+		if slices.Contains(m.types[field], hiddenType) {
+			return allOf()
+		}
 		clauses = append(clauses, exists(field))
 	}
 	return anyOf(clauses...)
@@ -65,9 +68,6 @@ func (m *mapping) holding(fields ...string) object {
 
 // maybeEqual matches at least the documents in which one of the fields has one of the values.
 func (m *mapping) maybeEqual(fields, values []string) object {
-	if len(values) == 0 {
-		return anyOf()
-	}
 	// Text in a query on a numeric field fails the shard.
 	whole := slices.DeleteFunc(slices.Clone(values), func(value string) bool {
 		_, err := strconv.ParseInt(value, 10, 64)
@@ -80,8 +80,8 @@ func (m *mapping) maybeEqual(fields, values []string) object {
 			clauses = append(clauses, terms(field, values...))
 		case m.only(field, []string{"long"}), len(whole) == len(values) && m.only(field, []string{"long", "keyword"}):
 			clauses = append(clauses, terms(field, whole...))
-		default:
-			clauses = append(clauses, exists(field))
+		case len(values) > 0 || !m.faithful(field):
+			clauses = append(clauses, m.holding(field))
 		}
 	}
 	return anyOf(clauses...)

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"spangraph/internal/query"
-	"spangraph/internal/trace"
 )
 
 // runResult holds a run's cells by job and then by slice. Several callers may read one.
@@ -18,54 +16,6 @@ var errNotPlain = errors.New("the spans cannot be added up in ES|QL")
 
 // errChanged says that spans came or went between an audit and the sums that relied on it.
 var errChanged = errors.New("the spans changed during the work")
-
-// sheet collects the cells of some jobs of a run.
-type sheet struct {
-	run   *run
-	jobs  []*job
-	cells map[*job][]query.Cells
-	// lastEnd tells, for each slice, when the last trace with a span in it ended.
-	lastEnd []time.Time
-}
-
-func newSheet(r *run, jobs []*job) *sheet {
-	s := &sheet{run: r, jobs: jobs, cells: map[*job][]query.Cells{}, lastEnd: make([]time.Time, len(r.slices))}
-	for _, j := range jobs {
-		for range r.slices {
-			s.cells[j] = append(s.cells[j], query.Cells{})
-		}
-	}
-	return s
-}
-
-// add counts the rows of a resolved trace that start in the run.
-func (s *sheet) add(t *trace.Trace) {
-	end := t.End()
-	for _, span := range t.Spans {
-		end = latest(end, span.End())
-	}
-	for _, subject := range []query.Subject{query.Spans, query.Traces} {
-		for row := range subject.Rows(t) {
-			i, inRun := s.run.sliceOf(row.Start().UnixMilli())
-			if !inRun {
-				continue
-			}
-			s.lastEnd[i] = latest(s.lastEnd[i], end)
-			for _, j := range s.jobs {
-				if j.Subject == subject {
-					j.Add(s.cells[j][i], row)
-				}
-			}
-		}
-	}
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
 
 // compute does a run's work and caches it.
 func (a *aggregation) compute(ctx context.Context, r *run) (runResult, error) {
@@ -109,7 +59,7 @@ func (a *aggregation) loadsAll(ctx context.Context, jobs []*job) (bool, error) {
 		return false, nil
 	}
 	scanner, err := a.scannerFor(ctx, jobs)
-	return err == nil && scanner.only == nil && len(scanner.witnesses) == 0, err
+	return err == nil && !scanner.passesOver(), err
 }
 
 // byScan loads every trace that can matter.
@@ -119,14 +69,10 @@ func (a *aggregation) byScan(ctx context.Context, r *run, jobs []*job) (*sheet, 
 		return nil, err
 	}
 	s := newSheet(r, jobs)
-	lastEnd, err := scanner.scan(ctx, r.window(), s.add)
-	if len(scanner.witnesses) > 0 || scanner.only != nil {
-		// A trace that was passed over can still gain the span that makes it match.
-		for i := range s.lastEnd {
-			s.lastEnd[i] = latest(s.lastEnd[i], lastEnd)
-		}
+	for i := range s.seen {
+		s.seen[i].open = scanner.passesOver() // any of those can still gain the span that makes it match
 	}
-	return s, err
+	return s, scanner.scan(ctx, r.window(), s.add)
 }
 
 // inTwoLanes adds up the plain traces in ES|QL and loads only the irregular ones.
@@ -174,10 +120,7 @@ func (a *aggregation) keep(ctx context.Context, r *run, sheets []*sheet) runResu
 				if !j.cacheable(cut) || a.config.Cache == nil {
 					continue
 				}
-				seen := cut.window()
-				seen.To = latest(seen.To, s.lastEnd[i])
-				// Owners and reported costs come from a root, which can have started at any earlier time.
-				if b, covered := a.census.basisOf(seen, !j.plain() || j.Measures.Cost); covered {
+				if b, covered := a.census.basisOf(s.dependence(j, i)); covered {
 					entries[j.sliceKey(cut)] = encodeEntry(b, cachedCells(bySlice[i]))
 				}
 			}

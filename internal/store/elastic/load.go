@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
@@ -53,7 +52,7 @@ func (s *Store) Traces(ctx context.Context, refs []trace.Ref, detail store.Detai
 
 // load resolves whole traces, whenever their spans started.
 func (v *view) load(ctx context.Context, ids []string, d depth, visit func(*trace.Trace)) error {
-	g := &gathered{maxSpans: v.config.MaxSpans, records: map[string][]trace.Record{}, logs: map[string][]trace.Log{}}
+	g := newGathered(v.config.MaxSpans)
 	var err error
 	switch d.detail {
 	case store.Figures:
@@ -74,6 +73,7 @@ func (v *view) load(ctx context.Context, ids []string, d depth, visit func(*trac
 		}
 	}
 	for id, records := range g.records {
+		attachEvents(records, g.events[id])
 		t := v.config.Rules.Resolve(v.space, records, g.logs[id])
 		if t.SpanCount > v.config.MaxSpans {
 			return g.tooLarge()
@@ -138,47 +138,4 @@ func copiesTie(records []trace.Record) bool {
 		latest[record.SpanID] = record
 	}
 	return false
-}
-
-// gathered holds what has been read of some traces.
-type gathered struct {
-	maxSpans int
-	records  map[string][]trace.Record
-	logs     map[string][]trace.Log
-}
-
-// A trace within the limit can have more documents than spans: copies, and several events a span.
-const documentsPerSpan = 4
-
-func (g *gathered) add(record trace.Record) error {
-	if record.SpanID == "" { // a document that is no span
-		return nil
-	}
-	if g.records[record.TraceID] = append(g.records[record.TraceID], record); len(g.records[record.TraceID]) > documentsPerSpan*g.maxSpans {
-		return g.tooLarge()
-	}
-	return nil
-}
-
-func (g *gathered) addLog(log trace.Log) error {
-	if g.logs[log.TraceID] = append(g.logs[log.TraceID], log); len(g.logs[log.TraceID]) > documentsPerSpan*max(g.maxSpans, trace.MaxSpans) {
-		return fault.New(fault.LimitExceeded, "a trace has too many events and log records to read; leave out its events and content")
-	}
-	return nil
-}
-
-func (g *gathered) tooLarge() error {
-	return fault.New(fault.LimitExceeded, "a trace has more than the limit of %d spans; choose a range without it, or have the limit raised", g.maxSpans)
-}
-
-func (g *gathered) needingEvents(errorTypes bool) (ids []string) {
-	for id, records := range g.records {
-		for i := range records {
-			if forUser, forErrorType := trace.NeedsEvents(&records[i]); forUser || forErrorType && errorTypes {
-				ids = append(ids, id)
-				break
-			}
-		}
-	}
-	return ids
 }

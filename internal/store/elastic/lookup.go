@@ -121,7 +121,7 @@ func (v *view) userWitness(ctx context.Context, keys []string) (witness, error) 
 	}
 	spans, events := v.spanMapping.value, v.eventMapping.value
 	w := witness{rare: true, spans: anyOf(
-		spans.maybeEqual(fieldsOf(trace.UserHashKey), keys), spans.maybeEqual(userIDFields, ids(onSpans)), terms(ignoredField, userIDFields...))}
+		spans.maybeEqual(fieldsOf(trace.UserHashKey), keys), spans.maybeEqual(userIDFields, ids(onSpans)))}
 	if len(onEvents) > 0 {
 		w.events = events.maybeEqual(userIDFields, ids(onEvents))
 	}

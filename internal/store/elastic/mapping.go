@@ -85,7 +85,7 @@ func (v *view) readMapping(ctx context.Context, from streams, fields []string) (
 	m := &mapping{types: map[string][]string{}}
 	for _, stream := range from.names {
 		reply, err := call(ctx, v.client, request{
-			method: http.MethodPost, path: "/" + stream + "/_field_caps?filters=-parent,-multifield", body: []any{object{"fields": fields}},
+			method: http.MethodPost, path: "/" + stream + "/_field_caps?filters=-parent", body: []any{object{"fields": withAncestors(fields)}},
 		}, func(reply *capabilities) error {
 			if reply.FailedIndices > 0 {
 				return errPartial
@@ -99,10 +99,47 @@ func (v *view) readMapping(ctx context.Context, from streams, fields []string) (
 		}
 		m.streams = append(m.streams, stream)
 		for field, types := range reply.Fields {
-			m.types[field] = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(m.types[field], maps.Keys(types)))))
+			// The filter for multi-fields would drop error.type too, as soon as a span had the key "error".
+			if !isTextCopy(field, types) {
+				m.types[field] = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(m.types[field], maps.Keys(types)))))
+			}
+		}
+	}
+	for _, field := range fields {
+		if slices.ContainsFunc(ancestorsOf(field), func(ancestor string) bool { return slices.Contains(m.types[ancestor], "flattened") }) {
+			m.types[field] = append(m.types[field], hiddenType)
 		}
 	}
 	return m, nil
+}
+
+// hiddenType marks a key such as user.id once an object has been sent under "user". Elasticsearch then
+// keeps its values in a stored _source and nowhere else.
+const hiddenType = "hidden"
+
+// isTextCopy finds the searchable copies that the OpenTelemetry mapping makes of names and titles.
+func isTextCopy(field string, types map[string]struct{}) bool {
+	_, text := types["text"]
+	_, matchOnlyText := types["match_only_text"]
+	return (text || matchOnlyText) && strings.HasSuffix(field, ".text") && field != "body.text"
+}
+
+func ancestorsOf(field string) (ancestors []string) {
+	for i := len(attributePrefix); i < len(field); i++ {
+		if field[i] == '.' {
+			ancestors = append(ancestors, field[:i])
+		}
+	}
+	return ancestors
+}
+
+func withAncestors(fields []string) []string {
+	all := slices.Clone(fields)
+	for _, field := range fields {
+		all = append(all, ancestorsOf(field)...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 var (

@@ -52,7 +52,7 @@ func find[T any](ctx context.Context, s *Store, subject query.Subject, page quer
 	if page.Order.By == query.Start && page.Limit > 0 {
 		err = p.fill(ctx)
 	} else { // any trace in the range can be the longest or the dearest
-		_, err = scanner.scan(ctx, page.Range, p.offer)
+		err = scanner.scan(ctx, page.Range, p.offer)
 	}
 	if err != nil {
 		return nil, err

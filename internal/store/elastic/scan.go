@@ -52,6 +52,9 @@ func (v *view) newScanner(ctx context.Context, filter query.Filter, d depth) (*s
 	return s, nil
 }
 
+// passesOver reports whether there can be traces that the scanner never loads.
+func (s *scanner) passesOver() bool { return s.only != nil || len(s.witnesses) > 0 }
+
 // candidate is what one stretch of time shows of a trace. Times are milliseconds since 1970.
 type candidate struct {
 	id          string
@@ -66,7 +69,6 @@ type walk struct {
 	rest       query.Range
 	descending bool
 	seen       map[string]bool
-	lastEnd    time.Time // of all spans passed, whether their traces were yielded or not
 }
 
 func (s *scanner) walk(window query.Range, descending bool) *walk {
@@ -85,7 +87,7 @@ func (w *walk) next(ctx context.Context, spans int) ([]candidate, error) {
 	var found []candidate
 	passed, first, last := 0, w.rest.To.UnixMilli(), int64(0)
 	for row := range t.rows {
-		c := w.candidate(t, row)
+		c := candidateOf(t, row)
 		found, passed, first, last = append(found, c), passed+c.spans, min(first, c.first), max(last, c.last)
 	}
 
@@ -96,7 +98,7 @@ func (w *walk) next(ctx context.Context, spans int) ([]candidate, error) {
 		crowded := query.Range{From: time.UnixMilli(first), To: time.UnixMilli(first + 1)}
 		build := func() *statement { return w.byTrace(from(w.mapping, allOf(during(crowded), w.only))) }
 		found = nil
-		if err := w.runPaged(ctx, traceIDField, build, func(t *table, row int) { found = append(found, w.candidate(t, row)) }); err != nil {
+		if err := w.runPaged(ctx, traceIDField, build, func(t *table, row int) { found = append(found, candidateOf(t, row)) }); err != nil {
 			return nil, err
 		}
 	}
@@ -117,15 +119,11 @@ func (w *walk) next(ctx context.Context, spans int) ([]candidate, error) {
 }
 
 func (w *walk) byTrace(s *statement) *statement {
-	return s.pipe("EVAL start = %s, end = start + %s / 1000000, root = CASE(%s IS NULL, start, null)",
-		startMillis, w.mapping.long(durationField), w.mapping.text(parentField)).
-		pipe("STATS spans = COUNT(*), earliest = MIN(start), latest = MAX(start), root = MAX(root), end = MAX(end) BY trace_id")
+	return s.pipe("EVAL start = %s, root = CASE(%s IS NULL, start, null)", startMillis, w.mapping.text(parentField)).
+		pipe("STATS spans = COUNT(*), earliest = MIN(start), latest = MAX(start), root = MAX(root) BY trace_id")
 }
 
-func (w *walk) candidate(t *table, row int) candidate {
-	if end := time.UnixMilli(t.long("end", row)); end.After(w.lastEnd) {
-		w.lastEnd = end
-	}
+func candidateOf(t *table, row int) candidate {
 	last := t.long("latest", row)
 	return candidate{
 		id: t.text(traceIDField, row), spans: int(t.long("spans", row)),
@@ -185,9 +183,8 @@ func (s *scanner) visit(ctx context.Context, candidates []candidate, visit func(
 	return nil
 }
 
-// scan visits every trace with a span in the window in which the filter may match. It tells when the
-// last span of the window ended.
-func (s *scanner) scan(ctx context.Context, window query.Range, visit func(*trace.Trace)) (time.Time, error) {
+// scan visits every trace with a span in the window in which the filter may match.
+func (s *scanner) scan(ctx context.Context, window query.Range, visit func(*trace.Trace)) error {
 	w := s.walk(window, true) // the order in which the streams are sorted
 	for !w.done() {
 		candidates, err := w.next(ctx, stretch)
@@ -195,8 +192,8 @@ func (s *scanner) scan(ctx context.Context, window query.Range, visit func(*trac
 			err = s.visit(ctx, candidates, visit)
 		}
 		if err != nil {
-			return time.Time{}, err
+			return err
 		}
 	}
-	return w.lastEnd, nil
+	return nil
 }

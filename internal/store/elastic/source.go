@@ -28,14 +28,14 @@ func (v *view) fetchSpans(ids []string, into *gathered) fetch {
 }
 
 func (v *view) fetchEvents(ids []string, into *gathered) fetch {
-	return fetch{search{v.logs, object{"query": terms(traceIDField, ids...)}}, func(h hit) error { return into.addLog(h.log()) }}
+	return fetch{search{v.logs, object{"query": terms(traceIDField, ids...)}}, func(h hit) error { return into.addEvent(h.log(), h.isLogRecord()) }}
 }
 
 // fetchEventFacts reads only the events, and only the attributes of them, that figures depend on.
 func (v *view) fetchEventFacts(ids []string, into *gathered) fetch {
 	f := v.fetchEvents(ids, into)
 	f.body["query"] = allOf(terms(traceIDField, ids...), eventFacts())
-	f.body["_source"] = append(fieldsOf(trace.EventKeys...), traceIDField, spanIDField)
+	f.body["_source"] = append(fieldsOf(trace.EventKeys...), traceIDField, spanIDField, observedField)
 	return f
 }
 

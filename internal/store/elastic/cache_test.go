@@ -1,0 +1,160 @@
+package elastic_test
+
+import (
+	"maps"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"spangraph/internal/cache"
+	"spangraph/internal/query"
+	"spangraph/internal/store"
+	"spangraph/internal/store/elastic"
+	"spangraph/internal/store/storetest/indexer"
+	"spangraph/internal/testenv"
+)
+
+func expectLedger(t *testing.T, reader store.Reader, within query.Range) *store.Tally {
+	t.Helper()
+	got, tally := inputByGroup(t, reader, tokensByModel(messySpace(t), within))
+	if want := ledgerInput(within); !maps.Equal(got, want) || len(want) == 0 {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	return tally
+}
+
+func TestOnlyIrregularTracesAreLoaded(t *testing.T) {
+	p := newProxy(t, httptest.NewServer)
+	expectLedger(t, open(t, elastic.Config{URL: p.URL, PlainLaneFrom: 1}), hours(0, 96))
+	loaded := 0
+	for _, request := range p.take() {
+		if strings.Contains(string(request.body), "METADATA _ignored") {
+			loaded += len(regexp.MustCompile(`"[0-9a-f]{32}"`).FindAll(request.body, -1))
+		}
+	}
+	if loaded == 0 || loaded > len(messy.ledger)/4 { // about one trace in seven is messy
+		t.Errorf("%d of %d traces were loaded", loaded, len(messy.ledger))
+	}
+}
+
+func TestASlidingWindowAndASecondReplicaReuseTheSlices(t *testing.T) {
+	url := testenv.StartRedis(t).URL
+	first := expectLedger(t, open(t, elastic.Config{PlainLaneFrom: 1, Cache: redisAt(t, url)}), hours(10.01, 60.01))
+	second := expectLedger(t, open(t, elastic.Config{PlainLaneFrom: 1, Cache: redisAt(t, url)}), hours(10.02, 60.02))
+	if first.CacheHits.Load() != 0 || second.CacheMisses.Load() != 0 || second.CacheHits.Load() != first.CacheMisses.Load() {
+		t.Errorf("%d hits and %d misses, then %d and %d",
+			first.CacheHits.Load(), first.CacheMisses.Load(), second.CacheHits.Load(), second.CacheMisses.Load())
+	}
+	if requests := second.Requests.Load(); requests > 6 { // the census, the mapping, and two for each edge
+		t.Errorf("the warm aggregate took %d requests", requests)
+	}
+}
+
+func TestALateSpanSpoilsOnlyItsNeighbourhood(t *testing.T) {
+	space, writer := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}
+	s := open(t, elastic.Config{Cache: cache.NewLocal()})
+	const noon = 12 * 60
+	index(t, writer, space, call(noon, tokens(int64(1))), call(3*noon, tokens(int64(10))), call(5*noon, tokens(int64(100))))
+	inputByGroup(t, s, tokensByModel(space, hours(0, 72)))
+	index(t, writer, space, call(3*noon+1, tokens(int64(1000))))
+	got, tally := inputByGroup(t, s, tokensByModel(space, hours(0, 72)))
+	if got["m"] != 1111 || tally.CacheHits.Load() != 2 || tally.CacheMisses.Load() != 1 {
+		t.Errorf("got %v with %d hits and %d misses, want 1111 with 2 and 1", got, tally.CacheHits.Load(), tally.CacheMisses.Load())
+	}
+}
+
+func TestASpanThatArrivesBetweenTheAuditAndTheSumsCountsOnce(t *testing.T) {
+	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
+	index(t, writer, space, call(1, tokens(int64(100))))
+	statements := 0
+	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path == "/_query" {
+			if statements++; statements == 3 { // the audit has two
+				index(t, writer, space, call(1, tokens(int64(100))))
+			}
+		}
+		return false
+	})
+	if got, _ := inputByGroup(t, open(t, elastic.Config{URL: p.URL, PlainLaneFrom: 1}), tokensByModel(space, hours(0, 24))); got["m"] != 100 {
+		t.Errorf("got %v, want 100", got)
+	}
+}
+
+func TestEqualWorkAtOneTimeRunsOnce(t *testing.T) {
+	const viewers = 8
+	space, p := messySpace(t), newProxy(t, httptest.NewServer)
+	s := open(t, elastic.Config{URL: p.URL, Cache: cache.NewLocal()})
+	var censuses sync.WaitGroup
+	censuses.Add(viewers)
+	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path == "/_msearch" {
+			censuses.Done()
+		} else {
+			censuses.Wait()
+			time.Sleep(300 * time.Millisecond) // for the last viewer to join
+		}
+		return false
+	})
+	var running sync.WaitGroup
+	for range viewers {
+		running.Go(func() { expectLedger(t, s, hours(24, 48)) })
+	}
+	running.Wait()
+	if requests := len(p.take()) - viewers; requests > 2*3 { // alone: the mapping, a stretch and its rows
+		t.Errorf("%d viewers of %s made %d requests besides their censuses", viewers, space, requests)
+	}
+}
+
+func TestPrivateAggregatesStayOutOfTheCache(t *testing.T) {
+	server := testenv.StartRedis(t)
+	private := tokensByModel(messySpace(t), hours(0, 72))
+	private.Private = true
+	inputByGroup(t, open(t, elastic.Config{PlainLaneFrom: math.MaxInt, Cache: redisAt(t, server.URL)}), private)
+	if keys := redisClient(t, server.URL).Keys(t.Context(), "*").Val(); len(keys) > 0 {
+		t.Errorf("Redis holds %v", keys)
+	}
+}
+
+func redisClient(t *testing.T, url string) *redis.Client {
+	t.Helper()
+	options, err := redis.ParseURL(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client := redis.NewClient(options)
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+func TestTroubleWithRedisCostsSpeedOnly(t *testing.T) {
+	server := testenv.StartRedis(t)
+	replica := func() store.Reader {
+		return open(t, elastic.Config{PlainLaneFrom: math.MaxInt, Cache: redisAt(t, server.URL)})
+	}
+	expectLedger(t, replica(), hours(0, 72))
+
+	client := redisClient(t, server.URL)
+	keys := client.Keys(t.Context(), "*").Val()
+	if len(keys) != 3 {
+		t.Fatalf("Redis holds %v, want three days", keys)
+	}
+	client.Set(t.Context(), keys[0], client.Get(t.Context(), keys[1]).Val(), 0) // a good value under the wrong key
+	client.SetRange(t.Context(), keys[1], 60, "\x07\x07")
+	client.Del(t.Context(), keys[2])
+	client.LPush(t.Context(), keys[2], "garbage")
+	if tally := expectLedger(t, replica(), hours(0, 72)); tally.CacheHits.Load() != 0 {
+		t.Errorf("%d damaged entries were used", tally.CacheHits.Load())
+	}
+
+	server.Pause()
+	expectLedger(t, replica(), hours(0, 72))
+	server.Kill()
+	expectLedger(t, replica(), hours(0, 72))
+}
