@@ -13,6 +13,7 @@ import (
 )
 
 func TestBlogFigures(t *testing.T) {
+	t.Parallel()
 	space := testenv.Space(t)
 	flags := []string{"--cost-attribute", "app.model_cost.usd", "--open-attribute", "app.*"}
 	embedded, elasticsearch := harness.Embedded(t, flags...), harness.Elasticsearch(t, append(flags, "--dataset", "generic")...)

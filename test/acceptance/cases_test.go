@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"spangraph/internal/store"
+	"spangraph/internal/store/storetest/fixture"
 	"spangraph/internal/testenv"
 	"spangraph/internal/trace"
 	"spangraph/test/harness"
@@ -21,6 +22,7 @@ func at(text string) time.Time {
 
 // TestCases holds the small cases that only the API can answer. Each has days of its own.
 func TestCases(t *testing.T) {
+	t.Parallel()
 	space := testenv.Space(t)
 	turn := func(conversation, title string) trace.Attributes {
 		return trace.Attributes{"gen_ai.conversation.id": conversation, "elastic.conversation.title": title, "user.id": "user-1"}
@@ -33,6 +35,11 @@ func TestCases(t *testing.T) {
 	delegating.add(inner, "TOOL", "orders.get", 200, 300)
 
 	batches := []store.Batch{delegating.Batch}
+	for i, count := range []string{`{"intValue": "25"}`, `{"intValue": 25}`, `{"stringValue": "25"}`} {
+		batches = append(batches, fixture.Decode(t, fmt.Appendf(nil, `{"resourceSpans": [{"scopeSpans": [{"spans": [{
+			"traceId": "%032x", "spanId": "00000000000000a1", "name": "chat counted", "startTimeUnixNano": "%d", "endTimeUnixNano": "%[2]d",
+			"attributes": [{"key": "gen_ai.usage.input_tokens", "value": %s}]}]}]}]}`, i+1, at("2026-02-01 12:00").UnixNano(), count)))
+	}
 	for i, c := range []struct {
 		start  string
 		onRoot trace.Attributes
@@ -61,6 +68,8 @@ func TestCases(t *testing.T) {
 		{"by month", series("2026-03-01", "2026-06-01", `interval: MONTH`), points,
 			`[["2026-03-01T00:00:00Z", 3], ["2026-04-01T00:00:00Z", 2], ["2026-05-01T00:00:00Z", 2]]`},
 
+		{"a count in each of its JSON forms", `spans(range: {from: "2026-02-01", to: "2026-02-02"}) { nodes { usage { inputTokens } } }`,
+			"nodes.#.usage.inputTokens", `[25, 25, 25]`},
 		{"a conversation adds up its traces and has the latest title",
 			`conversation(conversationId: "long") { title traceCount startTime endTime cost { usd } user { userId } }`, "@this",
 			`{"title": "New title", "traceCount": 2, "startTime": "2026-06-01T23:30:00Z", "endTime": "2026-06-02T00:30:01Z", "cost": {"usd": 0.024}, "user": {"userId": "user-1"}}`},

@@ -17,18 +17,6 @@ import (
 
 var corpusEnd = time.Date(2026, time.October, 8, 0, 0, 0, 0, time.UTC)
 
-// inputRates replace the list prices, which change. Output costs four times as much, and a cache read a
-// tenth. The corpus's house model has no price.
-var inputRates = map[string]float64{"gpt-4o-mini": 1, "gpt-4.1": 2, "claude-sonnet-4-5": 3, "gemini-2.5-flash": 4, "claude-haiku-4-5": 5, "small": 10}
-
-func priceFlags(t *testing.T) []string {
-	var prices []object
-	for model, rate := range inputRates {
-		prices = append(prices, object{"model": model, "input": rate, "output": 4 * rate, "cache_read": rate / 10})
-	}
-	return []string{"--prices", harness.File(t, "prices.json", jsonText(prices))}
-}
-
 func fill(t *testing.T, backend *harness.Backend, options corpus.Options) []corpus.Round {
 	t.Helper()
 	ledger, err := corpus.Write(t.Context(), backend.Writer, options)
@@ -49,6 +37,7 @@ func (w messyWeek) client(t *testing.T, server *harness.Server) harness.Client {
 }
 
 func TestMessyWeek(t *testing.T) {
+	t.Parallel()
 	options := corpus.Options{Space: testenv.Space(t), Spans: 100_000, Days: 7, End: corpusEnd, Content: 0.1, Messy: true}
 	prices := priceFlags(t)
 	check := func(t *testing.T, backend *harness.Backend) messyWeek {
@@ -82,86 +71,20 @@ func TestMessyWeek(t *testing.T) {
 	})
 }
 
-// A bill adds up the ledger's calls.
-type bill struct {
-	input, output, unpriced int64
-	usd                     float64
-}
-
-func (b *bill) add(call corpus.Call) {
-	b.input, b.output = b.input+call.Input, b.output+call.Output
-	rate, priced := inputRates[call.Model]
-	b.usd += rate * (float64(call.Input-call.CacheRead) + float64(call.CacheRead)/10 + 4*float64(call.Output)) / 1e6
-	if !priced {
-		b.unpriced++
-	}
-}
-
-const billFields = `usage { inputTokens outputTokens } cost { usd unpricedCalls }`
-
-func (b *bill) json() object {
-	cost := object{"usd": nil, "unpricedCalls": b.unpriced}
-	if b.usd > 0 {
-		cost["usd"] = b.usd
-	}
-	return object{"usage": object{"inputTokens": b.input, "outputTokens": b.output}, "cost": cost}
-}
-
-// bills groups the calls for which key gives true.
-func (w messyWeek) bills(key func(corpus.Round, corpus.Call) (string, bool)) object {
-	bills := map[string]*bill{}
-	for _, round := range w.ledger {
-		for _, call := range round.Calls {
-			if group, counts := key(round, call); counts {
-				bills[group] = cmp.Or(bills[group], &bill{})
-				bills[group].add(call)
-			}
-		}
-	}
-	all := object{}
-	for group, bill := range bills {
-		all[group] = bill.json()
-	}
-	return all
-}
-
-// A call counts in a span aggregate if it starts in the week, and in a trace aggregate if its round does.
-func (w messyWeek) billsOfCalls(key func(corpus.Round, corpus.Call) string) object {
-	return w.bills(func(r corpus.Round, c corpus.Call) (string, bool) { return key(r, c), c.Start.Before(corpusEnd) })
-}
-
-func (w messyWeek) billsOfRounds(key func(corpus.Round) string) object {
-	return w.bills(func(r corpus.Round, _ corpus.Call) (string, bool) { return key(r), true })
-}
-
-// keyed turns rows into one object of their stats, by the values at these paths. It drops empty buckets.
-func keyed(rows gjson.Result, paths ...string) gjson.Result {
-	stats := object{}
-	for _, row := range rows.Array() {
-		var key []string
-		for _, path := range paths {
-			key = append(key, row.Get(path).Str)
-		}
-		if row.Get("stats.usage.inputTokens").Int() > 0 {
-			stats[strings.Join(key, " ")] = row.Get("stats").Value()
-		}
-	}
-	return gjson.Parse(jsonText(stats))
-}
-
 // expectTokensByModel returns the whole reply.
 func (w messyWeek) expectTokensByModel(t *testing.T, client harness.Client) gjson.Result {
 	t.Helper()
 	reply := client.Post(t, `query($range: TimeRange) { space {
 		spanMetrics(range: $range, filter: {kind: [MODEL]}, groupBy: {dimensions: [MODEL]}) { rows { key { model } stats { `+billFields+` } } } } }`)
-	harness.Expect(t, keyed(harness.Data(t, reply).Get("space.spanMetrics.rows"), "key.model"),
+	harness.Expect(t, keyed(harness.Data(t, reply).Get("space.spanMetrics.rows").Array(), "key.model"),
 		w.billsOfCalls(func(_ corpus.Round, call corpus.Call) string { return call.Model }))
 	return reply
 }
 
 func (w messyWeek) checkOwners(t *testing.T, client harness.Client) {
 	const user, conversation, agent = "key.user.key", "key.conversation.conversationId", "key.agent.key"
-	for _, c := range []struct {
+	const ownerRow = `key { time model user { key } conversation { conversationId } agent { key } } stats { ` + billFields + ` }`
+	groupings := []struct {
 		field, groupBy string
 		paths          []string
 		want           object
@@ -178,14 +101,37 @@ func (w messyWeek) checkOwners(t *testing.T, client harness.Client) {
 		{"traceMetrics", "dimensions: [USER]", []string{user}, w.billsOfRounds(func(r corpus.Round) string { return r.User })},
 		{"traceMetrics", "dimensions: [CONVERSATION]", []string{conversation}, w.billsOfRounds(func(r corpus.Round) string { return r.Conversation })},
 		{"traceMetrics", "dimensions: [AGENT]", []string{agent}, w.billsOfRounds(func(r corpus.Round) string { return r.Agent })},
-	} {
+	}
+
+	// One request asks them all, as a billing page would.
+	var aggregates strings.Builder
+	for i, c := range groupings {
+		fmt.Fprintf(&aggregates, "by%d: %s(range: $range, first: 10000, groupBy: {%s}) { truncated rows { %s } }\n", i, c.field, c.groupBy, ownerRow)
+	}
+	got := client.Query(t, `query($range: TimeRange) { space { `+aggregates.String()+` } }`)
+	for i, c := range groupings {
 		t.Run(c.field+" "+c.groupBy, func(t *testing.T) {
-			metrics := client.Query(t, `query($range: TimeRange) { space { metrics: `+c.field+`(range: $range, first: 10000, groupBy: {`+c.groupBy+`}) {
-				truncated rows { key { time model user { key } conversation { conversationId } agent { key } } stats { `+billFields+` } } } } }`).Get("space.metrics")
+			metrics := got.Get(fmt.Sprint("space.by", i))
 			harness.Expect(t, metrics.Get("truncated"), false)
-			harness.Expect(t, keyed(metrics.Get("rows"), c.paths...), c.want)
+			harness.Expect(t, keyed(metrics.Get("rows").Array(), c.paths...), c.want)
 		})
 	}
+
+	t.Run("over 10,000 groups come in pages", func(t *testing.T) {
+		var rows []gjson.Result
+		for _, truncated := range []bool{true, false} {
+			page := client.Query(t, `query($range: TimeRange, $after: String) { space {
+				spanMetrics(range: $range, filter: {kind: [MODEL]}, groupBy: {dimensions: [CONVERSATION, MODEL]}, first: 10000, after: $after) {
+					truncated endCursor rows { `+ownerRow+` } } } }`).Get("space.spanMetrics")
+			harness.Expect(t, page.Get("truncated"), truncated)
+			rows, client = append(rows, page.Get("rows").Array()...), client.With(object{"after": page.Get("endCursor").Str})
+		}
+		want := w.billsOfCalls(func(r corpus.Round, c corpus.Call) string { return r.Conversation + " " + c.Model })
+		harness.Expect(t, keyed(rows, conversation, "key.model"), want)
+		if len(rows) != len(want) {
+			t.Errorf("got %d rows for %d groups", len(rows), len(want))
+		}
+	})
 }
 
 func (w messyWeek) checkLists(t *testing.T, client harness.Client) {
@@ -207,7 +153,7 @@ func (w messyWeek) checkLists(t *testing.T, client harness.Client) {
 	for i, node := range got.Get("traces.nodes").Array() {
 		harness.Expect(t, node.Get("[traceId,spanCount,modelCallCount,{usage,cost}]"), []any{newest[i].TraceID, newest[i].Spans, len(newest[i].Calls), byTrace[newest[i].TraceID]})
 	}
-	harness.Expect(t, keyed(got.Get("agents.edges"), "node.key"), w.billsOfCalls(func(_ corpus.Round, call corpus.Call) string { return call.Agent }))
+	harness.Expect(t, keyed(got.Get("agents.edges").Array(), "node.key"), w.billsOfCalls(func(_ corpus.Round, call corpus.Call) string { return call.Agent }))
 	for _, edge := range got.Get("users.edges").Array() {
 		harness.Expect(t, edge.Get("stats"), byUser[edge.Get("node.key").Str])
 	}

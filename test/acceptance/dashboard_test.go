@@ -35,6 +35,7 @@ func point(label string, hour time.Time) string {
 func single(value float64) panel { return panel{point("", time.Time{}): value} }
 
 func TestDashboardEqualsPlainESQLOnCleanSpans(t *testing.T) {
+	t.Parallel()
 	// Over three days, the ES|QL's 75 buckets and the API's AUTO both come to an hour.
 	options := corpus.Options{Space: testenv.Space(t), Spans: 15_000, Days: 3, End: corpusEnd}
 	within := between(corpusEnd.Add(-3*day), corpusEnd)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestATraceOf5000SpansOpensPagesAndExports(t *testing.T) {
+	t.Parallel()
 	const calls = 4999
 	space, r := testenv.Space(t), newRun("large", at("2026-05-11 09:00"))
 	text := func(call int) string { return fmt.Sprintf("%sQuestion %d.", strings.Repeat("word ", 400), call) }

@@ -20,6 +20,7 @@ import (
 )
 
 func TestTraceUpdated(t *testing.T) {
+	t.Parallel()
 	space := testenv.Space(t)
 	const subscription = `subscription { traceUpdated(filter: {totalTokens: {gt: 0}}) { traceId hasRoot spanCount user { userId } } }`
 	harness.EachStore(t, nil, func(t *testing.T, backend *harness.Backend) {
@@ -72,6 +73,7 @@ func awaitListening(t *testing.T, backend *harness.Backend, space string, listen
 }
 
 func TestOpenTelemetrySDKExportsToDev(t *testing.T) {
+	t.Parallel()
 	overGRPC, overHTTP := harness.FreeAddress(t), harness.FreeAddress(t)
 	server := harness.Start(t, "dev", "--data-dir", t.TempDir(), "--otlp-grpc", overGRPC, "--otlp-http", overHTTP)
 	for name, transport := range map[string]otlptrace.Client{

@@ -122,6 +122,7 @@ func (p privacy) check(t *testing.T, client harness.Client) {
 }
 
 func TestPrivacySettings(t *testing.T) {
+	t.Parallel()
 	check := func(t *testing.T, backend *harness.Backend, space string) {
 		variants := append([]string{"none", "all"}, privacySettings...)
 		for _, off := range variants {

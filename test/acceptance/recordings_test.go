@@ -22,6 +22,7 @@ const everything = `id traceId name service startTime endTime durationMs status 
 	} }`
 
 func TestRecordings(t *testing.T) {
+	t.Parallel()
 	recordings, space := fixture.Recordings(t), testenv.Space(t)
 	embedded, elasticsearch := harness.Embedded(t), harness.Elasticsearch(t)
 	for name, backend := range map[string]*harness.Backend{"embedded": embedded, "elasticsearch": elasticsearch} {

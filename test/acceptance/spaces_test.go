@@ -10,6 +10,7 @@ import (
 
 // The neighbours' names are those that a wildcard for the space would also match.
 func TestATokenGetsNothingOfNeighbouringSpaces(t *testing.T) {
+	t.Parallel()
 	sales := testenv.Space(t) + "_sales"
 	spaces := []string{sales, sales + "-eu", "a-" + sales}
 	harness.EachStore(t, nil, func(t *testing.T, backend *harness.Backend) {

@@ -62,7 +62,7 @@ func Start(t testing.TB, args ...string) *Server {
 	t.Helper()
 	address := FreeAddress(t)
 	var output bytes.Buffer
-	cmd := command(append(args, "--listen", address)...)
+	cmd := command(append(args, "--listen", address, "--timeout", Patience.String())...)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
