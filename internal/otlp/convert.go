@@ -21,7 +21,7 @@ const spaceAttribute = "data_stream.namespace"
 // routing holds the attributes that steer a record to its index. Elasticsearch's writers do not store them.
 var routing = map[string]bool{
 	spaceAttribute: true, "data_stream.dataset": true, "data_stream.type": true,
-	"elasticsearch.index": true, "elasticsearch.mapping.hints": true, "elasticsearch.mapping.mode": true,
+	"elasticsearch.index": true, "elasticsearch.mapping.hints": true,
 	"elasticsearch.document_id": true, "elasticsearch.ingest_pipeline": true,
 }
 

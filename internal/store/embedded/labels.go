@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"database/sql/driver"
+	"fmt"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -94,6 +95,8 @@ func dropUnusedLabels(tx *transaction) error {
 	for _, field := range spanFields {
 		columns = append(columns, strconv.Quote(string(field)))
 	}
-	return tx.exec("DELETE FROM labels WHERE $1 || id NOT IN (SELECT label FROM (SELECT unnest(["+strings.Join(columns, ", ")+
-		"]) AS label FROM spans) WHERE starts_with(label, $1))", labelMark)
+	for i, column := range columns {
+		columns[i] = fmt.Sprintf("SELECT %s FROM spans WHERE starts_with(%[1]s, $1)", column)
+	}
+	return tx.exec("DELETE FROM labels WHERE $1 || id NOT IN ("+strings.Join(columns, " UNION ")+")", labelMark)
 }

@@ -67,7 +67,7 @@ func TestKillLosesNoAcknowledgedSpan(t *testing.T) {
 
 		s := open(t, Config{Dir: dir})
 		spans := int(totals(t, s, "a").Count)
-		if acknowledged == 0 || spans != 20*acknowledged && spans != 20*(acknowledged+1) || load(t, s, "a", acknowledged).SpanCount != 20 {
+		if acknowledged == 0 || spans != 20*acknowledged && spans != 20*(acknowledged+1) || load(t, s, acknowledged).SpanCount != 20 {
 			t.Errorf("%d spans after %d acknowledged writes of 20", spans, acknowledged)
 		}
 		if err := s.Close(); err != nil {

@@ -61,9 +61,9 @@ func totals(t testing.TB, s *Store, space string) query.Partial {
 	return *cells[0].At(query.Key{}, query.Measures{})
 }
 
-func load(t testing.TB, s *Store, space string, number int) *trace.Trace {
+func load(t testing.TB, s *Store, number int) *trace.Trace {
 	t.Helper()
-	ref := trace.Ref{Space: space, TraceID: traceID(number)}
+	ref := trace.Ref{Space: "a", TraceID: traceID(number)}
 	traces, err := s.Traces(t.Context(), []trace.Ref{ref}, store.Events)
 	if err != nil {
 		t.Fatal(err)
@@ -112,7 +112,7 @@ func TestRecordsComeBackAsTheyWereSent(t *testing.T) {
 	s := open(t, Config{Dir: filepath.Join(t.TempDir(), "it's a folder #%&")})
 	put(t, s, store.Batch{Space: "a", Records: []trace.Record{sent}})
 	s = reopen(t, s, Config{})
-	if got := *load(t, s, "a", 1).Root.Record; !reflect.DeepEqual(got, sent) {
+	if got := *load(t, s, 1).Root.Record; !reflect.DeepEqual(got, sent) {
 		t.Errorf("got  %#v\nwant %#v", got, sent)
 	}
 	hits, err := s.FindTraces(t.Context(), query.Page{Space: "a", Range: query.AllTime, Order: query.Order{By: query.Start}})
@@ -155,7 +155,7 @@ func TestSpansPastTheLimitAreRejected(t *testing.T) {
 	if got := totals(t, s, "a").Count; got != 7 {
 		t.Errorf("%d spans, want 5 and 2", got)
 	}
-	if got := load(t, s, "a", 1).Span(spanID(5)).Record.End; !got.Equal(noon.Add(time.Hour)) {
+	if got := load(t, s, 1).Span(spanID(5)).Record.End; !got.Equal(noon.Add(time.Hour)) {
 		t.Errorf("a full trace did not take a later copy of a span: it ends at %v", got)
 	}
 }
@@ -180,7 +180,7 @@ func TestLargeTraceIsResolvedWhenQueried(t *testing.T) {
 		}
 	}
 	grow(0, 2000)
-	if got := load(t, s, "a", 1).SpanCount; got != 2000 {
+	if got := load(t, s, 1).SpanCount; got != 2000 {
 		t.Errorf("the trace has %d spans", got)
 	}
 	expect(2000)
@@ -256,11 +256,11 @@ func TestRetentionDeletesWholeOldTraces(t *testing.T) {
 		t.Fatal("spans were deleted without a retention")
 	}
 	s = reopen(t, s, Config{Retention: 24 * time.Hour})
-	if load(t, s, "a", 1) != nil || load(t, s, "a", 2).SpanCount != 2 || totals(t, s, "a").Count != 3 {
+	if load(t, s, 1) != nil || load(t, s, 2).SpanCount != 2 || totals(t, s, "a").Count != 3 {
 		t.Errorf("want trace 1 gone, and 2 and 3 whole; rows: %v", rowCounts(t, s))
 	}
 	put(t, s, calls("a", 4, 1, 1))
-	if events := load(t, s, "a", 4).Root.Events; len(events) != 1 {
+	if events := load(t, s, 4).Root.Events; len(events) != 1 {
 		t.Errorf("the log that waited for its span is gone: %v", events)
 	}
 }
