@@ -96,7 +96,7 @@ func (c Client) send(t testing.TB, query, accept string) io.ReadCloser {
 		t.Fatal(err)
 	}
 	request.Header = http.Header{"Authorization": {"Bearer " + c.Token}, "Content-Type": {"application/json"}, "Accept": {accept}}
-	response, err := (&http.Client{Timeout: Patience}).Do(request) //nolint:bodyclose // the caller closes it
+	response, err := (&http.Client{Timeout: Patience}).Do(request)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,18 +14,16 @@ func reported(usd float64) *trace.Cost { return &trace.Cost{Reported: usd, HasRe
 
 // At the pricer's base rate, chat(100, 10) costs 0.0012.
 func costCases() []countingCase {
-	oneCall := func(input, output int64, cost *trace.Cost) figures {
-		return figures{Spans: 1, Calls: 1, Usage: usage(input, output), Cost: cost}
-	}
+	oneCall := func(cost *trace.Cost) figures { return figures{Spans: 1, Calls: 1, Usage: usage(100, 10), Cost: cost} }
 	twoCalls := func(cost *trace.Cost) figures { return figures{Spans: 3, Calls: 2, Usage: usage(200, 20), Cost: cost} }
 	return []countingCase{
-		{name: "estimated", root: chat(100, 10), want: oneCall(100, 10, estimated(0.0012))},
-		{name: "reported wins", root: chat(100, 10).with(keyCost, 0.001234), want: oneCall(100, 10, reported(0.001234))},
-		{name: "reported as free", root: chat(100, 10).with(keyCost, 0.0), want: oneCall(100, 10, reported(0))},
-		{name: "unpriced is not zero", root: chat(100, 10).model("house"), want: oneCall(100, 10, &trace.Cost{UnpricedCalls: 1})},
-		{name: "by the model that answered", root: chat(100, 10).with(keyAnswerModel, "large"), want: oneCall(100, 10, estimated(0.012))},
+		{name: "estimated", root: chat(100, 10), want: oneCall(estimated(0.0012))},
+		{name: "reported wins", root: chat(100, 10).with(keyCost, 0.001234), want: oneCall(reported(0.001234))},
+		{name: "reported as free", root: chat(100, 10).with(keyCost, 0.0), want: oneCall(reported(0))},
+		{name: "unpriced is not zero", root: chat(100, 10).model("house"), want: oneCall(&trace.Cost{UnpricedCalls: 1})},
+		{name: "by the model that answered", root: chat(100, 10).with(keyAnswerModel, "large"), want: oneCall(estimated(0.012))},
 		{name: "by the model asked for when the other has no price", root: chat(100, 10).with(keyAnswerModel, "house"),
-			want: oneCall(100, 10, estimated(0.0012))},
+			want: oneCall(estimated(0.0012))},
 		{name: "by provider", root: agent("a", chat(100, 10), chat(100, 10).with(keyProvider, "aws.bedrock")), want: twoCalls(estimated(0.0048))},
 		{name: "a tier goes by each call's size",
 			root: agent("a", chat(200_000, 0).model("tiered"), chat(150_000, 0).model("tiered"), chat(200_001, 100).model("tiered")),

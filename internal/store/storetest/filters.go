@@ -184,9 +184,9 @@ func (s *suite) testMeasures(t *testing.T) {
 		hourly := in.aggregate(query.Traces, money)
 		hourly.GroupBy.Step = time.Hour
 		cells := s.agreeOnAggregates(t, hourly)[0]
-		for hour, want := range map[time.Duration]int64{9: 330, 10: 1100, 11: 0} {
-			if cell := cells[query.Key{Step: in.at(hour * time.Hour).UnixMilli()}]; cell == nil || cell.Usage.Total() != want {
-				t.Errorf("at %d o'clock: got %s, want one trace of %d tokens", hour, describePartial(cell), want)
+		for offset, want := range map[time.Duration]int64{9 * time.Hour: 330, 10 * time.Hour: 1100, 11 * time.Hour: 0} {
+			if cell := cells[query.Key{Step: in.at(offset).UnixMilli()}]; cell == nil || cell.Usage.Total() != want {
+				t.Errorf("%v into the day: got %s, want one trace of %d tokens", offset, describePartial(cell), want)
 			}
 		}
 	})

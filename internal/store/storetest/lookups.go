@@ -112,8 +112,8 @@ func (s *suite) testDetail(t *testing.T) {
 
 func (s *suite) testNames(t *testing.T) {
 	in := s.freshDay()
-	turn := func(hour time.Duration, agentName string, attributes ...any) store.Batch {
-		return s.build(in.at(hour*time.Hour), round("renamed", chat(1, 1)).with(keyAgentName, agentName).with(attributes...))
+	turn := func(hour int, agentName string, attributes ...any) store.Batch {
+		return s.build(in.at(time.Duration(hour)*time.Hour), round("renamed", chat(1, 1)).with(keyAgentName, agentName).with(attributes...))
 	}
 	s.write(t, s.space,
 		turn(2, "Second", keyUserID, "user-71", "user.name", "name-b"),
