@@ -36,7 +36,6 @@ type serverFlags struct {
 
 type limitFlags struct {
 	MaxRequestBytes  int64         `default:"1048576" help:"The size of a GraphQL request."`
-	MaxQueryTokens   int           `default:"15000" help:"The names, values and punctuation marks in one GraphQL document."`
 	Timeout          time.Duration `default:"30s" help:"The time that a query may run."`
 	Rate             float64       `default:"100" help:"GraphQL requests a second, per subject."`
 	RateBurst        int           `default:"200" help:"The requests that a subject may send at once."`
@@ -53,7 +52,7 @@ type limitFlags struct {
 
 func (f limitFlags) serverLimits() server.Limits {
 	return server.Limits{
-		RequestBytes: f.MaxRequestBytes, QueryTokens: f.MaxQueryTokens, Timeout: f.Timeout,
+		RequestBytes: f.MaxRequestBytes, Timeout: f.Timeout,
 		Rate: f.Rate, Burst: f.RateBurst, Subscriptions: f.MaxSubscriptions,
 		Query: graph.Limits{
 			Depth: f.MaxDepth, Fields: f.MaxFields, Cost: f.MaxCost, Objects: f.MaxObjects, ResponseBytes: f.MaxResponseBytes,

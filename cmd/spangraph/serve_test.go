@@ -89,7 +89,7 @@ func TestLimitFlagsTakeEffect(t *testing.T) {
 	wantIn(t, "at the limits", ask("--max-depth=5", "--max-page-size=2", "--max-large-page-size=2", "--max-metric-rows=2")+"$", `"count":0}}]}}}$`)
 	for _, flag := range []string{
 		"--max-depth=4", "--max-page-size=1", "--max-large-page-size=1", "--max-metric-rows=1", "--max-fields=5", "--max-cost=5",
-		"--max-objects=5", "--max-response-bytes=50", "--max-request-bytes=50", "--max-query-tokens=5",
+		"--max-objects=5", "--max-response-bytes=50", "--max-request-bytes=50",
 	} {
 		wantIn(t, flag, ask(flag), "LIMIT_EXCEEDED")
 	}

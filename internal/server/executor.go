@@ -45,7 +45,6 @@ func newExecutor(config Config, metrics *metrics) *Executor {
 	engine := executor.New(schema)
 	engine.SetErrorPresenter(presentFieldError)
 	engine.SetRecoverFunc(recovered)
-	engine.SetParserTokenLimit(config.Limits.QueryTokens)
 	engine.SetQueryCache(newTextCache(parsedQueryBytes, func(query string, _ *ast.QueryDocument) int { return len(query) }))
 	engine.Use(extension.Introspection{})
 	engine.Use(extension.AutomaticPersistedQuery{

@@ -102,7 +102,7 @@ func configure(t *testing.T, changes ...func(*server.Config)) (*running, server.
 		Store:    r.store,
 		Policy:   access.NewPolicy(nil, logger),
 		Verifier: must(auth.NewVerifier(t.Context(), auth.Config{JWKSURL: r.provider.URL, Issuer: authtest.Issuer}, logger)),
-		Limits:   server.Limits{RequestBytes: 1 << 20, QueryTokens: 15000, Timeout: patience, Rate: 1000, Burst: 1000, Subscriptions: 100},
+		Limits:   server.Limits{RequestBytes: 1 << 20, Timeout: patience, Rate: 1000, Burst: 1000, Subscriptions: 100},
 		Logger:   logger, DrainTimeout: patience,
 	}
 	for _, change := range changes {
@@ -183,7 +183,7 @@ func bodyOf(query string) string {
 }
 
 // open sends JSON with the caller's token. Headers such as "Accept: x" replace those, and "Accept: " removes one.
-func (r *running) open(method, url string, body io.Reader, headers ...string) *http.Response {
+func (r *running) open(method, url string, body io.Reader, headers ...string) opened {
 	r.Helper()
 	request := must(http.NewRequestWithContext(r.Context(), method, url, body))
 	request.Header = r.headers(append([]string{"Content-Type: application/json"}, headers...))
@@ -193,7 +193,7 @@ func (r *running) open(method, url string, body io.Reader, headers ...string) *h
 		r.Fatal(err)
 	}
 	r.Cleanup(func() { response.Body.Close() })
-	return response
+	return opened{reply{status: response.StatusCode, header: response.Header}, response.Body}
 }
 
 func (r *running) headers(lines []string) http.Header {
@@ -215,11 +215,20 @@ type reply struct {
 
 func (r *running) do(method, url, body string, headers ...string) reply {
 	r.Helper()
-	return replyOf(r.open(method, url, strings.NewReader(body), headers...))
+	return r.send(method, url, strings.NewReader(body), headers...)
 }
 
-func replyOf(response *http.Response) reply {
-	return reply{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
+func (r *running) send(method, url string, body io.Reader, headers ...string) reply {
+	r.Helper()
+	response := r.open(method, url, body, headers...)
+	response.body = string(must(io.ReadAll(response.stream)))
+	return response.reply
+}
+
+// opened is a reply whose body is still to be read.
+type opened struct {
+	reply
+	stream io.ReadCloser
 }
 
 func (r *running) query(query string, headers ...string) reply {
@@ -251,8 +260,8 @@ type events struct {
 func (r *running) events(query string, headers ...string) events {
 	r.Helper()
 	response := r.open(http.MethodPost, r.url, strings.NewReader(bodyOf(query)), append(headers, acceptEvents)...)
-	r.want("the stream's type", response.Header.Get("Content-Type"), "text/event-stream; charset=utf-8")
-	return events{bufio.NewScanner(response.Body), response.Body.Close}
+	r.want("the stream's type", response.header.Get("Content-Type"), "text/event-stream; charset=utf-8")
+	return events{bufio.NewScanner(response.stream), response.stream.Close}
 }
 
 // next gives the next event's name and gist, or "closed".
@@ -277,7 +286,7 @@ type socket struct {
 // dial gives the status of the upgrade too.
 func (r *running) dial(headers ...string) (socket, int) {
 	r.Helper()
-	connection, response, err := websocket.Dial(r.Context(), r.url, &websocket.DialOptions{
+	connection, response, err := websocket.Dial(r.Context(), r.url, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
 		HTTPClient: r.client, HTTPHeader: r.headers(headers), Subprotocols: []string{"graphql-transport-ws"},
 	})
 	if response == nil {

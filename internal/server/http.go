@@ -44,14 +44,14 @@ func (s *Server) serveOperation(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, r, err)
 		return
 	}
-	connection := http.NewResponseController(w)
-	_ = connection.SetReadDeadline(time.Now().Add(s.config.Limits.Timeout))
+	if r.Method == http.MethodPost { // net/http lifts the deadline at the end of the body
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(s.config.Limits.Timeout))
+	}
 	params, err := s.config.Limits.readParams(w, r)
 	if err != nil {
 		s.refuse(w, r, err)
 		return
 	}
-	_ = connection.SetReadDeadline(time.Time{}) // or it would cancel the request's context
 
 	operation, refused := s.executor.prepare(r.Context(), params)
 	switch {

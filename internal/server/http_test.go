@@ -107,14 +107,17 @@ func TestGzip(t *testing.T) {
 
 func TestErrorsShowNothingInternal(t *testing.T) {
 	r := start(t)
-	for code, failure := range map[string]func(context.Context) error{
-		"INTERNAL":    func(context.Context) error { return errors.New("cause-1") },
-		"UNAVAILABLE": func(context.Context) error { return fault.Wrap(errors.New("cause-2"), fault.Unavailable, "try again") },
-		"INTERNAL ":   func(context.Context) error { panic("cause-3, a prompt") },
+	for _, test := range []struct {
+		code    string
+		failure func(context.Context) error
+	}{
+		{"INTERNAL", func(context.Context) error { return errors.New("cause-1") }},
+		{"UNAVAILABLE", func(context.Context) error { return fault.Wrap(errors.New("cause-2"), fault.Unavailable, "try again") }},
+		{"INTERNAL", func(context.Context) error { panic("cause-3, a prompt") }},
 	} {
-		r.fail(failure)
+		r.fail(test.failure)
 		got := r.query(spacesQuery)
-		r.want(code, got, `200 {"spaces":null} `+strings.TrimSpace(code))
+		r.want("the reply", got, `200 {"spaces":null} `+test.code)
 		r.wantIn("the error", got.body, `"path":["spaces"]`)
 		r.want("the cause is shown", strings.Contains(got.body, "cause-"), false)
 	}

@@ -15,7 +15,6 @@ import (
 // Limits bound what one request and one subject may take.
 type Limits struct {
 	RequestBytes  int64 // of a body, a URL's query or a WebSocket message
-	QueryTokens   int   // of one GraphQL document
 	Timeout       time.Duration
 	Rate          float64 // operations a second, per subject
 	Burst         int

@@ -19,7 +19,7 @@ func TestRequestSize(t *testing.T) {
 	for size, want := range map[int]string{limit: "200 " + viewerData, limit + 1: "413 LIMIT_EXCEEDED"} {
 		body := padded(bodyOf(viewerQuery), " ", size)
 		r.want("a declared length", r.do(http.MethodPost, r.url, body), want)
-		r.want("chunks", replyOf(r.open(http.MethodPost, r.url, io.MultiReader(strings.NewReader(body)))), want)
+		r.want("chunks", r.send(http.MethodPost, r.url, io.MultiReader(strings.NewReader(body))), want)
 		r.want("a URL", r.do(http.MethodGet, r.url+"?"+padded("query="+url.QueryEscape(viewerQuery), "+", size), ""), want)
 	}
 	r.wantIn("the refusal", r.query(padded(viewerQuery, " ", limit)).body, "size limit of 2000 bytes")
@@ -31,12 +31,9 @@ func TestRequestSize(t *testing.T) {
 	}
 }
 
-func TestQueryTokens(t *testing.T) {
-	r := start(t, func(c *server.Config) { c.Limits.QueryTokens = 6 })
-	r.want("six tokens", r.query(viewerQuery), "200 "+viewerData)
-	got := r.query("query" + viewerQuery)
-	r.want("seven", got, "200 LIMIT_EXCEEDED")
-	r.wantIn("the refusal", got.body, "token limit of 6")
+func TestTheParsersOwnLimitHasTheSameCode(t *testing.T) {
+	r := start(t)
+	r.want("deep nesting", r.query(strings.Repeat("{a", 2000), "Accept: "+graphQLJSON), "400 LIMIT_EXCEEDED")
 }
 
 func TestTimeout(t *testing.T) {
@@ -54,7 +51,7 @@ func TestTimeout(t *testing.T) {
 
 	stalled, _ := io.Pipe()
 	defer stalled.Close()
-	r.want("a body that never ends", replyOf(r.open(http.MethodPost, r.url, io.MultiReader(strings.NewReader("{"), stalled))), "400 BAD_USER_INPUT")
+	r.want("a body that never ends", r.send(http.MethodPost, r.url, io.MultiReader(strings.NewReader("{"), stalled)), "400 BAD_USER_INPUT")
 }
 
 func TestRate(t *testing.T) {
@@ -89,7 +86,7 @@ func TestSubscriptionsPerSubject(t *testing.T) {
 	for _, end := range []func() error{stream.close, socket.connection.CloseNow} {
 		_ = end()
 		r.eventually("the place is free again", func() bool {
-			return r.open(http.MethodPost, r.url, strings.NewReader(bodyOf(watchQuery)), acceptEvents).StatusCode == http.StatusOK
+			return r.open(http.MethodPost, r.url, strings.NewReader(bodyOf(watchQuery)), acceptEvents).status == http.StatusOK
 		})
 	}
 }

@@ -147,7 +147,7 @@ func TestACallerWhoLeavesCancelsTheWork(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
 	request := must(http.NewRequestWithContext(ctx, http.MethodPost, r.url, strings.NewReader(bodyOf(spacesQuery))))
 	request.Header = r.headers([]string{"Content-Type: application/json"})
-	go r.client.Do(request) //nolint:errcheck,bodyclose // it is abandoned
+	go r.client.Do(request) //nolint:errcheck // it is abandoned
 	<-arrived
 	leave()
 	r.want("over HTTP", <-ended, context.Canceled)
