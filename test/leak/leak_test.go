@@ -117,7 +117,11 @@ func (w *world) serve(source store.Store) {
 	}))
 	ended := make(chan error)
 	go func(ctx context.Context) { ended <- listening.Run(ctx) }(w.Context())
-	w.Cleanup(func() { <-ended })
+	w.Cleanup(func() {
+		if err := <-ended; err != nil {
+			w.Error(err)
+		}
+	})
 	w.url = "http://" + listening.Addresses().API + "/graphql"
 }
 
