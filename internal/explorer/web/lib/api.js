@@ -1,0 +1,60 @@
+import { currentToken } from "./token.js";
+
+/** A failure with one of the API's codes, such as FORBIDDEN. */
+export class ApiError extends Error {
+  /** @param {string} code @param {string} message */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** @param {Operation} operation @param {string} accept @param {AbortSignal} [signal] */
+export async function post(operation, accept, signal) {
+  const headers = { Authorization: `Bearer ${currentToken()}`, "Content-Type": "application/json", Accept: accept };
+  try {
+    return await fetch("graphql", { method: "POST", headers, body: JSON.stringify(operation), signal });
+  } catch (error) {
+    if (signal?.aborted) throw error;
+    throw new ApiError("UNAVAILABLE", "the server cannot be reached");
+  }
+}
+
+/** @param {Operation} operation @param {AbortSignal} [signal] @returns {Promise<any>} */
+export async function request(operation, signal) {
+  return dataOfResponse(await post(operation, "application/json", signal));
+}
+
+/** @param {Response} response */
+export async function dataOfResponse(response) {
+  if (!response.headers.get("Content-Type")?.includes("json")) {
+    throw new ApiError("UNAVAILABLE", `the server answered with status ${response.status}`);
+  }
+  return dataOf(await response.text());
+}
+
+/**
+ * Reads a result. Any error fails it whole, since a view with a part missing would show wrong totals.
+ * A refused token is also announced on the window, as "unauthenticated".
+ * @param {string} text
+ */
+export function dataOf(text) {
+  const { data, errors } = parseJSON(text);
+  if (!errors?.length) return data;
+  const error = new ApiError(errors[0].extensions?.code ?? "INTERNAL", errors[0].message);
+  if (error.code === "UNAUTHENTICATED") dispatchEvent(new CustomEvent("unauthenticated", { detail: error.message }));
+  throw error;
+}
+
+/** Keeps the digits of whole numbers that a double would round, such as the ids in a tool's arguments. @param {string} text */
+function parseJSON(text) {
+  /** @type {(key: string, value: unknown, context?: {source: string}) => unknown} */
+  const keepDigits = (_, value, context) =>
+    Number.isInteger(value) && !Number.isSafeInteger(value) && context ? JSON.rawJSON?.(context.source) : value;
+  return JSON.parse(text, /[[:,]\s*-?\d{16}/.test(text) ? keepDigits : undefined);
+}
+
+/** @param {Operation} operation */
+export function graphiqlLink({ query, variables = {} }) {
+  return `graphiql#${new URLSearchParams({ query, variables: JSON.stringify(variables, null, 2) })}`;
+}

@@ -1,0 +1,33 @@
+// The selections behind the types in types.d.ts that several views share.
+const fragments = {
+  Tokens: "on Usage { totalTokens unknownCalls }",
+  Usage: "on Usage { ...Tokens inputTokens outputTokens cacheReadTokens cacheWriteTokens reasoningTokens }",
+  Cost: "on Cost { usd estimatedUsd unpricedCalls }",
+  Agent: "on Agent { key name anonymized }",
+  User: "on User { key userId displayName }",
+  More: "on PageInfo { hasNextPage endCursor }",
+  SpanRow: "on Span { spanId name kind status depth offsetMs durationMs totalUsage { ...Tokens } }",
+  TraceRow: `on Trace {
+  traceId name startTime durationMs status hasRoot errorCount input output
+  usage { ...Tokens }
+  cost { ...Cost }
+}`,
+  Conversation: `on Conversation {
+  conversationId title startTime traceCount errorCount
+  usage { ...Tokens }
+  cost { ...Cost }
+  user { ...User }
+  agents { ...Agent }
+}`,
+};
+
+/** Appends the shared fragments that a document uses, and no others, which GraphQL would refuse. @param {string} document */
+export function withFragments(document) {
+  for (;;) {
+    const missing = Object.entries(fragments).find(
+      ([name]) => new RegExp(`\\.{3}${name}\\b`).test(document) && !document.includes(`fragment ${name} `),
+    );
+    if (!missing) return document;
+    document += `\n\nfragment ${missing.join(" ")}`;
+  }
+}

@@ -1,0 +1,31 @@
+import { h } from "../lib/dom.js";
+import { button } from "./controls.js";
+
+/**
+ * Shows a form in a modal dialog, and gives its values, or null if it is dismissed.
+ * @param {string} title @param {Child} body @param {{action: string, danger?: boolean}} options
+ * @returns {Promise<Record<string, string> | null>}
+ */
+export function ask(title, body, { action, danger = false }) {
+  const dialog = h("dialog", { "aria-label": title });
+  const form = h(
+    "form",
+    { method: "dialog" },
+    h("h2", title),
+    body,
+    h(
+      "footer",
+      button(null, "Cancel", () => dialog.close()),
+      h(danger ? "button.button.danger" : "button.button.primary", { value: "yes" }, action),
+    ),
+  );
+  document.body.appendChild(dialog).append(form);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => {
+      const values = [...new FormData(form)].map(([name, value]) => [name, String(value)]);
+      dialog.remove();
+      resolve(dialog.returnValue === "yes" ? Object.fromEntries(values) : null);
+    });
+  });
+}

@@ -1,0 +1,47 @@
+import { h } from "../lib/dom.js";
+import { minute } from "../lib/format.js";
+import { go, linkTo } from "../lib/route.js";
+import { switchTheme } from "../lib/theme.js";
+import { field, iconButton, select } from "./controls.js";
+import { icon } from "./icons.js";
+
+const sections = /** @type {const} */ ([
+  ["overview", "Overview"],
+  ["traces", "Traces"],
+  ["conversations", "Conversations"],
+  ["compare", "Compare"],
+]);
+
+export const brand = () => h("div.brand", h("img", { src: "explorer/icon.svg", alt: "" }), h("span", "spangraph"));
+
+/** @param {{viewer: Api.Viewer, spaces: string[], space: string, section: string, signOut: () => void}} state */
+export function sidebar({ viewer, spaces, space, section, signOut }) {
+  const about = `Until ${minute(viewer.expiresAt)}, with ${viewer.scopes.join(", ")}`;
+  return h(
+    "aside.sidebar",
+    brand(),
+    field(
+      "Space",
+      select(
+        "Space",
+        spaces.map((id) => [id, id]),
+        space,
+        (id) => go(linkTo(section, { space: id })),
+      ),
+    ),
+    h(
+      "nav",
+      { "aria-label": "Views" },
+      sections.map(([view, label]) =>
+        h("a", { href: linkTo(view), "aria-current": view === section ? "page" : null }, icon(view), h("span", label)),
+      ),
+      h("a", { href: "graphiql", target: "_blank" }, icon("code"), h("span", "GraphiQL")),
+    ),
+    h(
+      "footer",
+      h("div.viewer", { title: about }, h("span", "Signed in as"), h("b", viewer.subject)),
+      iconButton("theme", "Switch theme", switchTheme),
+      iconButton("leave", "Sign out", signOut),
+    ),
+  );
+}

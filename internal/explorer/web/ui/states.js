@@ -1,0 +1,68 @@
+// What stands in for data that is on its way, absent, refused or withheld.
+import { ApiError } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { sentence } from "../lib/format.js";
+import { button } from "./controls.js";
+import { icon } from "./icons.js";
+
+/** @type {Record<string, string>} */
+const errorTitles = {
+  FORBIDDEN: "Your token does not allow this",
+  BAD_USER_INPUT: "The server cannot use this request",
+  LIMIT_EXCEEDED: "This is over a limit",
+  UNAVAILABLE: "No answer",
+  TIMEOUT: "This took too long",
+};
+
+export const loading = () => h("div.loading", { role: "status", "aria-label": "Loading" }, h("i"), h("i"), h("i"), h("i"));
+
+/** @param {string} title @param {Child} text @param {Child[]} actions */
+export const empty = (title, text, ...actions) => h("div.state", icon("empty"), h("h2", title), h("p", text), actions);
+
+/** @param {unknown} error */
+export const messageOf = (error) => sentence(error instanceof Error ? error.message : String(error));
+
+/** @param {unknown} error @param {() => void} retry */
+export function failure(error, retry) {
+  if (!(error instanceof ApiError)) reportError(error);
+  const title = (error instanceof ApiError && errorTitles[error.code]) || "Something went wrong";
+  return h(
+    "div.state.failed",
+    { role: "alert" },
+    icon("alert"),
+    h("h2", title),
+    h("p", messageOf(error)),
+    button("refresh", "Try again", retry),
+  );
+}
+
+export const withheldReason = "Your token lacks the content:read scope.";
+
+export const withheld = () => h("span.withheld", { title: withheldReason }, icon("lock"), "Withheld");
+
+/** A text that is null because it is withheld, or because there is none. @param {Context} context @param {string | null} text @param {string} absent */
+export function contentText(context, text, absent) {
+  if (!context.can("content:read")) return withheld();
+  return text || h("span.faint", absent);
+}
+
+/** Fills an element with what takes a while, or with why that failed. @template {HTMLElement} E @param {E} element @param {AbortSignal} signal @param {() => Promise<Child>} make */
+export function load(element, signal, make) {
+  fill(element, loading());
+  make().then(
+    (content) => signal.aborted || fill(element, content),
+    (error) =>
+      signal.aborted ||
+      fill(
+        element,
+        failure(error, () => load(element, signal, make)),
+      ),
+  );
+  return element;
+}
+
+/** Tells of an action's outcome for a few seconds. @param {string} text */
+export function notify(text) {
+  const toast = document.body.appendChild(h("div.toast", { role: "alert" }, text));
+  setTimeout(() => toast.remove(), 6000);
+}

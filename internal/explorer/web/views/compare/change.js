@@ -1,0 +1,55 @@
+// How a change between two means is shown.
+import { extent, h } from "../../lib/dom.js";
+import * as format from "../../lib/format.js";
+
+/**
+ * @typedef {object} Measure
+ * @property {string} title
+ * @property {"costUsd" | "durationMs" | "totalTokens" | "score"} field
+ * @property {(value: number | null) => string} style
+ * @property {boolean} lowerIsBetter
+ */
+
+/** A change counts only when its whole interval is on one side of zero. @param {Api.Change} change @param {Measure} measure */
+export function verdict({ difference, differenceLow: low, differenceHigh: high }, { lowerIsBetter }) {
+  if (difference === null) return { tone: "neutral", text: "Not comparable" };
+  if (low === null || high === null) return { tone: "neutral", text: "Too few runs" };
+  if (low <= 0 && high >= 0) return { tone: "neutral", text: "No clear change" };
+  return { tone: high < 0 === lowerIsBetter ? "good" : "bad", text: high < 0 ? "Lower" : "Higher" };
+}
+
+/** @param {number} value @param {Measure} measure */
+const signed = (value, { style }) => (value < 0 ? "−" : value > 0 ? "+" : "") + style(Math.abs(value));
+
+/** @param {Api.Change} change @param {Measure} measure */
+export function size({ relative, difference }, measure) {
+  if (difference === null) return format.none;
+  return relative === null ? signed(difference, measure) : format.signedPercent(relative).replace("-", "−");
+}
+
+/** @param {Api.Change} change @param {Measure} measure */
+export const means = ({ baseline, candidate }, { style }) => `${style(baseline)} → ${style(candidate)}`;
+
+/** @param {Api.Change} change @param {Measure} measure */
+export const interval = ({ differenceLow: low, differenceHigh: high }, measure) =>
+  low === null || high === null ? "" : `${signed(low, measure)} to ${signed(high, measure)}`;
+
+/** The interval and the difference as fractions of the baseline. @param {Api.Change} change */
+function relativeBounds({ baseline, difference, differenceLow, differenceHigh }) {
+  if (!baseline || difference === null) return [];
+  return [differenceLow ?? difference, difference, differenceHigh ?? difference].map((value) => value / Math.abs(baseline));
+}
+
+/** Gives a function that draws intervals on a scale that fits all of these changes, with zero in the middle. @param {Api.Change[]} changes */
+export function intervalPlots(changes) {
+  const reach = changes.flatMap(relativeBounds).reduce((most, bound) => Math.max(most, Math.abs(bound)), 0.05) * 1.1;
+  /** @param {Api.Change} change */
+  return (change) => {
+    const [low, middle, high] = relativeBounds(change).map((bound) => 0.5 + bound / reach / 2);
+    const marks = middle !== undefined && [
+      h("i", { style: { left: extent(low), width: extent(high - low) } }),
+      h("b", { style: { left: extent(middle) } }),
+    ];
+    return h("div.interval", { "aria-hidden": true }, marks);
+  };
+}

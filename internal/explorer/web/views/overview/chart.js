@@ -1,0 +1,179 @@
+import { fill, h, onResize } from "../../lib/dom.js";
+import * as format from "../../lib/format.js";
+import { change, go, linkTo } from "../../lib/route.js";
+import uPlot from "../../third-party/uplot.js";
+import { between } from "../../ui/range.js";
+import { bucketsOf } from "./series.js";
+
+/** @import { Series } from "./series.js" */
+
+/**
+ * @typedef {object} Chart
+ * @property {string} title
+ * @property {Api.Metrics} metrics
+ * @property {Series[]} series
+ * @property {(value: number | null) => string} style
+ * @property {boolean} [lines] Lines in place of stacked bars, for what does not add up.
+ * @property {Changes} [filter] Chooses the traces of the whole chart.
+ * @property {(bucket: number) => string} [remark]
+ */
+
+const height = 190;
+const leastDragPx = 6;
+const maxPoints = 30;
+
+/**
+ * A chart over time. A click or Enter opens the traces of a bucket, and a drag narrows the time range.
+ * @param {Chart} chart @param {AbortSignal} signal
+ */
+export function timeChart(chart, signal) {
+  const { title, metrics, series, style, lines, filter, remark } = chart;
+  if (series.every(({ values }) => !values.some(Boolean))) return h("p.chart-empty", "Nothing to chart in this range");
+  const buckets = bucketsOf(metrics);
+  const heights = lines ? series.map(({ values }) => values) : stacked(series);
+  const swatches = series.map(swatch);
+  const tooltip = h("div.tooltip", { hidden: true, role: "status" });
+  const label = `${title}. Arrow keys choose a time, and Enter opens its traces.`;
+  const area = h("div.chart", { tabindex: 0, role: "group", "aria-label": label, onkeydown, onblur: () => point(-1) });
+  /** @type {uPlot | undefined} */
+  let plot;
+
+  /** The bucket under the cursor, and the series there if any. @param {uPlot} u */
+  function pointedAt(u) {
+    const { idx, top = -1 } = u.cursor;
+    if (idx === null || idx === undefined) return null;
+    const value = u.posToVal(top, "y");
+    const distances = heights.map((values) => Math.abs((values[idx] ?? Infinity) - value));
+    const index = lines ? distances.indexOf(Math.min(...distances)) : heights.findIndex((tops) => value <= (tops[idx] ?? 0));
+    return { bucket: idx, series: top > 0 && series[index]?.values[idx] ? series[index] : null };
+  }
+
+  /** @param {uPlot} u */
+  function describe(u) {
+    const at = pointedAt(u);
+    tooltip.hidden = !at;
+    if (!at) return;
+    const rows = series
+      .filter(({ values }) => values[at.bucket])
+      .map((each) =>
+        h(each === at.series ? "li.pointed" : "li", swatch(each), h("span", each.label), h("b", style(each.values[at.bucket]))),
+      );
+    const { start, end } = buckets[at.bucket];
+    const note = remark?.(at.bucket) || (rows.length === 0 && "Nothing here");
+    fill(
+      tooltip,
+      h("p", `${format.minute(start)} – ${end - start < 8e7 ? format.clock(end) : format.minute(end)}`),
+      h("ul", rows),
+      note && h("p", note),
+    );
+    const left = u.cursor.left ?? 0;
+    tooltip.style.left = `${left}px`;
+    tooltip.classList.toggle("flipped", left > u.over.clientWidth / 2);
+  }
+
+  function openTraces() {
+    const at = plot && pointedAt(plot);
+    if (!at) return;
+    const { start, end } = buckets[at.bucket];
+    const range = between(Math.max(start, Date.parse(metrics.from)), Math.min(end, Date.parse(metrics.to)));
+    go(linkTo("traces", { ...range, ...filter, ...at.series?.filter }));
+  }
+
+  /** @param {number} bucket */
+  const point = (bucket) => plot?.setCursor({ left: bucket < 0 ? -10 : plot.valToPos(plot.data[0][bucket], "x"), top: 0 });
+
+  /** @param {KeyboardEvent} event */
+  function onkeydown(event) {
+    const [at, last] = [plot?.cursor.idx ?? buckets.length, buckets.length - 1];
+    const next = { ArrowLeft: Math.max(at - 1, 0), ArrowRight: Math.min(at + 1, last), Home: 0, End: last, Escape: -1 }[
+      event.key
+    ];
+    if (event.key === "Enter") openTraces();
+    if (next === undefined) return;
+    event.preventDefault();
+    point(next);
+  }
+
+  function draw() {
+    // Bars are drawn from the tallest down, each over the one before.
+    const order = series.map((_, i) => i).reverse();
+    const times = buckets.map(({ start, end }) => (start + end) / 2);
+    /** @type {uPlot.Options} */
+    const options = {
+      ...frame(area, chart),
+      scales: { x: { range: [buckets[0].start, buckets[buckets.length - 1].end] }, y: { range: fromZero } },
+      series: [{}, ...order.map((i) => marks(swatches[i], lines))],
+      hooks: { setCursor: [describe], setSelect: [zoom] },
+    };
+    const u = new uPlot(options, [times, ...order.map((i) => heights[i])], area);
+    u.over.append(tooltip);
+    u.over.addEventListener("click", openTraces); // uPlot swallows the click that ends a drag
+    addEventListener("themechange", () => u.redraw(), { signal });
+    signal.addEventListener("abort", () => u.destroy());
+    return u;
+  }
+
+  onResize(area, signal, () => (plot ? plot.setSize({ width: area.clientWidth, height }) : (plot = draw())));
+  const legend = series.map((each, i) =>
+    h("a", { href: linkTo("traces", { ...filter, ...each.filter }) }, swatches[i], each.label),
+  );
+  return [area, h("div.legend", legend)];
+}
+
+/** @param {Series} series */
+const swatch = ({ color }) => h("i.swatch", { style: { background: color } });
+
+/** The top of each series in a stack. @param {Series[]} series */
+function stacked(series) {
+  let tops = series[0].values.map(() => 0);
+  return series.map(({ values }) => (tops = tops.map((top, i) => top + (values[i] ?? 0))));
+}
+
+/** @type {uPlot.Range.Function} */
+const fromZero = (_, __, max) => [0, max * 1.08];
+
+/** @param {uPlot} u */
+function zoom(u) {
+  const { left, width } = u.select;
+  if (width >= leastDragPx) change(between(u.posToVal(left, "x"), u.posToVal(left + width, "x")));
+}
+
+/** A canvas knows no CSS, so it takes its colours from elements. @param {HTMLElement} swatch @param {boolean} [lines] @returns {uPlot.Series} */
+function marks(swatch, lines) {
+  const color = () => getComputedStyle(swatch).backgroundColor;
+  if (!lines) return { fill: color, width: 0, points: { show: false }, paths: uPlot.paths.bars?.({ size: [0.76, 48] }) };
+  /** A line joins the buckets that have a value. Where they are few, each is marked. @type {uPlot.Series.Points.Show} */
+  const sparse = ({ data }, index) => [...data[index]].filter((value) => value !== null).length <= maxPoints;
+  return { stroke: color, width: 1.25, spanGaps: true, points: { show: sparse, size: 5, fill: color } };
+}
+
+/** @param {HTMLElement} area @param {Chart} chart @returns {Omit<uPlot.Options, "series">} */
+function frame(area, { style }) {
+  const css = getComputedStyle(area);
+  const axis = { stroke: () => css.color, font: `11px ${css.fontFamily}`, ticks: { show: false } };
+  const midnight = (/** @type {number} */ time) => format.clock(time) === "00:00";
+  return {
+    width: area.clientWidth,
+    height,
+    ms: 1,
+    padding: [8, 8, 0, 0],
+    legend: { show: false },
+    cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: leastDragPx } },
+    axes: [
+      {
+        ...axis,
+        size: 26,
+        space: 72,
+        grid: { show: false },
+        values: (_, times) => times.map((time) => (midnight(time) ? format.day : format.clock)(time)),
+      },
+      {
+        ...axis,
+        size: 58,
+        space: 36,
+        grid: { stroke: () => css.borderColor, width: 1 },
+        values: (_, values) => values.map((value) => (value === 0 ? "0" : format.tick(style(value)))),
+      },
+    ],
+  };
+}
