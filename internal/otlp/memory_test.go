@@ -74,7 +74,7 @@ func TestExtremeRequestsFitInAGigabyte(t *testing.T) {
 		_, status, _ := strings.Cut(string(check(os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid)))), "VmHWM:")
 		var kib int
 		check(fmt.Sscan(status, &kib))
-		if t.Logf("%d MiB after %s", kib>>10, after); kib<<10 > 1e9 {
+		if t.Logf("%d MiB after %s", kib>>10, after); kib > 1<<20 {
 			t.Errorf("too much memory after %s", after)
 		}
 	}

@@ -75,7 +75,7 @@ func readCells(tx *transaction, rows *scope, a *query.Aggregate, condition strin
 		out.add("coalesce("+rows.attribute(attribute, groupingPart)+", '')", &values[len(a.GroupBy.Fields)+i])
 	}
 	if length := a.GroupBy.Step.Milliseconds(); length > 0 {
-		out.add(fmt.Sprintf("%s::BIGINT // %d * %[2]d", rows.numberOf(query.Start), length), &step)
+		out.add(fmt.Sprintf("%s // %d * %[2]d", rows.numberOf(query.Start), length), &step)
 	}
 	groups := []string{"()"}
 	for i := range out.expressions {
@@ -159,7 +159,7 @@ func (o *outputs) measure(rows *scope, measures query.Measures) func() *query.Pa
 }
 
 func (o *outputs) distribution(rows *scope, series query.Series) func() query.Distribution {
-	value := rows.numberOf(series.Number)
+	value := rows.numberOf(series.Number) + "::DOUBLE"
 	if series.Number == "" {
 		value = rows.attribute(series.Attribute, numberPart)
 	}

@@ -91,7 +91,7 @@ func (m *rowMaker) spanRows(yield func([]driver.Value) bool) {
 			m.addFigures(span.Usage, span.Cost)
 			keys := sortedKeys(span.Record.Attributes)
 			m.row = append(m.row, packAttributes(span.Record.Attributes, keys), []byte(query.GroupOf(keys...)),
-				span.Record.SpanID, int64(position), float64(t.Start.UnixMilli()), t.hasContent(position),
+				span.Record.SpanID, int64(position), t.Start.UnixMilli(), t.hasContent(position),
 				m.labels.add(span.User.ID), m.labels.add(span.User.Name), m.labels.add(span.Agent.Name))
 			if !yield(m.row) {
 				return
@@ -114,7 +114,7 @@ func (m *rowMaker) begin(id int64, row query.Row, fields []query.Field, record *
 		m.err = err
 	}
 	m.resources[resource] = record.Resource
-	m.row = append(m.row[:0], id, resource)
+	m.row = append(m.row[:0], id, resource, row.Start().UnixMilli())
 	for _, field := range fields {
 		m.row = append(m.row, m.labels.add(row.Field(field)))
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"spangraph/internal/query"
+	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
 )
 
@@ -96,7 +97,7 @@ func (s *scope) within(table string) string {
 		return condition
 	}
 	return fmt.Sprintf("%s AND %s.%s >= %s AND %[2]s.%[3]s < %[5]s", condition, table, s.timed,
-		s.number(float64(s.period.From.UnixMilli())), s.number(float64(s.period.To.UnixMilli())))
+		s.bind(s.period.From.UnixMilli(), "BIGINT"), s.bind(s.period.To.UnixMilli(), "BIGINT"))
 }
 
 func (s *scope) column(name string) string { return s.name + `."` + name + `"` }
@@ -109,7 +110,7 @@ func (s *scope) field(field query.Field) string {
 }
 
 func (s *scope) numberOf(number query.Number) string {
-	if slices.Contains(numbers, number) {
+	if number == query.Start || slices.Contains(numbers, number) {
 		return s.column(string(number))
 	}
 	return "NULL::DOUBLE"
@@ -127,7 +128,7 @@ func (s *scope) condition(filter query.Filter) string {
 	case query.Not:
 		return "NOT (" + s.condition(f.Filter) + ")"
 	case query.In:
-		return s.oneOf(s.field(f.Field), columnTexts(f.Values))
+		return s.in(f)
 	case query.Prefix:
 		return s.prefix(s.field(f.Field), f.Text)
 	case query.Compare:
@@ -170,6 +171,19 @@ func combine(filters []query.Filter, compile func(query.Filter) string, operator
 }
 
 func orFalse(condition string) string { return "coalesce(" + condition + ", false)" }
+
+func (s *scope) in(filter query.In) string {
+	condition := s.oneOf(s.field(filter.Field), columnTexts(filter.Values))
+	if filter.Field != query.TraceID || len(s.spaces) != 1 || len(filter.Values) == 0 {
+		return condition
+	}
+	// The chunks' ids tell DuckDB which row groups to read, as random trace ids cannot.
+	hashes := make([]int64, len(filter.Values))
+	for i, id := range filter.Values {
+		hashes[i] = hashOf(trace.Ref{Space: s.spaces[0], TraceID: id})
+	}
+	return fmt.Sprintf("(%s AND %s IN (SELECT id FROM chunks WHERE %s))", condition, s.column("trace"), among("hash", hashes))
+}
 
 // columnTexts leaves out the empty text, which matches nothing.
 func columnTexts(values []string) (texts []string) {

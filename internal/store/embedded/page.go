@@ -38,7 +38,8 @@ func (s *Store) FindSpans(ctx context.Context, page query.Page) ([]query.Positio
 // FindTraces implements store.Reader.
 func (s *Store) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trace.Summary], error) {
 	t := trace.Summary{Ref: trace.Ref{Space: page.Space}}
-	var start, errorCount float64
+	var start int64
+	var errorCount float64
 	var cost costTargets
 	return find(ctx, s, page, projection[trace.Summary]{
 		subject: query.Traces,
@@ -51,7 +52,7 @@ func (s *Store) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[tr
 			&errorCount, &t.Conversation, &t.Title, &t.AgentKey, &t.UserKey, &t.SoleUserKey,
 		}, usageTargets(&t.Usage), cost.targets()),
 		scanned: func(tx *transaction) (trace.Summary, error) {
-			t.Start, t.ErrorCount, t.Cost = time.UnixMilli(int64(start)).UTC(), int(errorCount), cost.cost()
+			t.Start, t.ErrorCount, t.Cost = time.UnixMilli(start).UTC(), int(errorCount), cost.cost()
 			err := tx.expand(&t.Name, &t.Service, &t.Conversation, &t.AgentKey, &t.UserKey, &t.SoleUserKey)
 			return t, err
 		},
@@ -130,9 +131,9 @@ func (s *scope) after(order query.Order, position *query.Position) string {
 	if order.Descending {
 		onwards = "<="
 	}
-	later := fmt.Sprintf("%s %s %s AND (%[1]s <> %[3]s OR %s)", value, onwards, s.number(position.Value), laterID)
-	if order.By == query.Start { // never null, and without the OR DuckDB skips the row groups before the position
-		return later
+	if whole := int64(position.Value); order.By == query.Start && float64(whole) == position.Value {
+		// In this form, DuckDB skips the row groups before the position.
+		return fmt.Sprintf("%s %s %s AND (%[1]s <> %[3]s OR %s)", value, onwards, s.bind(whole, "BIGINT"), laterID)
 	}
-	return "(" + value + " IS NULL OR " + later + ")"
+	return fmt.Sprintf("(%s IS NULL OR %[1]s %s %s AND (%[1]s <> %[3]s OR %s))", value, onwards, s.number(position.Value), laterID)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // derivedVersion goes up when the derived tables, or what package query gives for them, change.
-const derivedVersion = 1
+const derivedVersion = 2
 
 // keptSchema holds what was received, which is all that the format version covers.
 //
@@ -34,14 +34,15 @@ CREATE TABLE IF NOT EXISTS chunks (
 // traceTables are the derived tables whose column "trace" is the id of one of the trace's chunks.
 var traceTables = []string{"traces", "spans", "texts", "stale"}
 
-// The fields and numbers have a column each, in this order.
+// The fields and numbers have a column each, in this order. Start is apart as a whole number, by
+// which alone DuckDB can read the newest row groups first and skip the rest.
 var (
 	traceFields = []query.Field{
 		query.Space, query.TraceID, query.Service, query.Name, query.Status, query.Agent, query.User, query.SoleUser, query.Conversation,
 	}
 	spanFields = append(traceFields[:len(traceFields):len(traceFields)],
 		query.Kind, query.ErrorType, query.Model, query.RequestModel, query.Provider, query.Tool)
-	numbers = []query.Number{query.Start, query.End, query.Duration, query.TotalTokens, query.Cost, query.ErrorCount}
+	numbers = []query.Number{query.End, query.Duration, query.TotalTokens, query.Cost, query.ErrorCount}
 )
 
 const figureColumns = `input BIGINT, output BIGINT, cache_read BIGINT, cache_write BIGINT, reasoning BIGINT,
@@ -54,9 +55,9 @@ func derivedSchema() string {
 CREATE OR REPLACE TABLE traces (` + rowColumns(traceFields) + `,
 	duration_ns BIGINT, has_root BOOLEAN, span_count BIGINT, model_calls BIGINT, tool_calls BIGINT, title VARCHAR NOT NULL);
 CREATE OR REPLACE TABLE spans (` + rowColumns(spanFields) + `,
-	keys BLOB, span_id VARCHAR NOT NULL, position BIGINT, trace_start DOUBLE, has_content BOOLEAN,
+	keys BLOB, span_id VARCHAR NOT NULL, position BIGINT, trace_start BIGINT, has_content BOOLEAN,
 	user_id VARCHAR NOT NULL, user_name VARCHAR NOT NULL, agent_name VARCHAR NOT NULL);
-CREATE OR REPLACE TABLE texts (trace BIGINT, position BIGINT, space VARCHAR, start DOUBLE, trace_start DOUBLE,
+CREATE OR REPLACE TABLE texts (trace BIGINT, position BIGINT, space VARCHAR, start BIGINT, trace_start BIGINT,
 	text VARCHAR NOT NULL USING COMPRESSION zstd);
 CREATE OR REPLACE TABLE resources (id BIGINT, attributes VARCHAR NOT NULL);
 CREATE OR REPLACE TABLE labels (id BIGINT, text VARCHAR NOT NULL);
@@ -66,7 +67,7 @@ CREATE OR REPLACE TABLE stale (trace BIGINT, space VARCHAR, trace_id VARCHAR, si
 // rowColumns are those that spans and traces share.
 func rowColumns(fields []query.Field) string {
 	var columns strings.Builder
-	columns.WriteString("trace BIGINT, resource BIGINT, ")
+	columns.WriteString("trace BIGINT, resource BIGINT, start BIGINT NOT NULL, ")
 	for _, field := range fields {
 		fmt.Fprintf(&columns, "%q VARCHAR NOT NULL, ", field)
 	}

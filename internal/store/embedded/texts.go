@@ -55,7 +55,7 @@ func (m *rowMaker) textRows(yield func([]driver.Value) bool) {
 	for _, t := range m.traces {
 		for position, span := range t.Spans[:t.readable] {
 			text := content.SearchText(span)
-			if text != "" && !yield([]driver.Value{t.id, int64(position), t.Space, float64(span.Start.UnixMilli()), float64(t.Start.UnixMilli()), text}) {
+			if text != "" && !yield([]driver.Value{t.id, int64(position), t.Space, span.Start.UnixMilli(), t.Start.UnixMilli(), text}) {
 				return
 			}
 		}
