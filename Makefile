@@ -7,32 +7,37 @@ GOLANGCI_LINT_VERSION := v2.15.0
 TOOLS := $(CURDIR)/.tools
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 VENV := $(TOOLS)/venv
+NOTEBOOK_VENV := $(TOOLS)/notebook
+EXAMPLE := examples/typescript
+NPM_INSTALLED := node_modules/.package-lock.json
 
 # The files that match a pattern, committed or not, less those that git ignores.
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 SHELL_SOURCES = $(shell grep -lE '^.!/.*\b(ba)?sh$$' $(call sources,scripts .ci '*.sh'))
 PYTHON_SOURCES = $(call sources,'*.py')
+NOTEBOOKS = $(call sources,'*.ipynb')
 
-.PHONY: test test-tools servers generate prices lint lint-go lint-shell lint-python
+.PHONY: test test-tools servers generate prices lint lint-go lint-shell lint-python lint-clients
 
 test: test-tools
 	scripts/with-servers go test -count=1 -timeout=30m $(TESTFLAGS) $(PACKAGES)
 
 # What the tests need besides the servers. DuckDB is linked with cgo.
-test-tools:
+test-tools: $(NOTEBOOK_VENV)/installed $(EXAMPLE)/$(NPM_INSTALLED) test/clients/$(NPM_INSTALLED)
 	@scripts/need gcc g++
 
 servers: test-tools
 	scripts/with-servers "$${SHELL:-sh}"
 
-generate:
+generate: $(EXAMPLE)/$(NPM_INSTALLED)
 	go tool gqlgen generate
+	npm --prefix $(EXAMPLE) run generate
 
 prices: $(VENV)/installed
 	$(VENV)/bin/python scripts/prices.py >$(TOOLS)/builtin.yaml
 	mv $(TOOLS)/builtin.yaml internal/pricing/builtin.yaml
 
-lint: lint-go lint-shell lint-python
+lint: lint-go lint-shell lint-python lint-clients
 
 lint-go: $(GOLANGCI_LINT)
 	@scripts/need gcc g++
@@ -43,15 +48,25 @@ lint-shell:
 	shellcheck $(SHELL_SOURCES)
 
 lint-python: $(VENV)/installed
-	$(VENV)/bin/ruff check $(PYTHON_SOURCES)
-	$(VENV)/bin/ruff format --check $(PYTHON_SOURCES)
+	$(VENV)/bin/ruff check $(PYTHON_SOURCES) $(NOTEBOOKS)
+	$(VENV)/bin/ruff format --check $(PYTHON_SOURCES) $(NOTEBOOKS)
 	$(VENV)/bin/mypy --strict $(PYTHON_SOURCES)
+
+lint-clients: $(EXAMPLE)/$(NPM_INSTALLED) test/clients/$(NPM_INSTALLED)
+	npm --prefix $(EXAMPLE) run lint
+	npm --prefix test/clients run lint
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
+%/$(NPM_INSTALLED): %/package-lock.json
+	@scripts/need-node
+	npm --prefix $* ci --ignore-scripts
+
 $(VENV)/installed: scripts/requirements.txt
+$(NOTEBOOK_VENV)/installed: examples/requirements.txt
+$(VENV)/installed $(NOTEBOOK_VENV)/installed:
 	@python3 -c 'import ensurepip' 2>/dev/null || scripts/need :python3-venv
-	python3 -m venv --clear $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
 	touch $@
