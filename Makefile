@@ -17,14 +17,14 @@ SHELL_SOURCES = $(shell grep -lE '^.!/.*\b(ba)?sh$$' $(call sources,scripts .ci 
 PYTHON_SOURCES = $(call sources,'*.py')
 NOTEBOOKS = $(call sources,'*.ipynb')
 
-.PHONY: test test-tools servers generate prices lint lint-go lint-shell lint-python lint-clients
+.PHONY: test test-tools servers generate prices third-party lint lint-go lint-shell lint-python lint-clients lint-explorer
 
 test: test-tools
 	scripts/with-servers go test -count=1 -timeout=30m $(TESTFLAGS) $(PACKAGES)
 
 # What the tests need besides the servers. DuckDB is linked with cgo.
-test-tools: $(NOTEBOOK_VENV)/installed $(EXAMPLE)/$(NPM_INSTALLED) test/clients/$(NPM_INSTALLED)
-	@scripts/need gcc g++
+test-tools: $(NOTEBOOK_VENV)/installed $(EXAMPLE)/$(NPM_INSTALLED) test/clients/$(NPM_INSTALLED) $(NPM_INSTALLED)
+	@scripts/need gcc g++ chromium
 
 servers: test-tools
 	scripts/with-servers "$${SHELL:-sh}"
@@ -37,7 +37,10 @@ prices: $(VENV)/installed
 	$(VENV)/bin/python scripts/prices.py >$(TOOLS)/builtin.yaml
 	mv $(TOOLS)/builtin.yaml internal/pricing/builtin.yaml
 
-lint: lint-go lint-shell lint-python lint-clients
+third-party: $(NPM_INSTALLED)
+	scripts/third-party
+
+lint: lint-go lint-shell lint-python lint-clients lint-explorer
 
 lint-go: $(GOLANGCI_LINT)
 	@scripts/need gcc g++
@@ -56,8 +59,15 @@ lint-clients: $(EXAMPLE)/$(NPM_INSTALLED) test/clients/$(NPM_INSTALLED)
 	npm --prefix $(EXAMPLE) run lint
 	npm --prefix test/clients run lint
 
+lint-explorer: $(NPM_INSTALLED)
+	npm run lint
+
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+$(NPM_INSTALLED): package-lock.json
+	@scripts/need node:nodejs npm
+	npm ci --ignore-scripts
 
 %/$(NPM_INSTALLED): %/package-lock.json
 	@scripts/need-node

@@ -119,7 +119,7 @@ func (c *devCommand) welcome(addresses server.Addresses, dir, token string) {
 
 	line := func(label, text string) { fmt.Printf("  %-10s %s\n", label, text) }
 	fmt.Print("\nspangraph is ready. Ctrl-C stops it.\n\n")
-	line("Open", "http://"+addresses.API+"/graphiql#token="+token)
+	line("Open", "http://"+addresses.API+"/#token="+token)
 	line("GraphQL", "http://"+addresses.API+"/graphql")
 	if addresses.OTLPHTTP != "" {
 		line("OTLP/HTTP", "http://"+addresses.OTLPHTTP)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/klauspost/compress/gzhttp"
 
+	"spangraph/internal/explorer"
 	"spangraph/internal/server/graphiql"
 )
 
@@ -23,8 +24,9 @@ func (s *Server) routes() http.Handler {
 		}
 	}
 	mount("graphql", s.withCORS(http.HandlerFunc(s.serveGraphQL)), "/graphql")
+	mount("mcp", s.withCORS(compress(s.mcpHandler())), "/mcp")
 	mount("graphiql", compress(graphiql.Handler()), "GET /graphiql", "GET /graphiql/")
-	mount("home", http.RedirectHandler("/graphiql", http.StatusFound), "GET /{$}")
+	mount("explorer", compress(explorer.Handler()), "GET /{$}", "GET /explorer/")
 	s.mountProbes(mux)
 	return mux
 }
