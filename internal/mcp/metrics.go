@@ -60,13 +60,17 @@ func planMetrics(arguments object) plan {
 		finish: func(a *answer) {
 			a.enter("space", "metrics")
 			attributes.rename(at[object](a.Data, "total"))
-			for _, row := range at[[]any](a.Data, "rows") {
+			rows := at[[]any](a.Data, "rows")
+			filled := slices.DeleteFunc(rows, func(row any) bool { return at[json.Number](row, "stats", "count") == "0" })
+			if a.Data["rows"] = filled; len(filled) < len(rows) && a.Data["interval"] != nil {
+				a.note("Buckets with a count of 0 are left out.")
+			}
+			for _, row := range filled {
 				attributes.rename(at[object](row, "key"))
 				attributes.rename(at[object](row, "stats"))
 			}
 			if at[json.Number](a.Data, "total", "count") == "0" {
 				a.noteNoMatch()
-				delete(a.Data, "rows")
 			}
 			if arguments["groupBy"] == nil {
 				delete(a.Data, "rows") // its one row is the total
