@@ -13,6 +13,7 @@ import (
 	"spangraph/internal/corpus"
 	"spangraph/internal/testenv"
 	"spangraph/test/harness"
+	"spangraph/test/panels"
 )
 
 var corpusEnd = time.Date(2026, time.October, 8, 0, 0, 0, 0, time.UTC)
@@ -45,7 +46,7 @@ func TestMessyWeek(t *testing.T) {
 		client := week.client(t, backend.Server)
 		t.Run("tokens by model", func(t *testing.T) { week.expectTokensByModel(t, client) })
 		t.Run("dashboard", func(t *testing.T) {
-			expectDashboard(t, client.Query(t, operation(t, "dashboard.graphql")), dashboardOfLedger(week.ledger, corpusEnd))
+			panels.Expect(t, client.Query(t, operation(t, "dashboard.graphql")), panels.OfLedger(week.ledger, corpusEnd.Add(-7*day), corpusEnd))
 		})
 		t.Run("owners", func(t *testing.T) { week.checkOwners(t, client) })
 		t.Run("lists", func(t *testing.T) { week.checkLists(t, client) })
@@ -59,9 +60,9 @@ func TestMessyWeek(t *testing.T) {
 	t.Run("elasticsearch", func(t *testing.T) {
 		week := check(t, harness.Elasticsearch(t, prices...))
 		t.Run("plain ES|QL counts too much", func(t *testing.T) {
-			plain, truth := dashboardByESQL(t, week.space, between(corpusEnd.Add(-7*day), corpusEnd)), dashboardOfLedger(week.ledger, corpusEnd)
+			plain, truth := dashboardByESQL(t, week.space, corpusEnd.Add(-7*day), corpusEnd), panels.OfLedger(week.ledger, corpusEnd.Add(-7*day), corpusEnd)
 			for _, number := range []int{1, 2, 3, 7, 13, 19} {
-				if key := point("", time.Time{}); plain[number][key] <= truth[number][key] {
+				if plain.Single(number) <= truth.Single(number) {
 					t.Errorf("panel %d: ES|QL gives %v and the ledger %v, so the corpus tests nothing", number, plain[number], truth[number])
 				}
 			}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"spangraph/internal/store/storetest/indexer"
 	"spangraph/internal/testenv"
 	"spangraph/internal/trace"
 	"spangraph/test/harness"
@@ -138,25 +139,15 @@ func TestPrivacySettings(t *testing.T) {
 		t.Run("elasticsearch with "+mode+" _source", func(t *testing.T) {
 			space := testenv.Space(t)
 			stream := "traces-agent_builder.otel-" + space
-			setSourceMode(t, stream, mode)
+			if err := (indexer.Indexer{URL: testenv.Elasticsearch(t)}).SetSourceMode(t.Context(), space, mode); err != nil {
+				t.Fatal(err)
+			}
 			check(t, harness.Elasticsearch(t), space)
 			// Only a stored _source keeps the timestamp in the form that was sent.
-			kept := elasticsearchRequest(t, http.MethodGet, "/"+stream+"/_search?size=1", "").Get(`hits.hits.0._source.\@timestamp`).Str
+			kept := harness.AskElasticsearch(t, http.MethodGet, "/"+stream+"/_search?size=1", nil).Get(`hits.hits.0._source.\@timestamp`).Str
 			if strings.HasSuffix(kept, "Z") != (mode == "synthetic") {
 				t.Errorf("a timestamp came back as %q, so _source is not %s", kept, mode)
 			}
 		})
 	}
-}
-
-// setSourceMode gives a stream that does not exist yet a template of its own.
-func setSourceMode(t *testing.T, stream, mode string) {
-	t.Helper()
-	template := elasticsearchRequest(t, http.MethodPost, "/_index_template/_simulate_index/"+stream, "").Get("template")
-	settings := template.Get("settings.index").Value().(object)
-	settings["mapping.source.mode"] = mode
-	elasticsearchRequest(t, http.MethodPut, "/_index_template/"+stream, jsonText(object{
-		"index_patterns": []string{stream}, "priority": 500, "data_stream": object{},
-		"template": object{"settings": settings, "mappings": template.Get("mappings").Value()},
-	}))
 }

@@ -57,13 +57,23 @@ func (c Client) With(variables Variables) Client {
 // Post gives the whole reply, with its errors and extensions.
 func (c Client) Post(t testing.TB, query string) gjson.Result {
 	t.Helper()
+	reply := c.Send(t, query)
+	if !json.Valid(reply) {
+		t.Fatalf("the reply is no JSON: %.300s", reply)
+	}
+	return gjson.ParseBytes(reply)
+}
+
+// Send gives the reply unread, for callers that time it.
+func (c Client) Send(t testing.TB, query string) []byte {
+	t.Helper()
 	body := c.send(t, query, "application/json")
 	defer body.Close()
 	reply, err := io.ReadAll(body)
-	if err != nil || !json.Valid(reply) {
-		t.Fatalf("the reply is no JSON: %v: %.300s", err, reply)
+	if err != nil {
+		t.Fatal(err)
 	}
-	return gjson.ParseBytes(reply)
+	return reply
 }
 
 // Query gives the data of a reply that must have no errors.
@@ -82,7 +92,11 @@ func Data(t testing.TB, reply gjson.Result) gjson.Result {
 }
 
 func (c Client) params(query string) map[string]any {
-	return map[string]any{"query": query, "operationName": c.Operation, "variables": c.Variables}
+	params := map[string]any{"query": query, "variables": c.Variables}
+	if c.Operation != "" {
+		params["operationName"] = c.Operation
+	}
+	return params
 }
 
 func (c Client) send(t testing.TB, query, accept string) io.ReadCloser {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -54,7 +55,11 @@ func Run(t testing.TB, args ...string) {
 }
 
 // Server is a running dev or serve command.
-type Server struct{ URL string }
+type Server struct {
+	URL  string
+	Stop func() // before the test ends
+	pid  int
+}
 
 // Start runs dev or serve on a free loopback port until the test ends, and returns once it is ready.
 // If the test fails, the server's output is logged.
@@ -73,7 +78,7 @@ func Start(t testing.TB, args ...string) *Server {
 		exit = cmd.Wait()
 		close(ended)
 	}()
-	t.Cleanup(func() {
+	stop := sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM) // fails if it has ended already
 		defer time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() }).Stop()
 		if <-ended; exit != nil {
@@ -83,15 +88,16 @@ func Start(t testing.TB, args ...string) *Server {
 			t.Logf("the end of the server's output:\n%s", output.Bytes()[max(output.Len()-2000, 0):])
 		}
 	})
+	t.Cleanup(stop)
 
-	server := &Server{URL: "http://" + address}
+	server := &Server{URL: "http://" + address, Stop: stop, pid: cmd.Process.Pid}
 	for deadline := time.After(Patience); !server.ready(); {
 		select {
 		case <-ended:
 			t.Fatal("the server ended before it was ready")
 		case <-deadline:
 			t.Fatal("the server never became ready")
-		case <-time.After(20 * time.Millisecond):
+		case <-time.After(5 * time.Millisecond):
 		}
 	}
 	return server

@@ -1,0 +1,218 @@
+package bench
+
+import (
+	"fmt"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
+
+	"spangraph/internal/corpus"
+	"spangraph/internal/store/storetest/fixture"
+	"spangraph/internal/store/storetest/indexer"
+	"spangraph/internal/testenv"
+	"spangraph/test/harness"
+	"spangraph/test/panels"
+)
+
+func BenchmarkElasticsearch(b *testing.B) {
+	b.Run("100000", func(b *testing.B) { newCluster(b, 100_000, "clean", 9).measure(0) })
+	b.Run("1000000", func(b *testing.B) { newCluster(b, 1_000_000, "clean", 9).measure(20) })
+	for _, variant := range []string{"messy", "doubled"} {
+		b.Run(variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 9).dashboards() })
+	}
+}
+
+func TestElasticsearch(t *testing.T) { newCluster(t, 6000, "messy", 1).measure(2) }
+
+// cluster is a space of Elasticsearch with a server and an empty Redis before it.
+type cluster struct {
+	tb        testing.TB
+	label     string
+	runs      int
+	space     string
+	ledger    []corpus.Round
+	server    *harness.Server
+	cache     *redis.Client
+	windows   slider
+	dashboard string
+}
+
+func newCluster(tb testing.TB, spans int, variant string, runs int) *cluster {
+	// An eighth day leaves the window room to slide, with data under both its edges.
+	options := corpusOf(fmt.Sprintf("bench_%d_%s", spans, variant), spans*8/7)
+	options.Days, options.Messy, options.Doubled = 8, variant == "messy", variant == "doubled"
+	c := &cluster{
+		tb: tb, label: fmt.Sprintf("Elasticsearch, %d %s spans: ", spans, variant), runs: runs, space: options.Space,
+		windows: slider{corpusEnd.Add(-11*time.Hour - 27*time.Minute)}, dashboard: string(fixture.Read(tb, "operations/dashboard.graphql")),
+	}
+	c.index(options)
+
+	cache := testenv.StartRedis(tb).URL
+	address, err := redis.ParseURL(cache)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	c.cache = redis.NewClient(address)
+	tb.Cleanup(func() { _ = c.cache.Close() })
+	started := timed(func() {
+		c.server = harness.Start(tb, "serve", "--elasticsearch", testenv.Elasticsearch(tb), "--redis", cache)
+	})
+	report(tb, c.label+"start-up", "%10s", ms(started))
+	return c
+}
+
+func (c *cluster) stream() string { return "traces-agent_builder.otel-" + c.space }
+
+// index leaves a stream as it is if an earlier run filled it.
+func (c *cluster) index(options corpus.Options) {
+	var documents int64
+	for batch, rounds := range corpus.Batches(options) {
+		c.ledger, documents = append(c.ledger, rounds...), documents+int64(len(batch.Records))
+	}
+	switch held := harness.AskElasticsearch(c.tb, http.MethodGet, "/"+c.stream()+"/_count?ignore_unavailable=true", nil).Get("count").Int(); held {
+	case documents:
+	case 0:
+		if _, err := corpus.Write(c.tb.Context(), indexer.Indexer{URL: testenv.Elasticsearch(c.tb)}, options); err != nil {
+			c.tb.Fatal(err)
+		}
+		// Merges that run on would slow whichever side is measured first.
+		for harness.AskElasticsearch(c.tb, http.MethodGet, "/"+c.stream()+"/_stats/merge", nil).Get("_all.total.merges.current").Int() > 0 {
+			time.Sleep(time.Second)
+		}
+	default:
+		c.tb.Fatalf("%s holds %d documents and not %d; use a new Elasticsearch", c.stream(), held, documents)
+	}
+}
+
+func (c *cluster) measure(viewers int) {
+	c.dashboards()
+	if viewers > 0 {
+		c.viewers(viewers)
+	}
+	r := newReads(c.tb, c.server, c.space, c.ledger, c.windows.to)
+	c.beside("a page of traces", 5*c.runs, func() func() { return r.ask("TracePage") }, c.pageDirectly)
+	c.beside("one trace", 5*c.runs, func() func() { return r.ask("OneTrace") }, func() func() { return c.traceDirectly(r.nextRound()) })
+	for _, name := range []string{"TokensByModel", "LatencySeries", "SessionPage"} {
+		var check func()
+		c.emptyCache()
+		cold := timed(func() { check = r.ask(name) })
+		check()
+		report(c.tb, c.label+name, "%10s warm, %s cold", ms(median(c.runs, func() func() { return r.ask(name) })), ms(cold))
+	}
+	report(c.tb, c.label+"peak memory", "%d MB", c.server.PeakMemory()/1e6)
+}
+
+// beside lets both sides warm Elasticsearch's compiler before either is timed.
+func (c *cluster) beside(work string, runs int, ours, baseline func() func()) {
+	median(runs, ours)
+	median(runs, baseline)
+	compare(c.tb, c.label+work, median(runs, ours), median(runs, baseline))
+}
+
+func (c *cluster) emptyCache() {
+	if err := c.cache.FlushAll(c.tb.Context()).Err(); err != nil {
+		c.tb.Fatal(err)
+	}
+}
+
+func (c *cluster) dashboards() {
+	client := c.server.Reader(c.tb, c.space)
+	ours := func() func() { return c.askDashboard(client, c.windows.next()) }
+	cold := median(c.runs/3+1, func() func() {
+		c.emptyCache()
+		return ours()
+	})
+	baseline := median(c.runs, func() func() { return c.dashboardDirectly(c.windows.next()) })
+	compare(c.tb, c.label+"dashboard, warm", median(c.runs, ours), baseline)
+	compare(c.tb, c.label+"dashboard, empty cache", cold, baseline)
+	report(c.tb, c.label+"peak memory so far", "%d MB", c.server.PeakMemory()/1e6)
+}
+
+func (c *cluster) askDashboard(client harness.Client, w window) (check func()) {
+	reply := client.With(w.variables()).With(harness.Variables{"space": c.space}).Send(c.tb, c.dashboard)
+	return func() {
+		panels.Expect(c.tb, harness.Data(c.tb, gjson.ParseBytes(reply)), panels.OfLedger(c.ledger, w.from, w.to))
+	}
+}
+
+// dashboardDirectly runs the plain ES|QL, four panels at a time. Its figures are wrong on messy data.
+func (c *cluster) dashboardDirectly(w window) (check func()) {
+	statements := panels.Statements(c.tb, c.space, w.from, w.to)
+	replies := make([]gjson.Result, len(statements))
+	var group errgroup.Group
+	group.SetLimit(4)
+	for i, statement := range statements {
+		group.Go(func() error {
+			replies[i] = harness.AskElasticsearch(c.tb, http.MethodPost, "/_query", statement)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return func() {
+		if d := panels.OfESQL(replies); d.Single(1) == 0 {
+			c.tb.Error("plain ES|QL found no tokens")
+		}
+	}
+}
+
+// viewers has each viewer load two dashboards, all at once.
+func (c *cluster) viewers(count int) {
+	const each = 2
+	all := func(ask func(harness.Client, window) func()) time.Duration {
+		checks := make([]func(), count*each)
+		var running sync.WaitGroup
+		took := timed(func() {
+			for viewer := range count {
+				client, windows := c.server.Reader(c.tb, c.space), [each]window{c.windows.next(), c.windows.next()}
+				running.Go(func() {
+					for i, w := range windows {
+						checks[viewer*each+i] = ask(client, w)
+					}
+				})
+			}
+			running.Wait()
+		})
+		for _, check := range checks {
+			check()
+		}
+		return took / time.Duration(len(checks))
+	}
+	compare(c.tb, fmt.Sprintf("%sdashboard, %d viewers, each", c.label, count),
+		all(c.askDashboard), all(func(_ harness.Client, w window) func() { return c.dashboardDirectly(w) }))
+}
+
+// pageDirectly finds the newest roots and then adds up their spans, with no regard for copies or doubles.
+func (c *cluster) pageDirectly() (check func()) {
+	w := c.windows.next()
+	roots := harness.AskElasticsearch(c.tb, http.MethodPost, "/_query", harness.Variables{
+		"query": "FROM " + c.stream() + ` | WHERE @timestamp >= ?from AND @timestamp < ?to AND parent_span_id IS NULL
+			| SORT @timestamp DESC | LIMIT 50 | KEEP trace_id, name, @timestamp, duration`,
+		"params": []harness.Variables{{"from": w.from}, {"to": w.to}},
+	})
+	sums := harness.AskElasticsearch(c.tb, http.MethodPost, "/_query", harness.Variables{
+		"query": "FROM " + c.stream() + ` | STATS spans = COUNT(*), errors = COUNT(*) WHERE status.code == "Error",
+			input = SUM(attributes.gen_ai.usage.input_tokens), output = SUM(attributes.gen_ai.usage.output_tokens),
+			cached = SUM(attributes.gen_ai.usage.cache_read.input_tokens) BY trace_id, attributes.gen_ai.request.model | LIMIT 10000`,
+		"filter": harness.Variables{"terms": harness.Variables{"trace_id": roots.Get("values.#.0").Value()}},
+	})
+	return func() {
+		if roots.Get("values.#").Int() != 50 || sums.Get("values.#").Int() < 50 {
+			c.tb.Error("plain ES|QL found no page")
+		}
+	}
+}
+
+func (c *cluster) traceDirectly(round *corpus.Round) (check func()) {
+	reply := harness.AskElasticsearch(c.tb, http.MethodPost, "/"+c.stream()+"/_search",
+		harness.Variables{"size": 1000, "query": harness.Variables{"term": harness.Variables{"trace_id": round.TraceID}}})
+	return func() {
+		if got := reply.Get("hits.hits.#").Int(); got < int64(round.Spans) {
+			c.tb.Errorf("the search found %d of %d spans", got, round.Spans)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"spangraph/internal/corpus"
+	"spangraph/internal/store"
+	"spangraph/test/harness"
+)
+
+func BenchmarkEmbedded(b *testing.B) {
+	var rival *phoenix
+	if url := os.Getenv("SPANGRAPH_BENCH_PHOENIX"); url != "" {
+		rival = newPhoenix(b, url, 100_000)
+	}
+	for spans := 100_000; spans <= *largest; spans *= 10 {
+		b.Run(fmt.Sprint(spans), func(b *testing.B) { embedded(b, spans, 15, rival) })
+	}
+}
+
+func TestEmbedded(t *testing.T) { embedded(t, 3000, 1, nil) }
+
+func embedded(tb testing.TB, spans, runs int, rival *phoenix) {
+	folder, address, size := tb.TempDir(), harness.FreeAddress(tb), fmt.Sprintf("embedded, %d spans: ", spans)
+	server := harness.Start(tb, "serve", "--data-dir", folder, "--otlp-http", address)
+	token := harness.Token(tb, []string{"*"}, "traces:write")
+	var ledger []corpus.Round
+	var took []time.Duration
+	for records := range batchesOf(corpusOf(store.DefaultSpace, spans), &ledger) {
+		body := protobufOf(tb, records, records[0].Resource)
+		took = append(took, timed(func() { export(tb, "http://"+address, token, body) }))
+	}
+	tenth := max(len(took)/10, 1)
+	first, last := rate(took[:tenth]), rate(took[len(took)-tenth:])
+	report(tb, size+"OTLP ingest", "%.0f spans/s; the last tenth at %.0f%% of the first", rate(took), 100*last/first)
+	if rival != nil {
+		report(tb, "", "against %.0f spans/s: %.0f times as fast", rival.ingestRate, rate(took)/rival.ingestRate)
+	}
+
+	r := newReads(tb, server, store.DefaultSpace, ledger, corpusEnd)
+	for _, name := range readNames {
+		ours := median(runs, func() func() { return r.ask(name) })
+		if rival != nil {
+			compare(tb, size+name, ours, median(runs, func() func() { return rival.ask(tb, name) }))
+		} else {
+			report(tb, size+name, "%10s", ms(ours))
+		}
+	}
+	report(tb, size+"peak memory", "%d MB", server.PeakMemory()/1e6)
+
+	server.Stop()
+	report(tb, size+"disk", "%d bytes a span", sizeOf(tb, folder)/int64(spans))
+	report(tb, size+"start-up", "%10s", ms(timed(func() { server = harness.Start(tb, "serve", "--data-dir", folder) })))
+	newReads(tb, server, store.DefaultSpace, ledger, corpusEnd).ask("TracePage")()
+	server.Stop()
+}
+
+func rate(batches []time.Duration) float64 {
+	var sum time.Duration
+	for _, took := range batches {
+		sum += took
+	}
+	return float64(len(batches)*batchSize) / sum.Seconds()
+}
+
+func sizeOf(tb testing.TB, folder string) (size int64) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
+}

@@ -1,0 +1,122 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"spangraph/internal/corpus"
+	"spangraph/internal/store"
+	"spangraph/internal/store/storetest/fixture"
+	"spangraph/internal/testenv"
+	"spangraph/test/harness"
+)
+
+func BenchmarkSoak(b *testing.B) { soakBoth(b, *soakFor, 20_000) }
+
+func TestSoak(t *testing.T) { soakBoth(t, 3*time.Second, 3000) }
+
+// soakBoth puts a mixed load on both stores side by side. Any error fails it.
+func soakBoth(tb testing.TB, length time.Duration, spans int) {
+	var running sync.WaitGroup
+	for name, start := range map[string]func(testing.TB, ...string) *harness.Backend{"embedded": harness.Embedded, "Elasticsearch": harness.Elasticsearch} {
+		s := &soak{tb: tb, name: name, space: testenv.Space(tb), metrics: harness.FreeAddress(tb)}
+		s.backend = start(tb, "--metrics-listen", s.metrics)
+		options := corpusOf(s.space, spans)
+		options.Messy = true
+		var err error
+		if s.ledger, err = corpus.Write(tb.Context(), s.backend.Writer, options); err != nil {
+			tb.Fatal(err)
+		}
+		defer running.Wait()
+		defer running.Go(func() { s.run(length) })
+	}
+}
+
+type soak struct {
+	tb                   testing.TB
+	name, space, metrics string
+	backend              *harness.Backend
+	ledger               []corpus.Round
+	requests, spans      atomic.Int64
+}
+
+func (s *soak) run(length time.Duration) {
+	ctx, stop := context.WithTimeout(s.tb.Context(), length)
+	defer stop()
+	r, client := newReads(s.tb, s.backend.Server, s.space, s.ledger, corpusEnd), s.backend.Reader(s.tb, s.space)
+	dashboard, seed := string(fixture.Read(s.tb, "operations/dashboard.graphql")), uint64(100)
+
+	var running sync.WaitGroup
+	repeat := func(pause time.Duration, work func()) {
+		running.Go(func() {
+			for ; ctx.Err() == nil && !s.tb.Failed(); time.Sleep(pause) {
+				work()
+				s.requests.Add(1)
+			}
+		})
+	}
+	repeat(20*time.Millisecond, func() { r.ask(readNames[r.asked%len(readNames)])() })
+	repeat(500*time.Millisecond, func() {
+		client.With(harness.Variables{"space": s.space}).Query(s.tb, dashboard)
+		client.Query(s.tb, `{ space { traces(filter: {text: "kettle"}, range: {from: "now-2m"}, first: 5) { nodes { input output findings { message } } } } }`)
+	})
+	// A listener comes, hears of new spans and leaves.
+	repeat(200*time.Millisecond, func() {
+		listener := &scoped{TB: s.tb}
+		defer listener.end()
+		next := client.Stream(listener, `subscription { traceUpdated { traceId spanCount } }`)
+		seed++
+		s.sendLive(corpus.Options{Space: s.space, Spans: 100, Content: 0.5, Seed: seed, Messy: true, End: time.Now()})
+		next()
+	})
+
+	var memory, goroutines []float64
+	for ; ctx.Err() == nil; time.Sleep(length / 100) {
+		gauges := harness.Gauges(s.tb, s.metrics)
+		memory, goroutines = append(memory, gauges["process_resident_memory_bytes"]/1e6), append(goroutines, gauges["go_goroutines"])
+	}
+	running.Wait()
+	label := fmt.Sprintf("%s, mixed load for %s: ", s.name, length)
+	report(s.tb, label+"work", "%d rounds of reads, dashboards and subscriptions; %d spans written", s.requests.Load(), s.spans.Load())
+	report(s.tb, label+"MB by fifth", "%.0f", fifths(memory))
+	report(s.tb, label+"goroutines by fifth", "%.0f", fifths(goroutines))
+}
+
+func (s *soak) sendLive(options corpus.Options) {
+	for batch := range corpus.Batches(options) {
+		for i := range batch.Records { // the simulation runs on from its start, and these are to be recent
+			record := &batch.Records[i]
+			shift := record.Start.Sub(options.End).Truncate(time.Minute) + time.Minute
+			record.Start, record.End = record.Start.Add(-shift), record.End.Add(-shift)
+		}
+		s.backend.Write(s.tb, s.space, store.Batch{Records: batch.Records})
+		s.spans.Add(int64(len(batch.Records)))
+	}
+}
+
+// fifths gives the median of each fifth of the samples.
+func fifths(samples []float64) (medians []float64) {
+	for part := range slices.Chunk(samples, (len(samples)+4)/5) {
+		medians = append(medians, slices.Sorted(slices.Values(part))[len(part)/2])
+	}
+	return medians
+}
+
+// scoped runs clean-ups when it ends, and not only when the whole test does.
+type scoped struct {
+	testing.TB
+	cleanups []func()
+}
+
+func (s *scoped) Cleanup(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }
+
+func (s *scoped) end() {
+	for _, cleanup := range s.cleanups {
+		cleanup()
+	}
+}
