@@ -17,7 +17,7 @@ import (
 // details has the fields that need more of a trace than store.Figures.
 var details = map[string]store.Detail{
 	"Span.attribute": store.Attributes, "Span.attributes": store.Attributes, "Span.resourceAttributes": store.Attributes,
-	"Span.links": store.Attributes, "ToolCall.callId": store.Attributes, "Span.events": store.Events,
+	"Trace.warnings": store.Attributes, "Span.links": store.Attributes, "ToolCall.callId": store.Attributes, "Span.events": store.Events,
 	"ModelCall.temperature": store.Events, "ModelCall.finishReasons": store.Events, "ModelCall.timeToFirstTokenMs": store.Events,
 }
 

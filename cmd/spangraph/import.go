@@ -96,8 +96,12 @@ func importFiles(ctx context.Context, writer store.Writer, paths []string, space
 		if ctx.Err() != nil {
 			return fmt.Errorf("%s: interrupted; import it again to finish", path)
 		}
-		if rejected := imported.Rejected; rejected.Spans+rejected.Logs > 0 {
-			failures = append(failures, fmt.Errorf("%s: left out %s: %s", path, tally(rejected.Spans, rejected.Logs), rejected.Reason))
+		rejected := imported.Rejected
+		leftOut := fmt.Errorf("%s: left out %s: %s", path, tally(rejected.Spans, rejected.Logs), rejected.Reason)
+		if rejected.Spans > 0 {
+			failures = append(failures, leftOut)
+		} else if rejected.Logs > 0 { // most log files also hold lines that belong to no span
+			fmt.Fprintln(os.Stderr, leftOut)
 		}
 		if err != nil && fault.Of(err).Code == fault.Unauthenticated {
 			return fmt.Errorf("%w; set %s to a token with the scope %s", err, importToken, auth.TracesWrite)

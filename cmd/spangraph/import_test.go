@@ -61,6 +61,15 @@ func TestImportReadsEveryFormAndIsIdempotent(t *testing.T) {
 	want(t, "the totals", dev.query(dev.printedToken(), totals("sales")), totalsOf(8))
 }
 
+func TestImportTellsOfLogLinesWithoutASpanAndSucceeds(t *testing.T) {
+	m := newMachine(t)
+	line := `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"timeUnixNano":"1","body":{"stringValue":"started"}}]}]}]}`
+	output, status := m.run("import", m.file("logs.jsonl", []byte(line)))
+	if status != 0 || !strings.Contains(output, "left out 0 spans, 1 log record") {
+		t.Errorf("status %d: %s", status, output)
+	}
+}
+
 func TestImportNamesABadFileAndGoesOn(t *testing.T) {
 	m := newMachine(t)
 	for _, test := range []struct{ name, content, want string }{

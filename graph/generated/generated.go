@@ -799,11 +799,11 @@ type User implements Node {
   id: ID!
   "A pseudonym that stays the same when privacy settings change: a hash of the user id."
   key: ID!
-  "The real id, if it was recorded. An opaque id, unique across types and spaces.ENTITY"
+  "The real id, if it was recorded. Null without the scope ` + "`" + `identity:read` + "`" + `."
   userId: String
-  "The user name, if it was recorded. An opaque id, unique across types and spaces.ENTITY"
+  "The user name, if it was recorded. Null without the scope ` + "`" + `identity:read` + "`" + `."
   name: String
-  "The full name or email in the user's Elasticsearch profile, else ` + "`" + `name` + "`" + `. An opaque id, unique across types and spaces.ENTITY"
+  "The full name or email in the user's Elasticsearch profile, else ` + "`" + `name` + "`" + `. Null without the scope ` + "`" + `identity:read` + "`" + `."
   displayName: String
   "Figures about the user's traces."
   stats(

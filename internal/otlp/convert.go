@@ -167,7 +167,7 @@ func (c *converter) record(span ptrace.Span, resource trace.Attributes, scope tr
 	for _, event := range span.Events().All() {
 		record.Events = append(record.Events, trace.Event{
 			Name: repair(event.Name()), Time: event.Timestamp().AsTime(), Attributes: c.attributes(event.Attributes()),
-		})
+		}.Named())
 	}
 	for _, link := range span.Links().All() {
 		record.Links = append(record.Links, trace.Link{
@@ -178,14 +178,12 @@ func (c *converter) record(span ptrace.Span, resource trace.Attributes, scope tr
 }
 
 func (c *converter) log(record plog.LogRecord) trace.Log {
-	attributes := c.attributes(record.Attributes())
-	olderName, _ := attributes["event.name"].(string)
 	return trace.Log{TraceID: record.TraceID().String(), SpanID: record.SpanID().String(), Event: trace.Event{
-		Name:       cmp.Or(repair(record.EventName()), olderName),
+		Name:       repair(record.EventName()),
 		Time:       cmp.Or(record.Timestamp(), record.ObservedTimestamp()).AsTime(),
-		Attributes: attributes,
+		Attributes: c.attributes(record.Attributes()),
 		Body:       c.value(record.Body(), 0),
-	}}
+	}.Named()}
 }
 
 // byNumber gives an enum's value, or its first for a number from a later OTLP.

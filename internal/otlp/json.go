@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -77,8 +78,12 @@ func (f *syntaxFault) offset() int {
 	return 0
 }
 
+var decoderNames = regexp.MustCompile(`^(?:[\w.]+: )+`)
+
 func badField(err error) error {
 	cause, _, _ := strings.Cut(err.Error(), ", bigger context")
+	// The decoder puts its own method's name first, and the text around the place last.
+	cause = decoderNames.ReplaceAllString(strings.Join(strings.Fields(cause), " "), "")
 	return fault.New(fault.BadUserInput, "a field is not valid OTLP: %.300s", repair(cause))
 }
 

@@ -39,7 +39,7 @@ func endOf(record *Record) time.Time { return startOf(record).Add(durationOf(rec
 
 // fingerprint prints 25 and "25" alike, since Elasticsearch may turn one into the other.
 func fingerprint(r *Record) string {
-	return fmt.Sprintln(r.ParentID, r.Name, durationOf(r), cmp.Or(r.Status, StatusUnset), r.Attributes, r.Resource, r.Scope.Name)
+	return fmt.Sprintln(r.ParentID, r.Name, durationOf(r), cmp.Or(r.Status, StatusUnset), r.Attributes, r.Resource.Text(ServiceKey), r.Scope.Name)
 }
 
 // groupLogs gives each span's logs, without those that were sent again.

@@ -61,6 +61,17 @@ type Event struct {
 	Body       any // of a log record; the same types as an attribute
 }
 
+// Named gives the event its name from the attribute that older senders put it in and that
+// Elasticsearch's writers repeat it in. The attribute then goes, so that both stores show the same.
+func (e Event) Named() Event {
+	const key = "event.name"
+	if name := e.Attributes.Text(key); e.Name == "" || e.Name == name {
+		e.Name = name
+		delete(e.Attributes, key)
+	}
+	return e
+}
+
 // Log is an event that arrived apart from its span.
 type Log struct {
 	TraceID string

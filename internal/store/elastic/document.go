@@ -75,13 +75,8 @@ const observedField = "observed_timestamp"
 func (h hit) isLogRecord() bool { return h.Source[observedField] != nil }
 
 func (h hit) log() trace.Log {
-	const nameKey = "event.name" // writers repeat the name among the attributes
 	d := documentOf(native(h.Source))
-	event := trace.Event{Name: d.text("event_name"), Time: h.time(), Attributes: d.attributes()}
-	if name := event.Attributes.Text(nameKey); event.Name == "" || event.Name == name {
-		event.Name = name
-		delete(event.Attributes, nameKey)
-	}
+	event := trace.Event{Name: d.text("event_name"), Time: h.time(), Attributes: d.attributes()}.Named()
 	body := documentOf(d["body"])
 	if event.Body = body["structured"]; event.Body == nil {
 		event.Body = body["text"]
