@@ -92,7 +92,8 @@ declare namespace Api {
     usage: Tokens;
     cost: Cost;
   }
-  interface Trace extends Omit<TraceRow, "input" | "output"> {
+  interface Trace extends TraceRow {
+    root: { spanId: string };
     spanCount: number;
     agent: Agent | null;
     user: User | null;

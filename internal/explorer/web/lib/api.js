@@ -46,7 +46,10 @@ export function dataOf(text) {
   throw error;
 }
 
-/** Keeps the digits of whole numbers that a double would round, such as the ids in a tool's arguments. @param {string} text */
+/**
+ * Keeps the digits of whole numbers that a double would round, such as the ids in a tool's arguments.
+ * @param {string} text
+ */
 function parseJSON(text) {
   /** @type {(key: string, value: unknown, context?: {source: string}) => unknown} */
   const keepDigits = (_, value, context) =>

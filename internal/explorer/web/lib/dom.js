@@ -29,7 +29,11 @@ function set(element, attributes) {
   }
 }
 
-/** Replaces an element's children. @param {Element} element @param {Child[]} children */
+/**
+ * Replaces an element's children.
+ * @param {Element} element
+ * @param {Child[]} children
+ */
 export function fill(element, ...children) {
   element.replaceChildren();
   append(element, children);
@@ -41,14 +45,22 @@ export function append(element, child) {
   else if (child) element.append(child);
 }
 
-/** Calls back whenever an element's size changes. @param {Element} element @param {AbortSignal} signal @param {() => void} changed */
+/**
+ * Calls back whenever an element's size changes.
+ * @param {Element} element
+ * @param {AbortSignal} signal
+ * @param {() => void} changed
+ */
 export function onResize(element, signal, changed) {
   const observer = new ResizeObserver(changed);
   observer.observe(element);
   signal.addEventListener("abort", () => observer.disconnect());
 }
 
-/** Gives a signal for each piece of work in turn, and aborts that of the one before. @param {AbortSignal} parent */
+/**
+ * Gives a signal for each piece of work in turn, and aborts that of the one before.
+ * @param {AbortSignal} parent
+ */
 export function latestOnly(parent) {
   let current = new AbortController();
   parent.addEventListener("abort", () => current.abort());

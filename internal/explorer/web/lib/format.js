@@ -83,7 +83,7 @@ export const second = times({ month: "short", day: "numeric", hour: "2-digit", m
 export const instant = times({ hour: "2-digit", minute: "2-digit", second: "2-digit", fractionalSecondDigits: 3 });
 
 /** @param {Api.User} user */
-export const userName = (user) => user.displayName ?? user.userId ?? `User ${user.key.slice(0, 8)}`;
+export const userName = (user) => user.displayName ?? user.userId ?? `#${user.key.slice(0, 8)}`;
 
 /** Anonymized agents share one name, so the key tells them apart. @param {Api.Agent} agent */
 export const agentName = (agent) => (agent.anonymized ? agent.key : (agent.name ?? agent.key));

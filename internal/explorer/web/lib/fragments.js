@@ -21,7 +21,10 @@ const fragments = {
 }`,
 };
 
-/** Appends the shared fragments that a document uses, and no others, which GraphQL would refuse. @param {string} document */
+/**
+ * Appends the shared fragments that a document uses, and no others, which GraphQL would refuse.
+ * @param {string} document
+ */
 export function withFragments(document) {
   for (;;) {
     const missing = Object.entries(fragments).find(

@@ -19,7 +19,11 @@ function address(view, params, changes) {
   return params.size > 0 ? `#/${view}?${params}` : `#/${view}`;
 }
 
-/** The address of a view, in the current space and time range. @param {string} view @param {Changes} changes */
+/**
+ * The address of a view, in the current space and time range.
+ * @param {string} view
+ * @param {Changes} changes
+ */
 export function linkTo(view, changes = {}) {
   const kept = [...currentRoute().params].filter(([name]) => carried.includes(name));
   return address(view, new URLSearchParams(kept), changes);
@@ -40,5 +44,8 @@ export function go(link = location.hash) {
 /** @param {Changes} changes */
 export const change = (changes) => go(linkWith(changes));
 
-/** Notes in the address what the view already shows, with no new entry in the history. @param {Changes} changes */
+/**
+ * Notes in the address what the view already shows, with no new entry in the history.
+ * @param {Changes} changes
+ */
 export const remember = (changes) => history.replaceState(history.state, "", linkWith(changes));

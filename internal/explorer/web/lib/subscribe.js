@@ -13,7 +13,9 @@ const retryMs = { first: 1000, most: 15_000 };
 /**
  * Follows a subscription over server-sent events until the signal aborts. EventSource cannot send a token.
  * A hidden tab lets go of its connection, as a browser has only six for each HTTP/1.1 host.
- * @param {Operation} operation @param {AbortSignal} signal @param {Listener} listener
+ * @param {Operation} operation
+ * @param {AbortSignal} signal
+ * @param {Listener} listener
  */
 export async function subscribe(operation, signal, listener) {
   let wait = retryMs.first;
@@ -45,7 +47,11 @@ export async function subscribe(operation, signal, listener) {
   }
 }
 
-/** The server puts each result on one line. @param {NonNullable<Response["body"]>} body @param {(text: string) => void} received */
+/**
+ * The server puts each result on one line.
+ * @param {NonNullable<Response["body"]>} body
+ * @param {(text: string) => void} received
+ */
 async function readEvents(body, received) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";

@@ -1,14 +1,27 @@
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
+import { linkTo } from "../lib/route.js";
 import { icon } from "./icons.js";
 
 /** @param {Api.Kind} kind */
 export const kindBadge = (kind) =>
   h("span.kind", { "data-kind": kind, title: format.words(kind), role: "img", "aria-label": format.words(kind) }, icon(kind));
 
-/** Nothing stands for a value that is missing. @param {string} label @param {Child} value @param {string} [title] */
+/**
+ * Nothing stands for a value that is missing.
+ * @param {string} label
+ * @param {Child} value
+ * @param {string} [title]
+ */
 export const pill = (label, value, title) =>
   value !== format.none && value && h("span.pill", { title }, h("span", label), " ", h("b", value));
+
+/** @param {Api.Cost} cost */
+export const costPill = (cost) => pill("Cost", format.cost(cost), format.sentence(format.costNote(cost)));
+
+/** @param {Api.User | null} user */
+export const userPill = (user) =>
+  user && pill("User", h("a", { href: linkTo("traces", { user: user.key }) }, format.userName(user)));
 
 /** @param {Api.Cost} cost */
 export const costText = (cost) => h("span", { title: format.sentence(format.costNote(cost)) }, format.cost(cost));
@@ -16,7 +29,10 @@ export const costText = (cost) => h("span", { title: format.sentence(format.cost
 /** @param {number} errors */
 export const errorsBadge = (errors) => errors > 0 && h("span.badge.warn", format.plural(errors, "error"));
 
-/** Marks a trace that did not simply succeed. @param {Pick<Api.TraceRow, "status" | "hasRoot" | "errorCount">} trace */
+/**
+ * Marks a trace that did not simply succeed.
+ * @param {Pick<Api.TraceRow, "status" | "hasRoot" | "errorCount">} trace
+ */
 export function outcomeBadge({ status, hasRoot, errorCount }) {
   if (!hasRoot)
     return h("span.badge.info", { title: "Its root span has not arrived. The run may still be under way." }, "Unfinished");

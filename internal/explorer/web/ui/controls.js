@@ -11,7 +11,13 @@ export const button = (name, label, onclick) =>
 export const iconButton = (name, label, onclick) =>
   h("button.icon-button", { type: "button", name: label, title: label, "aria-label": label, onclick }, icon(name));
 
-/** A value that is not among the choices, as from a link, is added to them. @param {string} label @param {Choice[]} choices @param {string} value @param {(value: string) => void} [chosen] */
+/**
+ * A value that is not among the choices, as from a link, is added to them.
+ * @param {string} label
+ * @param {Choice[]} choices
+ * @param {string} value
+ * @param {(value: string) => void} [chosen]
+ */
 export function select(label, choices, value, chosen) {
   const all = choices.some(([choice]) => choice === value) ? choices : [...choices, [value, value]];
   const element = h(
@@ -33,7 +39,12 @@ export function toggle(label, checked, changed) {
   return h("label.toggle", input, label);
 }
 
-/** @param {string} label @param {Choice[]} choices @param {string} value @param {(value: string) => void} chosen */
+/**
+ * @param {string} label
+ * @param {Choice[]} choices
+ * @param {string} value
+ * @param {(value: string) => void} chosen
+ */
 export function segmented(label, choices, value, chosen) {
   const buttons = choices.map(([choice, text]) =>
     h("button", { type: "button", value: choice, "aria-pressed": choice === value, onclick: () => press(choice) }, text),
@@ -47,7 +58,8 @@ export function segmented(label, choices, value, chosen) {
 }
 
 /**
- * @param {string} label @param {string} value
+ * @param {string} label
+ * @param {string} value
  * @param {{typed?: (text: string) => void, entered?: (text: string, event: KeyboardEvent) => void}} on
  */
 export function searchBox(label, value, { typed, entered }) {
@@ -59,11 +71,20 @@ export function searchBox(label, value, { typed, entered }) {
   return h("div.search", icon("search"), input);
 }
 
-/** A search that asks the server, so it waits for Enter, or for the box to be emptied. @param {string} label @param {string} value @param {(text: string) => void} search */
+/**
+ * A search that asks the server, so it waits for Enter, or for the box to be emptied.
+ * @param {string} label
+ * @param {string} value
+ * @param {(text: string) => void} search
+ */
 export const serverSearchBox = (label, value, search) =>
   searchBox(label, value, { entered: search, typed: (text) => value && !text && search("") });
 
-/** Browsers offer the clipboard only on HTTPS and loopback. @param {string} what @param {string} text */
+/**
+ * Browsers offer the clipboard only on HTTPS and loopback.
+ * @param {string} what
+ * @param {string} text
+ */
 export function copyButton(what, text) {
   const element = iconButton("copy", `Copy ${what}`, async () => {
     await navigator.clipboard.writeText(text);

@@ -3,7 +3,9 @@ import { button } from "./controls.js";
 
 /**
  * Shows a form in a modal dialog, and gives its values, or null if it is dismissed.
- * @param {string} title @param {Child} body @param {{action: string, danger?: boolean}} options
+ * @param {string} title
+ * @param {Child} body
+ * @param {{action: string, danger?: boolean}} options
  * @returns {Promise<Record<string, string> | null>}
  */
 export function ask(title, body, { action, danger = false }) {

@@ -7,7 +7,10 @@ const maxMarks = 1000;
 /**
  * A search box that marks its text within an element. Enter goes to the next match, and Shift-Enter back.
  * Call refresh after the element's content changes.
- * @param {string} label @param {HTMLElement} within @param {string} text @param {(text: string) => void} typed
+ * @param {string} label
+ * @param {HTMLElement} within
+ * @param {string} text
+ * @param {(text: string) => void} typed
  */
 export function finder(label, within, text, typed) {
   const tally = h("span.tally", { role: "status" });

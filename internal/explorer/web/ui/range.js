@@ -69,7 +69,10 @@ const latestQuery = `query Latest($space: ID) {
   space(id: $space) { traces(range: {from: "2000-01-01"}, first: 1) { nodes { startTime } } }
 }`;
 
-/** Explains a range without traces, and leads to the latest ones if the space has any. @param {Context} context */
+/**
+ * Explains a range without traces, and leads to the latest ones if the space has any.
+ * @param {Context} context
+ */
 export function emptyRange({ space, signal }) {
   return load(h("div"), signal, async () => {
     const [latest] = (await request({ query: latestQuery, variables: { space } }, signal)).space.traces.nodes;

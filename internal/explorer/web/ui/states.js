@@ -40,13 +40,24 @@ export const withheldReason = "Your token lacks the content:read scope.";
 
 export const withheld = () => h("span.withheld", { title: withheldReason }, icon("lock"), "Withheld");
 
-/** A text that is null because it is withheld, or because there is none. @param {Context} context @param {string | null} text @param {string} absent */
+/**
+ * A text that is null because it is withheld, or because there is none.
+ * @param {Context} context
+ * @param {string | null} text
+ * @param {string} absent
+ */
 export function contentText(context, text, absent) {
   if (!context.can("content:read")) return withheld();
   return text || h("span.faint", absent);
 }
 
-/** Fills an element with what takes a while, or with why that failed. @template {HTMLElement} E @param {E} element @param {AbortSignal} signal @param {() => Promise<Child>} make */
+/**
+ * Fills an element with what takes a while, or with why that failed.
+ * @template {HTMLElement} E
+ * @param {E} element
+ * @param {AbortSignal} signal
+ * @param {() => Promise<Child>} make
+ */
 export function load(element, signal, make) {
   fill(element, loading());
   make().then(

@@ -51,7 +51,10 @@ export function endlessTable({ params, signal }, { label, columns, idOf, fetchPa
   /** @type {string | null} */
   let cursor = null;
 
-  /** The row by which the list was left, kept in the history so that Back returns to it. @type {{id: string, index: number} | null} */
+  /**
+   * The row by which the list was left, kept in the history so that Back returns to it.
+   * @type {{id: string, index: number} | null}
+   */
   let bookmark = history.state;
   history.replaceState(null, "");
 
@@ -81,7 +84,11 @@ export function endlessTable({ params, signal }, { label, columns, idOf, fetchPa
   /** @param {T} item */
   const cells = (item) => columns.map(({ cell, numeric }) => h(numeric ? "td.number" : "td", cell(item)));
 
-  /** Adds an item at an index, or updates it where it is. @param {T} item @param {number} index */
+  /**
+   * Adds an item at an index, or updates it where it is.
+   * @param {T} item
+   * @param {number} index
+   */
   function put(item, index) {
     let entry = byId.get(idOf(item));
     if (!entry) {
@@ -129,7 +136,11 @@ export function endlessTable({ params, signal }, { label, columns, idOf, fetchPa
     reload: () => loadPage(null),
     /** @param {T} item */
     has: (item) => byId.has(idOf(item)),
-    /** Shows an item ahead of the first that it precedes, unless it belongs on a page still to come. @param {T} item @param {(other: T) => boolean} precedes */
+    /**
+     * Shows an item ahead of the first that it precedes, unless it belongs on a page still to come.
+     * @param {T} item
+     * @param {(other: T) => boolean} precedes
+     */
     insert(item, precedes) {
       const isNew = !byId.has(idOf(item));
       const index = entries.findIndex((entry) => precedes(entry.item));

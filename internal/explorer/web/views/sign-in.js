@@ -3,7 +3,10 @@ import { sentence } from "../lib/format.js";
 import { field } from "../ui/controls.js";
 import { brand } from "../ui/shell.js";
 
-/** @param {string} refusal Why the last token was refused, if it was. @param {(token: string) => void} submitted */
+/**
+ * @param {string} refusal Why the last token was refused, if it was.
+ * @param {(token: string) => void} submitted
+ */
 export function signIn(refusal, submitted) {
   const input = h("input", {
     type: "password",

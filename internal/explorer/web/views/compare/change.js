@@ -10,7 +10,11 @@ import * as format from "../../lib/format.js";
  * @property {boolean} lowerIsBetter
  */
 
-/** A change counts only when its whole interval is on one side of zero. @param {Api.Change} change @param {Measure} measure */
+/**
+ * A change counts only when its whole interval is on one side of zero.
+ * @param {Api.Change} change
+ * @param {Measure} measure
+ */
 export function verdict({ difference, differenceLow: low, differenceHigh: high }, { lowerIsBetter }) {
   if (difference === null) return { tone: "neutral", text: "Not comparable" };
   if (low === null || high === null) return { tone: "neutral", text: "Too few runs" };
@@ -40,7 +44,10 @@ function relativeBounds({ baseline, difference, differenceLow, differenceHigh })
   return [differenceLow ?? difference, difference, differenceHigh ?? difference].map((value) => value / Math.abs(baseline));
 }
 
-/** Gives a function that draws intervals on a scale that fits all of these changes, with zero in the middle. @param {Api.Change[]} changes */
+/**
+ * Gives a function that draws intervals on a scale that fits all of these changes, with zero in the middle.
+ * @param {Api.Change[]} changes
+ */
 export function intervalPlots(changes) {
   const reach = changes.flatMap(relativeBounds).reduce((most, bound) => Math.max(most, Math.abs(bound)), 0.05) * 1.1;
   /** @param {Api.Change} change */

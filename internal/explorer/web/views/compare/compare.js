@@ -98,7 +98,12 @@ export function compare(context) {
 /** @param {Api.Comparison} comparison @param {Measure} measure */
 const changeOf = (comparison, { field }) => /** @type {Api.Change} */ (comparison[field]);
 
-/** The number of runs on each side, leading to them. @param {Api.Comparison} comparison @param {Setup} setup @param {Changes} filter */
+/**
+ * The number of runs on each side, leading to them.
+ * @param {Api.Comparison} comparison
+ * @param {Setup} setup
+ * @param {Changes} filter
+ */
 const runLinks = (comparison, setup, filter = {}) =>
   /** @type {const} */ (["baseline", "candidate"]).map((side) =>
     h(

@@ -3,7 +3,7 @@ import { append, h } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
 import { withFragments } from "../../lib/fragments.js";
 import { linkTo, remember } from "../../lib/route.js";
-import { kindBadge, outcomeBadge, pill } from "../../ui/badges.js";
+import { costPill, kindBadge, outcomeBadge, pill, userPill } from "../../ui/badges.js";
 import { exportButtons } from "../../ui/export.js";
 import { finder } from "../../ui/finder.js";
 import { icon } from "../../ui/icons.js";
@@ -36,10 +36,17 @@ export function conversation(context) {
   const turns = h("ol.transcript");
   const search = finder("Search this conversation", turns, params.get("find") ?? "", (find) => remember({ find }));
 
-  /** @param {string | null} after @returns {Promise<(Api.Conversation & {traces: Api.Page<Api.Turn>}) | null>} */
+  /**
+   * @param {string | null} after
+   * @returns {Promise<(Api.Conversation & {traces: Api.Page<Api.Turn>}) | null>}
+   */
   const fetchPage = async (after) => (await request({ query, variables: { space, id, after } }, signal)).space.conversation;
 
-  /** Shows a page of turns and goes on to the next, so that the search covers them all. @param {Api.Page<Api.Turn>} page @returns {Child} */
+  /**
+   * Shows a page of turns and goes on to the next, so that the search covers them all.
+   * @param {Api.Page<Api.Turn>} page
+   * @returns {Child}
+   */
   function show({ nodes, pageInfo }) {
     const before = turns.childElementCount;
     append(
@@ -84,8 +91,8 @@ function summary({ startTime, traceCount, usage, cost, user }, search) {
     pill("Started", format.second(startTime), startTime),
     pill("Turns", format.count(traceCount)),
     pill("Tokens", format.tokens(usage)),
-    pill("Cost", format.cost(cost), format.sentence(format.costNote(cost))),
-    user && pill("User", h("a", { href: linkTo("traces", { user: user.key }) }, format.userName(user))),
+    costPill(cost),
+    userPill(user),
     h("span.spacer"),
     search,
   );
@@ -104,7 +111,7 @@ function turn(context, trace, number) {
       h("span.spacer"),
       pill("Latency", format.duration(durationMs)),
       pill("Tokens", format.tokens(usage)),
-      pill("Cost", format.cost(cost), format.sentence(format.costNote(cost))),
+      costPill(cost),
       h("a.text-link", { href: linkTo("trace", { id: traceId }) }, icon("traces"), "Open the trace"),
     ),
     h(

@@ -24,7 +24,8 @@ const maxPoints = 30;
 
 /**
  * A chart over time. A click or Enter opens the traces of a bucket, and a drag narrows the time range.
- * @param {Chart} chart @param {AbortSignal} signal
+ * @param {Chart} chart
+ * @param {AbortSignal} signal
  */
 export function timeChart(chart, signal) {
   const { title, metrics, series, style, lines, filter, remark } = chart;
@@ -95,17 +96,18 @@ export function timeChart(chart, signal) {
   }
 
   function draw() {
-    // Bars are drawn from the tallest down, each over the one before.
-    const order = series.map((_, i) => i).reverse();
     const times = buckets.map(({ start, end }) => (start + end) / 2);
     /** @type {uPlot.Options} */
     const options = {
       ...frame(area, chart),
       scales: { x: { range: [buckets[0].start, buckets[buckets.length - 1].end] }, y: { range: fromZero } },
-      series: [{}, ...order.map((i) => marks(swatches[i], lines))],
+      series: [
+        {},
+        ...swatches.map((each, i) => (lines ? line(each) : bars(each, heights[i - 1] ?? times.map(() => 0), heights[i]))),
+      ],
       hooks: { setCursor: [describe], setSelect: [zoom] },
     };
-    const u = new uPlot(options, [times, ...order.map((i) => heights[i])], area);
+    const u = new uPlot(options, [times, ...heights], area);
     u.over.append(tooltip);
     u.over.addEventListener("click", openTraces); // uPlot swallows the click that ends a drag
     addEventListener("themechange", () => u.redraw(), { signal });
@@ -138,11 +140,31 @@ function zoom(u) {
   if (width >= leastDragPx) change(between(u.posToVal(left, "x"), u.posToVal(left + width, "x")));
 }
 
-/** A canvas knows no CSS, so it takes its colours from elements. @param {HTMLElement} swatch @param {boolean} [lines] @returns {uPlot.Series} */
-function marks(swatch, lines) {
-  const color = () => getComputedStyle(swatch).backgroundColor;
-  if (!lines) return { fill: color, width: 0, points: { show: false }, paths: uPlot.paths.bars?.({ size: [0.76, 48] }) };
-  /** A line joins the buckets that have a value. Where they are few, each is marked. @type {uPlot.Series.Points.Show} */
+/** A canvas knows no CSS, so it takes its colours from elements. @param {HTMLElement} swatch */
+const colorOf = (swatch) => () => getComputedStyle(swatch).backgroundColor;
+
+/**
+ * @param {HTMLElement} swatch
+ * @param {Series["values"]} bottoms
+ * @param {Series["values"]} tops
+ * @returns {uPlot.Series}
+ */
+function bars(swatch, bottoms, tops) {
+  const onScale = 1; // uPlot's unit for values, as against pixels
+  const paths = uPlot.paths.bars?.({
+    size: [0.76, 48],
+    disp: { y0: { unit: onScale, values: () => bottoms }, y1: { unit: onScale, values: () => tops } },
+  });
+  return { fill: colorOf(swatch), width: 0, points: { show: false }, paths };
+}
+
+/** @param {HTMLElement} swatch @returns {uPlot.Series} */
+function line(swatch) {
+  const color = colorOf(swatch);
+  /**
+   * A line joins the buckets that have a value. Where they are few, each is marked.
+   * @type {uPlot.Series.Points.Show}
+   */
   const sparse = ({ data }, index) => [...data[index]].filter((value) => value !== null).length <= maxPoints;
   return { stroke: color, width: 1.25, spanGaps: true, points: { show: sparse, size: 5, fill: color } };
 }

@@ -35,7 +35,13 @@ const countOf = (stats) => stats.count;
 /** An axis may tick between whole numbers. @param {number | null} value */
 const whole = (value) => (Number.isInteger(value) ? format.count(value) : "");
 
-/** @param {Api.Metrics} metrics @param {string} label @param {string} shade @param {(stats: Api.Stats) => number | null} measure @param {Changes} filter */
+/**
+ * @param {Api.Metrics} metrics
+ * @param {string} label
+ * @param {string} shade
+ * @param {(stats: Api.Stats) => number | null} measure
+ * @param {Changes} filter
+ */
 const series = (metrics, label, shade, measure, filter = {}) => ({
   label,
   color: shade,

@@ -30,7 +30,10 @@ export const chartPanel = (chart, signal) =>
 
 /**
  * Groups as a list of bars, each leading to its traces.
- * @param {string} title @param {Api.Row[]} rows @param {(stats: Api.Stats) => number | null} size @param {(stats: Api.Stats) => Child[]} values
+ * @param {string} title
+ * @param {Api.Row[]} rows
+ * @param {(stats: Api.Stats) => number | null} size
+ * @param {(stats: Api.Stats) => Child[]} values
  */
 export function rankingPanel(title, rows, size, values) {
   const most = Math.max(...rows.map(({ stats }) => size(stats) ?? 0));

@@ -12,6 +12,7 @@ import { agentName, userName } from "../../lib/format.js";
  */
 
 const colors = 7;
+const grey = "var(--series-other)";
 
 /** @type {Record<string, number>} */
 const intervalMinutes = { MINUTE: 1, FIVE_MINUTES: 5, FIFTEEN_MINUTES: 15, HOUR: 60, DAY: 1440, WEEK: 10_080, MONTH: 44_640 };
@@ -25,7 +26,11 @@ export function bucketsOf({ rows, interval }) {
   return starts.map((start, i) => ({ start, end: starts[i + 1] ?? start + intervalMinutes[interval] * 60_000 }));
 }
 
-/** Names a group, and gives the filter that finds its traces. @param {Api.Key} key @returns {{label: string, filter: Changes}} */
+/**
+ * Names a group, and gives the filter that finds its traces.
+ * @param {Api.Key} key
+ * @returns {{label: string, filter: Changes}}
+ */
 export function groupOf({ model, provider, tool, agent, user }) {
   if (model) return { label: model, filter: { model } };
   if (provider) return { label: provider, filter: { provider } };
@@ -35,35 +40,36 @@ export function groupOf({ model, provider, tool, agent, user }) {
   return { label: "Not recorded", filter: {} };
 }
 
-/** One series for each group that has a value, in the aggregate's order. @param {Api.Metrics} metrics @param {(stats: Api.Stats) => number | null} measure @returns {Series[]} */
+/**
+ * One series for each group that has a value, in the aggregate's order.
+ * @param {Api.Metrics} metrics
+ * @param {(stats: Api.Stats) => number | null} measure
+ * @returns {Series[]}
+ */
 export function seriesByGroup({ rows }, measure) {
   /** @type {Map<string, Series>} */
   const groups = new Map();
   for (const { key, stats } of rows) {
     const group = groupOf(key);
     const id = JSON.stringify(group.filter);
-    const series = groups.get(id) ?? { ...group, color: color(groups.size % colors), values: [] };
+    const series = groups.get(id) ?? { ...group, color: groups.size < colors ? color(groups.size) : grey, values: [] };
     series.values.push(measure(stats));
     groups.set(id, series);
   }
   return [...groups.values()].filter(({ values }) => values.some(Boolean));
 }
 
-/** The first series, as many as there are colours. @param {Series[]} series */
-export const leading = (series) => series.slice(0, colors);
+/** The series that have a colour of their own. @param {Series[]} series */
+export const leading = (series) => series.filter((each) => each.color !== grey);
 
-/** The first series and the sum of the others, so that a stack keeps its height. @param {Series[]} series @returns {Series[]} */
+/**
+ * The leading series and the sum of the others, so that a stack keeps its height.
+ * @param {Series[]} series
+ * @returns {Series[]}
+ */
 export function withOther(series) {
-  const rest = series.slice(colors);
-  if (rest.length === 0) return series;
+  const rest = series.filter((each) => each.color === grey);
+  if (rest.length <= 1) return series;
   const values = rest[0].values.map((_, i) => rest.reduce((sum, each) => sum + (each.values[i] ?? 0), 0));
-  return [
-    ...leading(series),
-    {
-      label: rest.length === 1 ? rest[0].label : "Other",
-      color: "var(--series-other)",
-      values,
-      filter: rest.length === 1 ? rest[0].filter : {},
-    },
-  ];
+  return [...leading(series), { label: "Other", color: grey, values, filter: {} }];
 }

@@ -48,6 +48,9 @@ function messagePart(part) {
 /** @param {Api.Message} message */
 const messageCard = ({ role, parts }) => h("article.message", { "data-role": role }, h("h4", role), parts.map(messagePart));
 
+/** @param {string} role @param {string} text */
+const textCard = (role, text) => messageCard({ role, parts: [{ __typename: "TextPart", text }] });
+
 /** @param {Api.Content} content */
 function formattedInput({ systemInstructions, inputMessages, toolArguments, toolDefinitions }) {
   const instructions = inputMessages.some(({ role }) => role === "system") ? null : systemInstructions;
@@ -55,7 +58,7 @@ function formattedInput({ systemInstructions, inputMessages, toolArguments, tool
     foldable(h("code", name), description && h("p.prose", description), parameters !== null && valueBlock(parameters)),
   );
   return [
-    instructions && messageCard({ role: "system", parts: [{ __typename: "TextPart", text: instructions }] }),
+    instructions && textCard("system", instructions),
     inputMessages.map(messageCard),
     toolArguments !== null && valueBlock(toolArguments),
     tools.length > 0 && foldable(`${plural(tools.length, "tool")} offered`, tools),
@@ -69,13 +72,31 @@ const formattedOutput = ({ outputMessages, toolResult }) => [
 ];
 
 const sides = /** @type {const} */ ([
-  { title: "Input", param: "input", raw: "rawInput", format: formattedInput },
-  { title: "Output", param: "output", raw: "rawOutput", format: formattedOutput },
+  { title: "Input", param: "input", role: "user", raw: "rawInput", format: formattedInput },
+  { title: "Output", param: "output", role: "assistant", raw: "rawOutput", format: formattedOutput },
 ]);
 
-/** @param {Api.Span} span @param {() => void} changed Called when a section switches its form. */
-export function contentSections({ content, contentState }, changed) {
-  return sides.map(({ title, param, raw, format }) => {
+/** @type {Choice[]} */
+const forms = [
+  ["formatted", "Formatted"],
+  ["raw", "Raw"],
+];
+
+/**
+ * Many roots record no content, and a root is what is seen first.
+ * @param {string} role
+ * @param {string | null | undefined} text The trace's own input or output.
+ */
+const notRecorded = (role, text) =>
+  text ? [textCard(role, text), h("p.faint", "Recorded on a span below this one.")] : h("p.faint", "Not recorded.");
+
+/**
+ * @param {Api.Span} span
+ * @param {Api.Trace | null} rootOf The trace, if the span is its root.
+ * @param {() => void} changed Called when a section switches its form.
+ */
+export function contentSections({ content, contentState }, rootOf, changed) {
+  return sides.map(({ title, param, role, raw, format }) => {
     const recorded = content?.[raw] ?? null;
     const formatted = content ? format(content).filter(Boolean) : [];
     const body = h("div.stack");
@@ -83,25 +104,17 @@ export function contentSections({ content, contentState }, changed) {
     function show(form) {
       if (contentState === "WITHHELD") fill(body, h("p.notice", withheld(), " ", withheldReason));
       else if (form !== "raw" && formatted.length > 0) fill(body, formatted);
-      else fill(body, recorded === null ? h("p.faint", "Not recorded.") : h("pre", recorded));
+      else fill(body, recorded === null ? notRecorded(role, rootOf?.[param]) : h("pre", recorded));
     }
     const form = currentRoute().params.get(param) === "raw" ? "raw" : "formatted";
     show(form);
     const controls = recorded !== null && [
       copyButton(`the ${param}`, recorded),
-      segmented(
-        `${title} form`,
-        [
-          ["formatted", "Formatted"],
-          ["raw", "Raw"],
-        ],
-        form,
-        (choice) => {
-          remember({ [param]: choice === "raw" ? choice : null });
-          show(choice);
-          changed();
-        },
-      ),
+      segmented(`${title} form`, forms, form, (choice) => {
+        remember({ [param]: choice === "raw" ? choice : null });
+        show(choice);
+        changed();
+      }),
     ];
     return h("section", { "aria-label": title }, h("header", h("h3", title), controls), body);
   });

@@ -2,18 +2,24 @@ import { request } from "../../lib/api.js";
 import { fill, h, latestOnly, sleep } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
 import { linkTo, remember } from "../../lib/route.js";
-import { kindBadge, pill } from "../../ui/badges.js";
+import { costPill, kindBadge, pill } from "../../ui/badges.js";
 import { copyButton } from "../../ui/controls.js";
 import { finder } from "../../ui/finder.js";
 import { empty, failure, loading } from "../../ui/states.js";
 import { contentSections, foldable } from "./content.js";
+import { notesOf } from "./insights.js";
 import { spanQuery } from "./queries.js";
 
 /** While an arrow key is held, the spans that it passes are not fetched. */
 const settleMs = 60;
 
-/** The pane that shows one span. @param {Context} context @param {import("./insights.js").Note[]} notes */
-export function spanDetail({ space, id, params, signal }, notes) {
+/**
+ * The pane that shows one span.
+ * @param {Context} context
+ * @param {Api.Trace} trace
+ */
+export function spanDetail({ space, id, params, signal }, trace) {
+  const notes = notesOf(trace);
   const title = h("div.detail-title");
   const body = h("div.detail-body", { tabindex: 0 });
   const search = finder("Search this span", body, params.get("find") ?? "", (find) => remember({ find }));
@@ -33,14 +39,12 @@ export function spanDetail({ space, id, params, signal }, notes) {
       const span = (await request({ query: spanQuery, variables: { space, id, spanId } }, current)).space.trace?.span;
       if (!span) return fill(body, empty("This span is gone", "It was deleted after the trace was loaded."));
       const own = notes.filter(({ spanIds }) => spanIds.includes(spanId));
-      fill(body, pills(span), notices(span, own), contentSections(span, search.refresh), records(span));
+      const content = contentSections(span, spanId === trace.root.spanId ? trace : null, search.refresh);
+      fill(body, pills(span), notices(span, own), content, records(span));
       search.refresh();
     } catch (error) {
-      if (!current.aborted)
-        fill(
-          body,
-          failure(error, () => show(row)),
-        );
+      const retry = () => show(row);
+      if (!current.aborted) fill(body, failure(error, retry));
     }
   }
 
@@ -62,7 +66,7 @@ function pills({ durationMs, selfTimeMs, startTime, endTime, totalUsage: usage, 
     part("Cache read", usage.cacheReadTokens),
     part("Cache write", usage.cacheWriteTokens),
     part("Reasoning", usage.reasoningTokens),
-    pill("Cost", format.cost(totalCost), format.sentence(format.costNote(totalCost))),
+    costPill(totalCost),
     pill("Model", call?.model),
     pill("Provider", call?.provider),
     pill("Temperature", format.decimal(call?.temperature ?? null)),

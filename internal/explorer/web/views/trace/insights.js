@@ -4,7 +4,11 @@ import { icon } from "../../ui/icons.js";
 
 /** @typedef {{label: string, message: string, spanIds: string[], serious: boolean}} Note */
 
-/** A trace's warnings and findings in one shape. @param {Api.Trace} trace @returns {Note[]} */
+/**
+ * A trace's warnings and findings in one shape.
+ * @param {Api.Trace} trace
+ * @returns {Note[]}
+ */
 export const notesOf = ({ warnings, findings }) => [
   ...[...Map.groupBy(warnings, ({ message }) => message)].map(([message, alike]) => ({
     label: alike.length > 1 ? format.plural(alike.length, "warning") : "Warning",
@@ -20,7 +24,11 @@ export const notesOf = ({ warnings, findings }) => [
   })),
 ];
 
-/** Each press goes to the next of its spans. @param {Note} note @param {(spanId: string) => void} reveal */
+/**
+ * Each press goes to the next of its spans.
+ * @param {Note} note
+ * @param {(spanId: string) => void} reveal
+ */
 function noteButton({ label, message, spanIds, serious }, reveal) {
   let presses = 0;
   const onclick = () => reveal(spanIds[presses++ % spanIds.length]);
@@ -30,7 +38,11 @@ function noteButton({ label, message, spanIds, serious }, reveal) {
 
 const maxNotes = 100;
 
-/** Where the time went, and what stands out. @param {Api.Trace} trace @param {(spanId: string) => void} reveal */
+/**
+ * Where the time went, and what stands out.
+ * @param {Api.Trace} trace
+ * @param {(spanId: string) => void} reveal
+ */
 export function insights(trace, reveal) {
   const notes = notesOf(trace);
   const shares = trace.timeByKind.map(({ kind, share }) => h("i", { "data-kind": kind, style: { width: extent(share) } }));

@@ -10,7 +10,11 @@
  * @property {Api.Trace["criticalPath"]} critical Its stretches of the critical path.
  */
 
-/** @param {Api.SpanRow[]} spans In tree order. @param {Api.Trace["criticalPath"]} path @returns {Map<string, Item>} By span id, in the same order. */
+/**
+ * @param {Api.SpanRow[]} spans In tree order.
+ * @param {Api.Trace["criticalPath"]} path
+ * @returns {Map<string, Item>} By span id, in the same order.
+ */
 export function outline(spans, path) {
   /** @type {Map<string, Item>} */
   const items = new Map();
@@ -26,7 +30,12 @@ export function outline(spans, path) {
   return items;
 }
 
-/** Marks the items that match, unfolds what hides them, and gives their number. @param {Iterable<Item>} items @param {string} text @param {string} only A kind, ERROR or CRITICAL. */
+/**
+ * Marks the items that match, unfolds what hides them, and gives their number.
+ * @param {Iterable<Item>} items
+ * @param {string} text
+ * @param {string} only A kind, ERROR or CRITICAL.
+ */
 export function match(items, text, only) {
   const wanted = text.toLowerCase();
   let matches = 0;

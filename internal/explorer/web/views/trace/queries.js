@@ -6,9 +6,9 @@ const spanPage = "spans(first: 4000, after: $after) { pageInfo { ...More } nodes
 export const traceQuery = withFragments(`query Trace($space: ID, $id: ID!, $after: String) {
   space(id: $space) {
     trace(traceId: $id) {
-      traceId name startTime durationMs status hasRoot spanCount errorCount
-      usage { ...Tokens }
-      cost { ...Cost }
+      ...TraceRow
+      spanCount
+      root { spanId }
       agent { ...Agent }
       user { ...User }
       conversation { conversationId }
@@ -62,7 +62,11 @@ fragment Message on Message {
   }
 }`);
 
-/** A trace with all of its spans, in tree order. @param {Context} context @returns {Promise<{trace: Api.Trace, spans: Api.SpanRow[]} | null>} */
+/**
+ * A trace with all of its spans, in tree order.
+ * @param {Context} context
+ * @returns {Promise<{trace: Api.Trace, spans: Api.SpanRow[]} | null>}
+ */
 export async function fetchTrace({ space, id, signal }) {
   const { trace } = (await request({ query: traceQuery, variables: { space, id } }, signal)).space;
   if (!trace) return null;

@@ -1,7 +1,10 @@
 import { extent, h } from "../../lib/dom.js";
 import { duration, tick } from "../../lib/format.js";
 
-/** Places spans on one scale. It covers all of them, as a span may outlast the root or start before it. @param {Api.SpanRow[]} spans */
+/**
+ * Places spans on one scale. It covers all of them, as a span may outlast the root or start before it.
+ * @param {Api.SpanRow[]} spans
+ */
 export function timeline(spans) {
   const start = spans.reduce((least, span) => Math.min(least, span.offsetMs), 0);
   const length = spans.reduce((most, span) => Math.max(most, span.offsetMs + span.durationMs), 0) - start;
@@ -30,7 +33,11 @@ export function timeline(spans) {
   };
 }
 
-/** Joins stretches less than a pixel or so apart, since a root can have thousands. @param {Api.Trace["criticalPath"]} steps @param {number} gapMs */
+/**
+ * Joins stretches less than a pixel or so apart, since a root can have thousands.
+ * @param {Api.Trace["criticalPath"]} steps
+ * @param {number} gapMs
+ */
 function merged(steps, gapMs) {
   /** @type {{offsetMs: number, durationMs: number}[]} */
   const stretches = [];

@@ -1,14 +1,14 @@
 import { fill, h } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
 import { go, linkTo, remember } from "../../lib/route.js";
-import { outcomeBadge, pill } from "../../ui/badges.js";
+import { costPill, outcomeBadge, pill, userPill } from "../../ui/badges.js";
 import { iconButton, searchBox, segmented, select } from "../../ui/controls.js";
 import { exportButtons } from "../../ui/export.js";
 import { icon } from "../../ui/icons.js";
 import { crumb, pageHeader, queryLink } from "../../ui/page.js";
 import { empty, load } from "../../ui/states.js";
 import { spanDetail } from "./detail.js";
-import { insights, notesOf } from "./insights.js";
+import { insights } from "./insights.js";
 import { match, outline } from "./outline.js";
 import { fetchTrace, traceQuery } from "./queries.js";
 import { spanTree } from "./tree.js";
@@ -50,10 +50,10 @@ function summary({ startTime, durationMs, usage, cost, spanCount, agent, user, c
     pill("Started", format.second(startTime), startTime),
     pill("Latency", format.duration(durationMs)),
     pill("Tokens", format.tokens(usage)),
-    pill("Cost", format.cost(cost), format.sentence(format.costNote(cost))),
+    costPill(cost),
     pill("Spans", format.count(spanCount)),
     agent && pill("Agent", h("a", { href: linkTo("traces", { agent: agent.key }) }, format.agentName(agent))),
-    user && pill("User", h("a", { href: linkTo("traces", { user: user.key }) }, format.userName(user))),
+    userPill(user),
     h("span.spacer"),
     conversation &&
       h(
@@ -70,7 +70,7 @@ function workspace(context, trace, spans) {
   const { params, signal } = context;
   const byId = outline(spans, trace.criticalPath);
   const items = [...byId.values()];
-  const detail = spanDetail(context, notesOf(trace));
+  const detail = spanDetail(context, trace);
   const tree = spanTree(items, signal, ({ span }) => detail.show(span));
   const tally = h("span.tally", { role: "status" });
   const filter = { filter: params.get("filter") ?? "", only: params.get("only") ?? "" };

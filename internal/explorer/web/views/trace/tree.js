@@ -13,7 +13,9 @@ const maxIndent = 12;
 
 /**
  * The spans as a tree beside a timeline. Only the rows in view are in the document.
- * @param {Item[]} items @param {AbortSignal} signal @param {(item: Item) => void} chosen
+ * @param {Item[]} items
+ * @param {AbortSignal} signal
+ * @param {(item: Item) => void} chosen
  */
 export function spanTree(items, signal, chosen) {
   const scale = timeline(items.map(({ span }) => span));

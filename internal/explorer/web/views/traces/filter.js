@@ -2,7 +2,12 @@
 
 /** @typedef {{label: string, test: (value: string) => Api.Filter | undefined, choices?: Choice[]}} Criterion */
 
-/** A criterion with a fixed set of values. @param {string} label @param {[value: string, label: string, test: Api.Filter][]} options @returns {Criterion} */
+/**
+ * A criterion with a fixed set of values.
+ * @param {string} label
+ * @param {[value: string, label: string, test: Api.Filter][]} options
+ * @returns {Criterion}
+ */
 const oneOf = (label, options) => ({
   label,
   choices: options.map(([value, text]) => [value, text]),
@@ -41,7 +46,10 @@ export const criteria = {
 /** A parameter such as attribute.app.variant=b tests an attribute of the root. */
 export const attributePrefix = "attribute.";
 
-/** The address's filters. One with a value that makes no sense is neither applied nor shown. @param {URLSearchParams} params */
+/**
+ * The address's filters. One with a value that makes no sense is neither applied nor shown.
+ * @param {URLSearchParams} params
+ */
 export function activeFilters(params) {
   return [...params].flatMap(([name, value]) => {
     if (name.startsWith(attributePrefix)) {
@@ -58,7 +66,11 @@ export function activeFilters(params) {
 /** @param {string} text */
 export const isTraceId = (text) => /^[\da-f]{32}$/i.test(text);
 
-/** Content is searched where the token may, and the names of spans otherwise. @param {Context} context @param {string} text */
+/**
+ * Content is searched where the token may, and the names of spans otherwise.
+ * @param {Context} context
+ * @param {string} text
+ */
 export const textFilter = ({ can }, text) => (can("content:read") ? { text } : { hasSpan: { namePrefix: text } });
 
 /** @param {Context} context @param {string} text */

@@ -64,7 +64,11 @@ export function traces(context) {
   const total = h("span.total");
   const list = {
     variables,
-    /** @param {string | null} after @param {AbortSignal} pageSignal @returns {Promise<Api.Page<Api.TraceRow>>} */
+    /**
+     * @param {string | null} after
+     * @param {AbortSignal} pageSignal
+     * @returns {Promise<Api.Page<Api.TraceRow>>}
+     */
     fetchPage: async (after, pageSignal) =>
       (await request({ query, variables: { ...variables, after, count: !after } }, pageSignal)).space.traces,
     counted: (/** @type {number} */ count) => (total.textContent = format.count(count)),

@@ -1,0 +1,110 @@
+import assert from "node:assert/strict";
+import { newSpace, run, sendAlone } from "./data.js";
+import { eventually, grouped, shows, suite } from "./explorer.js";
+
+const day = 86_400_000;
+
+suite("the overview", {
+  async "every area shows the API's figures for the demo"({ page, open, api, figure }) {
+    const count = (kind) => `spanMetrics(range: {from: "now-30d"}, filter: {kind: [${kind}]}) { total { count errorCount } }`;
+    const { space } = await api(`{ space {
+      traceMetrics(range: {from: "now-30d"}) { total { count usage { inputTokens } cost { usd } } }
+      rounds: ${count("ROUND")} agents: ${count("AGENT")} tools: ${count("TOOL")} calls: ${count("MODEL")}
+      users(range: {from: "now-30d"}, orderBy: {by: COST}, first: 8) { nodes { displayName userId } }
+    } }`);
+    const { total } = space.traceMetrics;
+    await open("overview");
+    await page.getByLabel("Time range").selectOption("Last 30 days");
+    await shows(figure("Summary", "Traces"), grouped(total.count));
+    await shows(figure("Summary", "Cost"), `≥ $${total.cost.usd.toFixed(2)}`);
+    await shows(figure("Tokens", "Input tokens"), grouped(total.usage.inputTokens));
+    await shows(figure("Tokens", "Model calls"), grouped(space.calls.total.count));
+    await shows(figure("Rounds", "Rounds"), grouped(space.rounds.total.count));
+    await shows(figure("Agents", "Agent runs"), grouped(space.agents.total.count));
+    await shows(figure("Tools", "Tool calls"), grouped(space.tools.total.count));
+    await shows(figure("Tools", "Errors"), grouped(space.tools.total.errorCount));
+    const users = space.users.nodes.map((user) => user.displayName ?? user.userId);
+    await shows(page.getByRole("figure", { name: "Top users" }).locator(".ranked"), users);
+    await eventually(() => page.locator("canvas").count(), 9);
+  },
+
+  async "a click on a bar opens exactly its traces, and a drag narrows the range"({ page, open, total, param, figure }) {
+    await open("overview?from=now-10d");
+    const chart = page.getByRole("figure", { name: "Traces", exact: true });
+    const plot = chart.locator(".u-over");
+    await plot.waitFor();
+    const { x, y, width, height } = await plot.boundingBox();
+    await page.mouse.move(x + width * 0.7, y + height - 2);
+    const count = await chart.locator(".pointed b").innerText();
+    await page.mouse.down();
+    await page.mouse.up();
+    await shows(total, count);
+    assert.equal(param("outcome"), "succeeded");
+    assert.match(param("from"), /T18:30:00/); // midnight in the browser's zone
+
+    await page.goBack();
+    await plot.waitFor();
+    await page.mouse.move(x + width * 0.5, y + 20);
+    await page.mouse.down();
+    await page.mouse.move(x + width * 0.6, y + 20, { steps: 3 });
+    await page.mouse.up();
+    await eventually(async () => Math.round((Date.parse(param("to")) - Date.parse(param("from"))) / day), 1);
+    await shows(figure("Summary", "Traces"), /^\d/);
+  },
+
+  async "a chart works by keyboard, and an unknown cost is never $0"({ page, open, figure, rows, param }) {
+    const { space } = await sendAlone(run({ start: Date.parse("2026-03-02T10:00:10Z") }));
+    await open(`overview?space=${space}&from=2026-03-02T10:00:00Z&to=2026-03-02T10:05:00Z`);
+    await shows(figure("Summary", "Cost"), "unknown");
+    await shows(figure("Tools", "Success rate"), "50%");
+    assert.doesNotMatch(await page.locator("main").innerText(), /\$/);
+
+    const chart = page.getByRole("figure", { name: "Tokens by model" });
+    await chart.locator("canvas").waitFor();
+    await chart.getByRole("group").press("Home");
+    await shows(chart.getByRole("status"), /15:30 – 15:31 house-model 2.4K$/);
+    await page.keyboard.press("Enter");
+    await shows(rows, /invoke_agent helper/);
+    assert.deepEqual([param("from"), param("to")], ["2026-03-02T10:00:00.000Z", "2026-03-02T10:01:00.000Z"]);
+  },
+
+  async "an empty range leads to the latest traces, and a custom one is in local time"({ page, open, figure, param, button }) {
+    await open(`overview?space=${newSpace()}`);
+    await shows(page.locator(".state h2"), "No traces yet");
+
+    const { space } = await sendAlone(run({ start: Date.parse("2026-03-02T10:00:00Z") }));
+    await open("overview");
+    await page.getByRole("combobox", { name: "Space" }).selectOption(space);
+    await page.getByText("Show the latest traces").click();
+    await shows(figure("Summary", "Traces"), "1");
+
+    await page.getByLabel("Time range").selectOption("Custom…");
+    await page.getByLabel("From", { exact: true }).fill("2026-03-02T15:31");
+    await button("Apply").click();
+    await shows(page.locator(".state h2"), "No traces in this time range");
+    assert.equal(param("from"), "2026-03-02T10:01:00.000Z");
+  },
+
+  async "a failure says why and can be retried"({ page, open, figure, button }) {
+    await open("overview?from=yesterday");
+    await shows(page.getByRole("alert"), /cannot use this request.*yesterday/);
+    await page.context().setOffline(true);
+    await page.getByLabel("Time range").selectOption("Last hour");
+    await shows(page.getByRole("alert"), /The server cannot be reached/);
+    await page.context().setOffline(false);
+    await button("Try again").click();
+    await shows(figure("Summary", "Traces"), /^\d/);
+  },
+
+  async "the theme follows the system until it is switched"({ page, open, button, heading }) {
+    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    const [light, dark] = ["rgb(247, 247, 249)", "rgb(13, 14, 18)"];
+    await page.emulateMedia({ colorScheme: "dark" });
+    await open("overview");
+    await eventually(background, dark);
+    await button("Switch theme").click();
+    await page.reload();
+    await shows(heading, "Overview");
+    assert.equal(await background(), light);
+  },
+});
