@@ -68,6 +68,13 @@ suite("the overview", {
     assert.deepEqual([param("from"), param("to")], ["2026-03-02T10:00:00.000Z", "2026-03-02T10:01:00.000Z"]);
   },
 
+  async "the summary counts a trace whole, as the list does, when the range ends during it"({ open, figure }) {
+    const { space } = await sendAlone(run({ start: Date.parse("2026-03-02T10:00:58Z") }));
+    await open(`overview?space=${space}&from=2026-03-02T10:00:00Z&to=2026-03-02T10:01:00Z`);
+    await shows(figure("Summary", "Tokens"), "2.4K");
+    await shows(figure("Tokens", "Model calls"), "1");
+  },
+
   async "an empty range leads to the latest traces, and a custom one is in local time"({ page, open, figure, param, button }) {
     await open(`overview?space=${newSpace()}`);
     await shows(page.locator(".state h2"), "No traces yet");

@@ -131,6 +131,12 @@ function stacked(series) {
   return series.map(({ values }) => (tops = tops.map((top, i) => top + (values[i] ?? 0))));
 }
 
+/** @param {number} time */
+function timeTick(time) {
+  if (time % 60_000 !== 0) return ""; // no bucket is shorter than a minute
+  return format.clock(time) === "00:00" ? format.day(time) : format.clock(time);
+}
+
 /** @type {uPlot.Range.Function} */
 const fromZero = (_, __, max) => [0, max * 1.08];
 
@@ -173,12 +179,11 @@ function line(swatch) {
 function frame(area, { style }) {
   const css = getComputedStyle(area);
   const axis = { stroke: () => css.color, font: `11px ${css.fontFamily}`, ticks: { show: false } };
-  const midnight = (/** @type {number} */ time) => format.clock(time) === "00:00";
   return {
     width: area.clientWidth,
     height,
     ms: 1,
-    padding: [8, 8, 0, 0],
+    padding: [8, 16, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: leastDragPx } },
     axes: [
@@ -187,7 +192,7 @@ function frame(area, { style }) {
         size: 26,
         space: 72,
         grid: { show: false },
-        values: (_, times) => times.map((time) => (midnight(time) ? format.day : format.clock)(time)),
+        values: (_, times) => times.map(timeTick),
       },
       {
         ...axis,

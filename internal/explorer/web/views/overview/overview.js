@@ -63,8 +63,8 @@ const runFigures = (noun, { count, durationMs }) => [
   figure("Longest", format.duration(durationMs.max)),
 ];
 
-/** @type {Area} */
-function headline({ traces, usage }, signal) {
+/** Whole traces, so that it adds up to the list of traces and to the users. @type {Area} */
+function headline({ traces }, signal) {
   const { count, errorCount, errorRate, conversationCount, userCount, durationMs } = traces.total;
   return h(
     "section.area",
@@ -72,11 +72,11 @@ function headline({ traces, usage }, signal) {
     h(
       "dl.figures.card.headline",
       figure("Traces", format.count(count), `in ${format.plural(conversationCount, "conversation")}`),
-      figure("Cost", format.cost(usage.total.cost), format.costNote(usage.total.cost)),
+      figure("Cost", format.cost(traces.total.cost), format.costNote(traces.total.cost)),
       figure(
         "Tokens",
-        format.tokens(usage.total.usage, format.compact),
-        `${format.compact(usage.total.usage.outputTokens)} of them output`,
+        format.tokens(traces.total.usage, format.compact),
+        `${format.compact(traces.total.usage.outputTokens)} of them output`,
       ),
       figure("Median latency", format.duration(durationMs.p50), `95% within ${format.duration(durationMs.p95)}`),
       figure("Failed", format.percent(errorRate), format.plural(errorCount, "trace")),

@@ -7,7 +7,7 @@ export const overviewQuery = withFragments(`query Overview($space: ID, $range: T
   space(id: $space) {
     traces: traceMetrics(range: $range, groupBy: {interval: AUTO, timeZone: $zone}) {
       ...Buckets
-      total { count errorCount errorRate conversationCount userCount durationMs { p50 p95 } }
+      total { count errorCount errorRate conversationCount userCount durationMs { p50 p95 } usage { ...Usage } cost { ...Cost } }
       rows { stats { count errorCount } }
     }
     users: traceMetrics(range: $range, groupBy: {dimensions: [USER]}, orderBy: {by: COST}, first: 9) {
@@ -17,7 +17,7 @@ export const overviewQuery = withFragments(`query Overview($space: ID, $range: T
       range: $range, groupBy: {dimensions: [MODEL], interval: AUTO, timeZone: $zone}, orderBy: {by: TOTAL_TOKENS}, first: ${maxGroups}
     ) {
       ...Buckets
-      total { usage { ...Usage } cost { ...Cost } }
+      total { usage { ...Usage } cost { unpricedCalls } }
       rows { key { model } stats { usage { totalTokens } cost { usd unpricedCalls } } }
     }
     models: spanMetrics(range: $range, filter: {kind: [MODEL]}, groupBy: {dimensions: [MODEL]}, first: 8) {
