@@ -3,6 +3,7 @@ package elastic
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -31,6 +32,15 @@ func (j *job) merge(cells query.Cells) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	j.cells.Merge(cells, j.Measures)
+}
+
+// take is merge for cells that nothing else holds.
+func (j *job) take(cells query.Cells) {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	for key, partial := range cells {
+		j.cells.Take(key, partial)
+	}
 }
 
 // Aggregate implements store.Reader.
@@ -124,9 +134,27 @@ func (a *aggregation) aggregateSliced(ctx context.Context, jobs []*job) error {
 		return err
 	}
 
+	cacheable, uncacheable := map[slice][]*job{}, map[slice][]*job{}
+	for _, j := range jobs {
+		for _, s := range a.census.cut(j.Range) {
+			if j.cacheable(s) {
+				cacheable[s] = append(cacheable[s], j)
+			} else {
+				uncacheable[s] = append(uncacheable[s], j)
+			}
+		}
+	}
+	// The edges need no cache, so Elasticsearch works on them while the cache is read.
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return a.computeAll(ctx, uncacheable) })
+	group.Go(func() error { return a.computeAll(ctx, a.fillFromCache(ctx, cacheable)) })
+	return group.Wait()
+}
+
+func (a *aggregation) computeAll(ctx context.Context, missing map[slice][]*job) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
-	for _, r := range a.census.runsOf(a.fillFromCache(ctx, jobs), int64(a.config.PlainLaneFrom)) {
+	for _, r := range a.census.runsOf(missing, int64(a.config.PlainLaneFrom)) {
 		group.Go(func() error {
 			result, _, err := a.flights.Do(ctx, a.flightKey(r), func(ctx context.Context) (runResult, error) { return a.compute(ctx, r) })
 			for i, bySlice := range result {
@@ -140,35 +168,26 @@ func (a *aggregation) aggregateSliced(ctx context.Context, jobs []*job) error {
 	return group.Wait()
 }
 
-// fillFromCache gives each job the cached slices that still hold, and tells which slices are missing.
-func (a *aggregation) fillFromCache(ctx context.Context, jobs []*job) map[slice][]*job {
-	cuts := make([][]slice, len(jobs))
+// fillFromCache gives the jobs the cached slices that still hold, and tells which are missing.
+func (a *aggregation) fillFromCache(ctx context.Context, wanted map[slice][]*job) map[slice][]*job {
+	cuts := slices.Collect(maps.Keys(wanted))
 	var keys []string
-	for i, j := range jobs {
-		cuts[i] = a.census.cut(j.Range)
-		for _, s := range cuts[i] {
-			if j.cacheable(s) {
-				keys = append(keys, j.sliceKey(s))
-			}
+	for _, s := range cuts {
+		for _, j := range wanted[s] {
+			keys = append(keys, j.sliceKey(s))
 		}
 	}
 	entries, tally := a.cacheGet(ctx, keys...), store.TallyOf(ctx)
 	missing := map[slice][]*job{}
-	for i, j := range jobs {
-		for _, s := range cuts[i] {
-			if !j.cacheable(s) {
-				missing[s] = append(missing[s], j)
-				continue
-			}
-			cached, ok := decodeEntry[[]cachedCell](entries[0], a.census)
-			if entries = entries[1:]; !ok {
+	for _, s := range cuts {
+		for _, j := range wanted[s] {
+			cells, ok := decodeEntry(entries[0], a.census, (*codec).cells)
+			if entries = entries[1:]; ok {
+				tally.CacheHits.Add(1)
+				j.take(cells)
+			} else {
 				tally.CacheMisses.Add(1)
 				missing[s] = append(missing[s], j)
-				continue
-			}
-			tally.CacheHits.Add(1)
-			for _, cell := range cached {
-				j.cells.Take(query.Key{Step: cell.Step, Group: query.Group(cell.Group)}, cell.Partial)
 			}
 		}
 	}

@@ -76,7 +76,7 @@ func TestASpanThatArrivesBetweenTheAuditAndTheSumsCountsOnce(t *testing.T) {
 	statements := 0
 	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path == "/_query" {
-			if statements++; statements == 3 { // the audit has two
+			if statements++; statements == 6 { // the audit has five
 				index(t, writer, space, call(1, tokens(int64(100))))
 			}
 		}

@@ -125,7 +125,7 @@ func (c *census) estimate(window query.Range) (spans int64) {
 // basis is the time that a result depends on, with a hash of its counts when the result was made.
 type basis struct {
 	From, To int64 // milliseconds since 1970
-	Stamp    uint64
+	Stamp    int64
 }
 
 // basisOf gives the basis for a result that looked at these times, if the census covers it.
@@ -141,7 +141,7 @@ func (c *census) confirms(b basis) bool {
 	return covered && stamp == b.Stamp
 }
 
-func (c *census) stamp(b basis) (stamp uint64, covered bool) {
+func (c *census) stamp(b basis) (stamp int64, covered bool) {
 	window := query.Range{From: time.UnixMilli(b.From), To: time.UnixMilli(b.To)}
 	long := c.longBefore // a root or a wrapper that arrives late can have started at any earlier time
 	for _, hour := range c.hours[:c.index(window.From.Truncate(time.Hour))] {
@@ -153,5 +153,5 @@ func (c *census) stamp(b basis) (stamp uint64, covered bool) {
 	}
 	hash := fnv.New64a()
 	_, _ = hash.Write(counts) // a hash never fails to write
-	return hash.Sum64(), !window.From.Before(c.window.From) && !window.To.After(c.window.To)
+	return int64(hash.Sum64()), !window.From.Before(c.window.From) && !window.To.After(c.window.To)
 }

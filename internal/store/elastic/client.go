@@ -12,9 +12,11 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/elastic/go-elasticsearch/v8"
+	jsoniter "github.com/json-iterator/go"
 
 	"spangraph/internal/fault"
 	"spangraph/internal/store"
@@ -45,6 +47,8 @@ func newClient(config Config) (*client, error) {
 			return nil, errors.New("the Elasticsearch URL must look like https://host:9200")
 		}
 		settings.Addresses = []string{config.URL}
+		// A cluster without TLS is near, and compressing its replies takes longer than sending them.
+		connections.DisableCompression = strings.HasPrefix(config.URL, "http:")
 	}
 	if config.CAFile != "" {
 		var err error
@@ -127,18 +131,27 @@ func (c *client) send(ctx context.Context, r request, body []byte, reply any) er
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
-	defer func() { _, _ = io.Copy(io.Discard, response.Body) }() // so that the connection is used again
-
-	decoder := json.NewDecoder(response.Body)
-	decoder.UseNumber()
+	text, err := io.ReadAll(response.Body)
+	if err != nil {
+		return err
+	}
 	if response.StatusCode != http.StatusOK {
 		refused := new(refusal)
-		_ = decoder.Decode(refused) // a proxy's error page says nothing of use
+		_ = decoder.Unmarshal(text, refused) // a proxy's error page says nothing of use
 		refused.Status = response.StatusCode
 		return refused
 	}
-	return decoder.Decode(reply)
+	if decoder.Unmarshal(text, reply) != nil {
+		return errUnreadable
+	}
+	return nil
 }
+
+// decoder reads rows in half the time of encoding/json, and keeps the digits of a long.
+var decoder = jsoniter.Config{UseNumber: true}.Froze()
+
+// errUnreadable replaces the decoder's error, which quotes the reply and so maybe content.
+var errUnreadable = errors.New("the reply is not the expected JSON")
 
 func mayPass(err error) bool {
 	refused, ok := errors.AsType[*refusal](err)

@@ -5,10 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
-
-	"github.com/fxamacker/cbor/v2"
-
-	"spangraph/internal/query"
 )
 
 // entryFormat goes up with any change to what is cached, since replicas of two versions can share a cache.
@@ -21,39 +17,23 @@ func (v *view) cacheKey(parts ...any) string {
 	return base64.RawURLEncoding.EncodeToString(sum[:18])
 }
 
-// entry is a cached value with the counts under which it holds.
-type entry[T any] struct {
-	Basis basis
-	Value T
-}
-
-type cachedCell struct {
-	_       struct{} `cbor:",toarray"`
-	Step    int64
-	Group   []byte
-	Partial *query.Partial
-}
-
-var decoding, _ = cbor.DecOptions{MaxArrayElements: 1 << 24, MaxMapPairs: 1 << 24}.DecMode()
-
-func encodeEntry[T any](b basis, value T) []byte {
-	encoded, _ := cbor.Marshal(entry[T]{b, value}) // it fails only for types that no entry has
-	return encoded
+// encodeEntry gives a value with the counts under which it holds.
+func encodeEntry[T any](b basis, value T, code func(*codec, *T)) []byte {
+	var c codec
+	c.basis(&b)
+	code(&c, &value)
+	return c.data
 }
 
 // decodeEntry gives the value if the census confirms it.
-func decodeEntry[T any](encoded []byte, c *census) (T, bool) {
-	var e entry[T]
-	ok := encoded != nil && decoding.Unmarshal(encoded, &e) == nil && c.confirms(e.Basis)
-	return e.Value, ok
-}
-
-func cachedCells(cells query.Cells) []cachedCell {
-	cached := make([]cachedCell, 0, len(cells))
-	for key, partial := range cells {
-		cached = append(cached, cachedCell{Step: key.Step, Group: []byte(key.Group), Partial: partial})
+func decodeEntry[T any](encoded []byte, counts *census, code func(*codec, *T)) (value T, ok bool) {
+	c := codec{data: encoded, reading: true}
+	var b basis
+	if c.basis(&b); c.broken || !counts.confirms(b) {
+		return value, false
 	}
-	return cached
+	code(&c, &value)
+	return value, !c.broken
 }
 
 func (v *view) cacheGet(ctx context.Context, keys ...string) [][]byte {

@@ -90,20 +90,26 @@ func (a *aggregation) inTwoLanes(ctx context.Context, r *run, jobs []*job, reuse
 	}
 
 	s := newSheet(r, jobs)
+	// The first count shows that the sums saw the audit's spans. The others show that no span was in two
+	// groups, as one is whose signature holds a list.
+	counts, expected := []search{counting(a.traces, during(r.window()))}, []int64{found.Documents}
 	for _, sums := range sumsFor(r, jobs) {
-		if err := a.addUp(ctx, m, sums, found.TraceIDs, s); err != nil {
+		filter := sums.filter(r.window(), found.TraceIDs)
+		spans, err := a.addUp(ctx, m, sums, filter, s)
+		if err != nil {
 			return nil, err
 		}
+		counts, expected = append(counts, counting(a.traces, filter)), append(expected, spans)
 	}
-	if documents, err := a.countSpans(ctx, r.window()); err != nil {
+	if replies, err := a.multiSearch(ctx, counts...); err != nil {
 		return nil, err
-	} else if documents != found.Documents {
+	} else if !slices.EqualFunc(replies, expected, func(reply []searchReply, spans int64) bool { return total(reply) == spans }) {
 		return nil, errChanged
 	}
 
 	irregular := make([]candidate, len(found.TraceIDs))
 	for i, id := range found.TraceIDs {
-		irregular[i] = candidate{id: id, spans: found.Sizes[i]}
+		irregular[i] = candidate{id: id, spans: int(found.Sizes[i])}
 	}
 	loader := &scanner{view: a.view, mapping: m, depth: depth{errorTypes: concernsOf(jobs).ErrorTypes}}
 	return s, loader.visit(ctx, irregular, s.add)
@@ -121,7 +127,7 @@ func (a *aggregation) keep(ctx context.Context, r *run, sheets []*sheet) runResu
 					continue
 				}
 				if b, covered := a.census.basisOf(s.dependence(j, i)); covered {
-					entries[j.sliceKey(cut)] = encodeEntry(b, cachedCells(bySlice[i]))
+					entries[j.sliceKey(cut)] = encodeEntry(b, bySlice[i], (*codec).cells)
 				}
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"spangraph/internal/query"
@@ -129,21 +128,15 @@ func (s *sums) serve(j *job) {
 	s.durations = s.durations || len(j.Measures.Series) > 0
 }
 
-const (
-	// One text and one number are by far the fastest keys to group by, so the signature is joined into
-	// the one, and the step and the duration's bucket are packed into the other.
-	separator      = "\x1f"
-	bucketsPerStep = 2 * query.BucketOffset
-)
+// bucketsPerStep packs the step and the duration's bucket into one key.
+const bucketsPerStep = 2 * query.BucketOffset
 
-func (s *sums) statement(m *mapping, window query.Range, irregular []string) *statement {
-	st := from(m, allOf(during(window), terms(operationField, s.operations...), noneOf(terms(traceIDField, irregular...))))
-	parts, between := []string{`""`}, st.values(separator)
-	for _, field := range m.mapped(s.signature...) {
-		parts = append(parts, between, `COALESCE(`+m.text(field)+`, "")`)
-	}
-	st.pipe("EVAL signature = CONCAT(%s)", list(parts))
+func (s *sums) filter(window query.Range, irregular []string) object {
+	return allOf(during(window), terms(operationField, s.operations...), noneOf(terms(traceIDField, irregular...)))
+}
 
+func (s *sums) statement(m *mapping, filter object, columns []column) *statement {
+	st := from(m, filter)
 	stats, slot := []string{"spans = COUNT(*)"}, fmt.Sprintf("%s / %d * %d", startMillis, s.step.Milliseconds(), bucketsPerStep)
 	if s.usage {
 		st.pipe("EVAL %s", m.tokenColumns())
@@ -155,61 +148,73 @@ func (s *sums) statement(m *mapping, window query.Range, irregular []string) *st
 		stats = append(stats, "sum = SUM(ms)", "least = MIN(ms)", "most = MAX(ms)", "deviation = STD_DEV(ms)")
 	}
 	if s.percentiles {
-		slot += fmt.Sprintf(" + CASE(ms > 0, TO_LONG(CEIL(LOG(ms) / %v)) + %d, 0::long)", query.BucketWidth, query.BucketOffset)
+		// A duration of 0 has no logarithm, and its bucket is 0.
+		st.pipe("EVAL bucket = TO_LONG(CEIL(LOG(ms) / %v)) + %d", query.BucketWidth, query.BucketOffset)
+		slot += " + " + orElse("bucket", "0::long")
 	}
-	return st.pipe("STATS %s BY signature, slot = %s", list(stats), slot)
+	var keys []string
+	for _, c := range columns {
+		keys = append(keys, c.name+" = "+m.text(c.field))
+	}
+	return st.pipe("STATS %s\n    BY %s", list(stats), list(append(keys, "slot = "+slot)))
 }
 
-// addUp adds the plain spans of a run to the sheet.
-func (a *aggregation) addUp(ctx context.Context, m *mapping, s *sums, irregular []string, into *sheet) error {
-	t, err := a.run(ctx, s.statement(m, into.run.window(), irregular))
+// addUp adds the plain spans of a run to the sheet, and tells how many they were.
+func (a *aggregation) addUp(ctx context.Context, m *mapping, s *sums, filter object, into *sheet) (spans int64, err error) {
+	columns := columnsOf(m, s.signature)
+	t, err := a.run(ctx, s.statement(m, filter, columns))
 	if err != nil {
-		return err
+		return 0, err
 	} else if t.cut() { // with so many groups, loading all traces is hardly slower
-		return errNotPlain
+		return 0, errNotPlain
 	}
-	fields, samples := m.mapped(s.signature...), map[string]query.Row{}
+	samples, values := map[query.Group]query.Row{}, make([]string, len(columns))
 	for row := range t.rows {
-		signature, slot := t.text("signature", row), t.long("slot", row)
+		for i, c := range columns {
+			values[i] = t.text(c.name, row)
+		}
+		signature := query.GroupOf(values...)
 		sample, known := samples[signature]
 		if !known {
-			if sample, known = a.sampleOf(fields, signature); !known {
-				return errNotPlain
-			}
+			sample = a.sampleOf(columns, values)
 			samples[signature] = sample
 		}
-		sample.Span.Start = time.UnixMilli(slot / bucketsPerStep * s.step.Milliseconds()).UTC()
+		sample.Span.Start = time.UnixMilli(t.long("slot", row) / bucketsPerStep * s.step.Milliseconds()).UTC()
 		i, inRun := into.run.sliceOf(sample.Span.Start.UnixMilli())
 		if !inRun {
-			return errChanged // the census saw nothing there
+			return 0, errChanged // the census saw nothing there
 		}
 		for _, j := range s.jobs {
-			if kinds, _ := kindsOf(j.Filter); sample.Span.Agent.Key == "" && slices.Contains(j.needs.Fields, query.Agent) && slices.Contains(kinds, sample.Span.Kind) {
-				return errNotPlain
-			}
-			if query.Matches(j.Filter, sample) {
+			if j.lacksAgent(sample.Span) {
+				return 0, errNotPlain
+			} else if query.Matches(j.Filter, sample) {
 				into.cells[j][i].Take(j.GroupBy.Key(sample), a.partialOf(j.Measures, sample.Span, t, row))
 			}
 		}
+		spans += t.long("spans", row)
 	}
-	return nil
+	return spans, nil
 }
 
-// sampleOf resolves a span that has the signature. A list among its values, or the separator within
-// one, leaves it unreadable.
-func (a *aggregation) sampleOf(fields []string, signature string) (query.Row, bool) {
-	values := strings.Split(signature, separator)[1:]
-	if len(values) != len(fields) {
-		return query.Row{}, false
+// lacksAgent reports whether the job needs an agent that the span could only have from its trace.
+func (j *job) lacksAgent(span *trace.Span) bool {
+	if span.Agent.Key != "" || !slices.Contains(j.needs.Fields, query.Agent) {
+		return false
 	}
+	kinds, _ := kindsOf(j.Filter)
+	return slices.Contains(kinds, span.Kind)
+}
+
+// sampleOf resolves a span that has the signature.
+func (a *aggregation) sampleOf(columns []column, values []string) query.Row {
 	records := []trace.Record{{Attributes: trace.Attributes{}}}
 	for i, value := range values {
 		if value != "" {
-			setField(&records[0], fields[i], value)
+			setField(&records[0], columns[i].field, value)
 		}
 	}
 	t := a.config.Rules.Resolve(a.space, records, nil)
-	return query.Row{Trace: t, Span: t.Root}, true
+	return query.Row{Trace: t, Span: t.Root}
 }
 
 func (a *aggregation) partialOf(measures query.Measures, sample *trace.Span, t *table, row int) *query.Partial {

@@ -1,0 +1,143 @@
+package elastic
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+)
+
+// checks gives the audit's statements. Each lists trace ids with a count of their spans.
+//
+// They are apart because each reads other documents and few columns. None uses COALESCE, or CASE on
+// anything but columns, since those work row by row and took three quarters of the time.
+func (a *aggregation) checks(m *mapping, around query.Range, c concerns) []*statement {
+	checks := []*statement{a.oddSpans(m, around, c), copied(m, around)}
+	if c.Doubles {
+		checks = append(checks, wrapping(m, around), twinned(m, around))
+	}
+	if c.Tokens {
+		checks = append(checks, a.oddCounts(m, around, c))
+	}
+	return checks
+}
+
+var callOperations = trace.Operations(trace.KindModel, trace.KindEmbedding)
+
+// oddSpans finds the traces with a span that is odd by itself. The index alone answers it.
+func (a *aggregation) oddSpans(m *mapping, around query.Range, c concerns) *statement {
+	toolNames := fieldsOf(trace.ToolNameKeys...)
+	namedLikeOperation := []object{terms(nameField, trace.Operations()...), allOf(exists(labelField), noneOf(terms(labelField, "CHAIN")))}
+	for _, operation := range trace.Operations() {
+		namedLikeOperation = append(namedLikeOperation, prefix(nameField, operation+" "))
+	}
+	odd := []object{
+		m.holding(fieldsOf(trace.QuirkKeys...)...),
+		terms(ignoredField, slices.Concat(allSignatureFields(), tokenFields, fieldsOf(trace.ResponseIDKeys...))...),
+		noneOf(compare(durationField, "gte", 0)),
+		allOf(noneOf(terms(operationField, trace.Operations()...)), anyOf(namedLikeOperation...)),
+		allOf(terms(operationField, trace.Operations(trace.KindTool)...),
+			anyOf(noneOf(m.holding(toolNames...)), m.maybeEqual(toolNames, []string{"", trace.MergedTools}))),
+	}
+	for _, scope := range trace.QuirkScopes {
+		odd = append(odd, prefix(scopeField, scope))
+	}
+	if c.Tokens {
+		odd = append(odd, allOf(noneOf(terms(operationField, callOperations...)), m.holding(tokenFields...)))
+	}
+	if c.ErrorTypes {
+		errorType := fieldsOf(trace.ErrorTypeKey)
+		odd = append(odd, allOf(failedStatus(), anyOf(noneOf(m.holding(errorType...)), m.maybeEqual(errorType, []string{""}))))
+	}
+	var outreaching []object // spans that matter to others however much later those start
+	if c.Doubles {
+		outreaching = append(outreaching, terms(operationField, callOperations...), m.holding(fieldsOf(trace.QuirkKeys...)...))
+	}
+	if c.Cost {
+		reports := m.holding(fieldsOf(a.config.Rules.CostKeys()...)...)
+		odd, outreaching = append(odd, reports), append(outreaching, reports)
+	}
+	long := allOf(until(around.To), isLong(), anyOf(outreaching...))
+	return from(m, anyOf(allOf(during(around), anyOf(odd...)), long)).pipe("STATS spans = COUNT(*) BY trace_id")
+}
+
+// exactDistinct is the count up to which COUNT_DISTINCT is never too high.
+const exactDistinct = 2000
+
+func copied(m *mapping, around query.Range) *statement {
+	return from(m, during(around)).
+		pipe("STATS spans = COUNT(*), ids = COUNT_DISTINCT(span_id) BY trace_id").
+		pipe("WHERE spans != ids OR spans > %d", exactDistinct/2) // wrapping counts two ids for each span
+}
+
+// wrapping finds the traces in which a call has a child that is no tool or agent. Then a call's id is
+// among the parents' ids, and the two sets together are smaller than their sum.
+func wrapping(m *mapping, around query.Range) *statement {
+	s := from(m, allOf(during(around), noneOf(terms(operationField, trace.Operations(trace.KindTool, trace.KindAgent)...))))
+	return s.pipe("EVAL call = %s IN (%s), parent = %s", m.text(operationField), s.values(callOperations...), orElse(m.text(parentField), `""`)).
+		pipe("EVAL both = MV_APPEND(CASE(call, span_id, parent), parent)").
+		pipe("STATS spans = COUNT(*) WHERE call, parents = COUNT_DISTINCT(parent), together = COUNT_DISTINCT(both) BY trace_id").
+		pipe("WHERE together < spans + parents")
+}
+
+// twinned finds the traces with calls from two instrumentors, or with one response id twice.
+func twinned(m *mapping, around query.Range) *statement {
+	return from(m, allOf(during(around), terms(operationField, callOperations...))).
+		pipe("EVAL scope = %s, response = %s", orElse(m.text(scopeField), `""`), m.firstOf(trace.ResponseIDKeys, "keyword")).
+		pipe("STATS spans = COUNT(*), scopes = COUNT_DISTINCT(scope), responses = COUNT(response), ids = COUNT_DISTINCT(response) BY trace_id").
+		pipe("WHERE scopes > 1 OR responses != ids")
+}
+
+// oddCounts finds the calls whose counts are not all there or all missing, whole, in range and inclusive.
+func (a *aggregation) oddCounts(m *mapping, around query.Range, c concerns) *statement {
+	s := from(m, allOf(during(around), terms(operationField, callOperations...)))
+	most := int64(trace.MaxCount)
+	if pricer := a.config.Rules.Pricer; c.Cost && pricer != nil {
+		most = min(most, pricer.FlatUpTo())
+	}
+	const zero = "0::long"
+	odd := []string{
+		"input IS NULL AND (output IS NOT NULL OR cache_read IS NOT NULL OR cache_write IS NOT NULL OR reasoning IS NOT NULL)",
+		fmt.Sprintf("input IS NOT NULL AND output IS NULL AND NOT %s IN (%s)", m.text(operationField), s.values(trace.Operations(trace.KindEmbedding)...)),
+		fmt.Sprintf("input > %d", most),
+		fmt.Sprintf("%s + %s > input", orElse("cache_read", zero), orElse("cache_write", zero)),
+		"reasoning > " + orElse("output", zero),
+		"total != input + " + orElse("output", zero),
+	}
+	for _, field := range m.mapped(tokenFields...) {
+		count := m.long(field)
+		odd = append(odd, fmt.Sprintf("%[1]s < 0 OR %[1]s > %[2]d OR MV_COUNT(%[1]s) > 1", count, trace.MaxCount))
+		if !m.only(field, integerTypes) { // the cast gives null, or rounds
+			odd = append(odd, fmt.Sprintf("%[1]s IS NOT NULL AND %[2]s IS NULL OR %[1]s != TO_STRING(%[2]s)", m.text(field), count))
+		}
+	}
+	return s.pipe("EVAL %s", m.tokenColumns()).pipe("WHERE %s", strings.Join(odd, "\n    OR ")).pipe("STATS spans = COUNT(*) BY trace_id")
+}
+
+// tokenColumns names the counts as the sums read them.
+func (m *mapping) tokenColumns() string {
+	return list([]string{
+		"input = " + m.firstOf(trace.InputKeys, "long"), "output = " + m.firstOf(trace.OutputKeys, "long"),
+		"cache_read = " + m.firstOf(trace.CacheReadKeys, "long"), "cache_write = " + m.firstOf(trace.CacheWriteKeys, "long"),
+		"reasoning = " + m.firstOf(trace.ReasoningKeys, "long"), "total = " + m.firstOf(trace.TotalKeys, "long"),
+	})
+}
+
+// firstOf is the ES|QL for the value under the first of the keys that a span has.
+func (m *mapping) firstOf(keys trace.Keys, as string) string {
+	fields := m.mapped(fieldsOf(keys...)...)
+	switch len(fields) {
+	case 0:
+		return "null::" + as
+	case 1:
+		return m.cast(fields[0], as)
+	default:
+		return orElse(m.cast(fields[0], as), m.firstOf(keys[slices.Index(fieldsOf(keys...), fields[1]):], as))
+	}
+}
+
+func orElse(value, otherwise string) string {
+	return fmt.Sprintf("CASE(%s IS NULL, %s, %[1]s)", value, otherwise)
+}
