@@ -17,7 +17,7 @@ SHELL_SOURCES = $(shell grep -lE '^.!/.*\b(ba)?sh$$' $(call sources,scripts .ci 
 PYTHON_SOURCES = $(call sources,'*.py')
 NOTEBOOKS = $(call sources,'*.ipynb')
 
-.PHONY: test test-tools servers generate prices third-party lint lint-go lint-shell lint-python lint-clients lint-explorer
+.PHONY: test test-tools servers bench soak dist generate prices third-party lint lint-go lint-shell lint-python lint-clients lint-explorer
 
 test: test-tools
 	scripts/with-servers go test -count=1 -timeout=30m $(TESTFLAGS) $(PACKAGES)
@@ -28,6 +28,22 @@ test-tools: $(NOTEBOOK_VENV)/installed $(EXAMPLE)/$(NPM_INSTALLED) test/clients/
 
 servers: test-tools
 	scripts/with-servers "$${SHELL:-sh}"
+
+BENCH = go test ./test/bench -run '^$$' -benchtime 1x -timeout 3h
+LARGEST ?= 1000000
+
+bench:
+	@scripts/need gcc g++
+	ES_HEAP=2g scripts/with-servers $(BENCH) -bench Elasticsearch
+	$(if $(PHOENIX),scripts/with-phoenix) $(BENCH) -bench Embedded -largest $(LARGEST)
+
+soak:
+	@scripts/need gcc g++
+	scripts/with-servers $(BENCH) -bench Soak
+
+dist:
+	@scripts/need gcc g++
+	scripts/dist dist -trimpath
 
 generate: $(EXAMPLE)/$(NPM_INSTALLED)
 	go tool gqlgen generate

@@ -28,7 +28,7 @@ type devCommand struct {
 }
 
 func (*devCommand) Help() string {
-	return `Queries need a token here too. The one that is printed has every scope in every space.
+	return `Queries need a token here too. The one that is printed can do all that the store can, in every space.
 
     spangraph dev --demo
     spangraph dev traces.jsonl
@@ -44,7 +44,7 @@ func (c *devCommand) Run(ctx context.Context, command *kong.Context) (err error)
 		return err
 	}
 	token, err := auth.Mint(c.config(secret), auth.Grant{
-		Subject: "dev", Spaces: []string{auth.AllSpaces}, Scopes: auth.Scopes, ExpiresAt: time.Now().AddDate(0, 0, devTokenDays),
+		Subject: "dev", Spaces: []string{auth.AllSpaces}, Scopes: c.scopes(), ExpiresAt: time.Now().AddDate(0, 0, devTokenDays),
 	})
 	if err != nil {
 		return err
@@ -84,6 +84,14 @@ func (c *devCommand) Run(ctx context.Context, command *kong.Context) (err error)
 	return listening.Run(ctx)
 }
 
+// scopes leaves out what a store that is only read cannot do, so that clients do not offer it.
+func (c *devCommand) scopes() []auth.Scope {
+	if c.onElasticsearch() {
+		return []auth.Scope{auth.TracesRead, auth.ContentRead, auth.IdentityRead}
+	}
+	return auth.Scopes
+}
+
 func (c *devCommand) checkOwn(command *kong.Context) error {
 	if c.onElasticsearch() && (c.Demo || len(c.Files) > 0 || typed(command, "otlp-http") || typed(command, "otlp-grpc")) {
 		return errors.New("spangraph only reads from Elasticsearch, so --demo, files and OTLP do not go with --elasticsearch")
@@ -121,6 +129,7 @@ func (c *devCommand) welcome(addresses server.Addresses, dir, token string) {
 	fmt.Print("\nspangraph is ready. Ctrl-C stops it.\n\n")
 	line("Open", "http://"+addresses.API+"/#token="+token)
 	line("GraphQL", "http://"+addresses.API+"/graphql")
+	line("MCP", "http://"+addresses.API+"/mcp")
 	if addresses.OTLPHTTP != "" {
 		line("OTLP/HTTP", "http://"+addresses.OTLPHTTP)
 	}

@@ -126,9 +126,6 @@ func (s *Server) listen(address string) (net.Listener, error) {
 // Addresses gives the addresses in use, with the ports that the system chose for port 0.
 func (s *Server) Addresses() Addresses { return s.bound }
 
-// Executor runs GraphQL for callers other than the transports, under the same limits.
-func (s *Server) Executor() *Executor { return s.executor }
-
 // Run serves until ctx ends. It then takes no new work, ends subscriptions, and lets requests that
 // are under way finish within the drain timeout.
 func (s *Server) Run(ctx context.Context) error {

@@ -3,6 +3,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net"
 	"net/http"
@@ -38,18 +39,25 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
+// Program is a way to run spangraph. The zero value is the binary that Main built.
+type Program struct {
+	Path      string
+	Folder    string
+	Variables []string // each as NAME=value
+}
+
 // command leaves out the caller's own SPANGRAPH_ variables, which would act as flags.
-func command(args ...string) *exec.Cmd {
-	cmd := exec.Command(binary, args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "SPANGRAPH_") })
-	cmd.Env = append(cmd.Env, "SPANGRAPH_JWT_SECRET="+secret)
+func (p Program) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(cmp.Or(p.Path, binary), args...)
+	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "SPANGRAPH_") })
+	cmd.Dir, cmd.Env = p.Folder, slices.Concat(inherited, p.Variables, []string{"SPANGRAPH_JWT_SECRET=" + secret})
 	return cmd
 }
 
 // Run runs a command that must succeed, such as import.
 func Run(t testing.TB, args ...string) {
 	t.Helper()
-	if output, err := command(args...).CombinedOutput(); err != nil {
+	if output, err := (Program{}).command(args...).CombinedOutput(); err != nil {
 		t.Fatalf("spangraph %s: %v\n%s", strings.Join(args, " "), err, output)
 	}
 }
@@ -65,9 +73,15 @@ type Server struct {
 // If the test fails, the server's output is logged.
 func Start(t testing.TB, args ...string) *Server {
 	t.Helper()
+	return Program{}.Start(t, args...)
+}
+
+// Start is the function Start for this program.
+func (p Program) Start(t testing.TB, args ...string) *Server {
+	t.Helper()
 	address := FreeAddress(t)
 	var output bytes.Buffer
-	cmd := command(append(args, "--listen", address, "--timeout", Patience.String())...)
+	cmd := p.command(append(args, "--listen", address, "--timeout", Patience.String())...)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
