@@ -2,7 +2,9 @@ package bench
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -67,14 +69,14 @@ func rate(batches []time.Duration) float64 {
 }
 
 func sizeOf(tb testing.TB, folder string) (size int64) {
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
+	err := filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil {
 			size += info.Size()
 		}
+		return err
+	})
+	if err != nil {
+		tb.Fatal(err)
 	}
 	return size
 }

@@ -196,6 +196,9 @@ func columnTexts(values []string) (texts []string) {
 }
 
 func (s *scope) prefix(column, text string) string {
+	if text == "" { // the subquery below would keep DuckDB from stopping early in a page
+		return column + " <> ''"
+	}
 	return orFalse(fmt.Sprintf(`CASE WHEN starts_with(%s, %s) THEN %[1]s IN (SELECT %[2]s || id FROM labels WHERE starts_with(text, %[3]s))
 		ELSE %[1]s <> '' AND starts_with(%[1]s, %[3]s) END`, column, s.text(labelMark), s.text(text)))
 }
