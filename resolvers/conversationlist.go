@@ -106,7 +106,7 @@ func conversationsWith(ctx context.Context, l listing, hasTrace query.Filter) (g
 
 const (
 	maxNamedConversations = 5_000 // the most that are worth naming to spare a store the others
-	tracesPerConversation = 5     // a guess; when it is too low, a page takes another round
+	tracesPerConversation = 4     // a guess; when it is too low, a page takes another round
 )
 
 // newestConversations gives at least the page, and one more, of a space's conversations from the

@@ -1051,7 +1051,7 @@ type SpanLink {
   spanId: ID!
 }
 
-"The time that spans of one kind spent on the critical path, without their children's."
+"The time that spans of one kind spent on the critical path, without their children's. The second record of a model call, and spans of no kind inside a call, count as that call."
 type KindTime {
   "The kind of span."
   kind: SpanKind!

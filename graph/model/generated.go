@@ -85,7 +85,7 @@ type Finding struct {
 	Message string `json:"message"`
 }
 
-// The time that spans of one kind spent on the critical path, without their children's.
+// The time that spans of one kind spent on the critical path, without their children's. The second record of a model call, and spans of no kind inside a call, count as that call.
 type KindTime struct {
 	// The kind of span.
 	Kind SpanKind `json:"kind"`

@@ -76,7 +76,7 @@ func TestASpanThatArrivesBetweenTheAuditAndTheSumsCountsOnce(t *testing.T) {
 	statements := 0
 	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path == "/_query" {
-			if statements++; statements == 6 { // the audit has five
+			if statements++; statements == 5 { // the audit has four
 				index(t, writer, space, call(1, tokens(int64(100))))
 			}
 		}

@@ -16,7 +16,7 @@ import (
 func (a *aggregation) checks(m *mapping, around query.Range, c concerns) []*statement {
 	checks := []*statement{a.oddSpans(m, around, c), copied(m, around)}
 	if c.Doubles {
-		checks = append(checks, wrapping(m, around), twinned(m, around))
+		checks = append(checks, doubled(m, around))
 	}
 	if c.Tokens {
 		checks = append(checks, a.oddCounts(m, around, c))
@@ -69,25 +69,23 @@ const exactDistinct = 2000
 func copied(m *mapping, around query.Range) *statement {
 	return from(m, during(around)).
 		pipe("STATS spans = COUNT(*), ids = COUNT_DISTINCT(span_id) BY trace_id").
-		pipe("WHERE spans != ids OR spans > %d", exactDistinct/2) // wrapping counts two ids for each span
+		pipe("WHERE spans != ids OR spans > %d", exactDistinct/2) // doubled counts two ids for each span
 }
 
-// wrapping finds the traces in which a call has a child that is no tool or agent. Then a call's id is
-// among the parents' ids, and the two sets together are smaller than their sum.
-func wrapping(m *mapping, around query.Range) *statement {
+// doubled finds the traces with calls from two instrumentors, with one response id twice, or with a call
+// whose child is no tool or agent. In the last case a call's id is among the parents' ids, so the two
+// sets together are smaller than their sum.
+func doubled(m *mapping, around query.Range) *statement {
 	s := from(m, allOf(during(around), noneOf(terms(operationField, trace.Operations(trace.KindTool, trace.KindAgent)...))))
-	return s.pipe("EVAL call = %s IN (%s), parent = %s", m.text(operationField), s.values(callOperations...), orElse(m.text(parentField), `""`)).
+	return s.
+		pipe("EVAL call = %s IN (%s), parent = %s, scope = %s, response = %s", m.text(operationField), s.values(callOperations...),
+			orElse(m.text(parentField), `""`), orElse(m.text(scopeField), `""`), m.firstOf(trace.ResponseIDKeys, "keyword")).
 		pipe("EVAL both = MV_APPEND(CASE(call, span_id, parent), parent)").
-		pipe("STATS spans = COUNT(*) WHERE call, parents = COUNT_DISTINCT(parent), together = COUNT_DISTINCT(both) BY trace_id").
-		pipe("WHERE together < spans + parents")
-}
-
-// twinned finds the traces with calls from two instrumentors, or with one response id twice.
-func twinned(m *mapping, around query.Range) *statement {
-	return from(m, allOf(during(around), terms(operationField, callOperations...))).
-		pipe("EVAL scope = %s, response = %s", orElse(m.text(scopeField), `""`), m.firstOf(trace.ResponseIDKeys, "keyword")).
-		pipe("STATS spans = COUNT(*), scopes = COUNT_DISTINCT(scope), responses = COUNT(response), ids = COUNT_DISTINCT(response) BY trace_id").
-		pipe("WHERE scopes > 1 OR responses != ids")
+		pipe(`STATS spans = COUNT(*) WHERE call, scopes = COUNT_DISTINCT(scope) WHERE call,
+    responses = COUNT(response), ids = COUNT_DISTINCT(response),
+    parents = COUNT_DISTINCT(parent), together = COUNT_DISTINCT(both) BY trace_id`).
+		pipe("WHERE scopes > 1 OR responses != ids OR together < spans + parents").
+		pipe("KEEP trace_id, spans")
 }
 
 // oddCounts finds the calls whose counts are not all there or all missing, whole, in range and inclusive.

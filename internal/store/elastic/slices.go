@@ -14,7 +14,7 @@ var sliceLengths = []time.Duration{day, time.Hour, 5 * time.Minute}
 
 // maxRunSpans bounds the spans in one piece of work, so that its audit fits in one result, and a
 // request that runs out of time leaves most of its work in the cache.
-const maxRunSpans = 200_000
+const maxRunSpans = 300_000
 
 // slice is a stretch of time in milliseconds since 1970.
 type slice struct {

@@ -59,6 +59,10 @@ func (v *view) witnessesOf(ctx context.Context, filter query.Filter) ([]witness,
 }
 
 func (v *view) witnessOfAny(ctx context.Context, alternatives query.Any) ([]witness, error) {
+	const maxAlternatives = 16 // Elasticsearch bounds the clauses in a query, and a witness is only a short cut
+	if len(alternatives) > maxAlternatives {
+		return nil, nil
+	}
 	either := witness{rare: true, spanRuntime: object{}, eventRuntime: object{}}
 	var spans, events []object
 	for _, alternative := range alternatives {
@@ -73,10 +77,6 @@ func (v *view) witnessOfAny(ctx context.Context, alternatives query.Any) ([]witn
 	}
 	if either.spans = anyOf(spans...); len(present(events)) > 0 {
 		either.events = anyOf(events...)
-	}
-	// Elasticsearch bounds the clauses in a query, and a witness is only a short cut.
-	if len(alternatives) > 16 {
-		return nil, nil
 	}
 	return []witness{either}, nil
 }
