@@ -24,7 +24,7 @@ func TestReadsFollowTheShapeOfTheQuery(t *testing.T) {
 	for fields, want := range map[string][]string{
 		`traces { nodes { name usage { totalTokens } user { key } conversation { id } } }`: {"FindTraces"},
 		`traces { totalCount }`: {"Aggregate"},
-		`traces { nodes { root { name } } edges { node { warnings { code } } } }`:      {"FindTraces", "Traces/Figures"},
+		`traces { nodes { root { name } } edges { node { warnings { code } } } }`:      {"FindTraces", "Traces/Attributes"},
 		`traces { nodes { root { name } a: root { children { attributes } } } }`:       {"FindTraces", "Traces/Attributes"},
 		`traces { nodes { root { ... on Span { trace { input } } } } }`:                {"FindTraces", "Traces/Events"},
 		`traces { nodes { root { name content @skip(if: true) { rawInput } } } }`:      {"FindTraces", "Traces/Figures"},

@@ -61,7 +61,7 @@ func TestEveryFieldIsRead(t *testing.T) {
 		Events: []trace.Event{{Name: "retry", Time: noon.Add(500 * time.Millisecond)}},
 		Links:  []trace.Link{{TraceID: "0af7651916cd43dd8448eb211c80319d", SpanID: "b7ad6b7169203332"}},
 	}}, Logs: []trace.Log{{TraceID: traceID, SpanID: spanID, Event: trace.Event{
-		Name: "older", Time: noon.Add(600 * time.Millisecond), Attributes: trace.Attributes{}, Body: "hello",
+		Name: "older", Time: noon.Add(600 * time.Millisecond), Body: "hello",
 	}}}}
 	got, imported, err := read(t, everyField, Limits{})
 	if err != nil || !reflect.DeepEqual(got, want) || imported != (Imported{Spans: 1, Logs: 1}) {

@@ -69,6 +69,9 @@ func (e Event) Named() Event {
 		e.Name = name
 		delete(e.Attributes, key)
 	}
+	if len(e.Attributes) == 0 {
+		e.Attributes = nil
+	}
 	return e
 }
 
