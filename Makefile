@@ -82,7 +82,7 @@ $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
 $(NPM_INSTALLED): package-lock.json
-	@scripts/need node:nodejs npm
+	@scripts/need-node
 	npm ci --ignore-scripts
 
 %/$(NPM_INSTALLED): %/package-lock.json

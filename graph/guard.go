@@ -36,6 +36,9 @@ func (g *Guard) MutateOperationParameters(_ context.Context, request *graphql.Ra
 
 // MutateOperationContext checks the operation's arguments and cost.
 func (g *Guard) MutateOperationContext(_ context.Context, operation *graphql.OperationContext) *gqlerror.Error {
+	if err := checkConditions(operation, operation.Operation.SelectionSet); err != nil {
+		return refusal(err)
+	}
 	cost, err := costOf(operation, g.Schema, g.Limits)
 	if err == nil {
 		operation.Stats.SetExtension(guardName, cost)

@@ -110,13 +110,19 @@ func (l Loaders) computeTogether(ctx context.Context, requests [][]query.Aggrega
 		switch {
 		case err == nil:
 			outcomes[i].cells, cells = cells[:len(request)], cells[len(request):]
-		case len(requests) > 1 && isRefusal(err):
+		case len(requests) > 1 && (isRefusal(err) || fault.Of(err).Code == fault.Unavailable && spacesDiffer(requests)):
 			outcomes[i].cells, outcomes[i].err = l.compute(ctx, request)
 		default:
 			outcomes[i].err = err
 		}
 	}
 	return outcomes
+}
+
+// spacesDiffer matters since one space can be unavailable while others are not.
+func spacesDiffer(requests [][]query.Aggregate) bool {
+	all := slices.Concat(requests...)
+	return slices.ContainsFunc(all, func(a query.Aggregate) bool { return !slices.Equal(a.Spaces, all[0].Spaces) })
 }
 
 // isRefusal tells an error that one request caused from one that would befall each.

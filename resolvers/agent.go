@@ -23,7 +23,7 @@ func (agentResolver) Name(ctx context.Context, agent *model.Agent) (*string, err
 
 func (agentResolver) Anonymized(ctx context.Context, agent *model.Agent) (bool, error) {
 	named, err := namedAgent(ctx, agent)
-	return model.IsAnonymized(named), err
+	return named.Anonymized(), err
 }
 
 func (agentResolver) Stats(ctx context.Context, agent *model.Agent, r *model.TimeRange) (*model.Stats, error) {

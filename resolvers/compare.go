@@ -30,32 +30,54 @@ func (spaceResolver) Compare(
 		}
 		both := query.Aggregate{Subject: query.Traces, Spaces: []string{space.ID()}, Measures: measures}
 		g := traceGrouping(groupBy)
-		after, err := newSide(ctx, both, r, g, filter, candidate)
+		after, err := newSide(ctx, both, r, filter, candidate)
 		if err != nil {
+			return nil, err
+		}
+		before, err := newSide(ctx, both, cmp.Or(baselineRange, r), filter, baseline)
+		if err != nil {
+			return nil, err
+		}
+		if baselineRange == nil && g.interval != nil {
+			if err := shareRange(ctx, before, after); err != nil {
+				return nil, err
+			}
+		}
+		if after.buckets, err = g.apply(ctx, &after.Aggregate); err != nil {
 			return nil, err
 		}
 		if after.buckets != nil { // AUTO must mean the same on both sides
 			g.interval = new(model.Interval(after.buckets.Interval))
 		}
-		before, err := newSide(ctx, both, cmp.Or(baselineRange, r), g, filter, baseline)
-		if err != nil {
+		if before.buckets, err = g.apply(ctx, &before.Aggregate); err != nil {
 			return nil, err
 		}
 		return compare(ctx, before, after)
 	})
 }
 
-func newSide(ctx context.Context, both query.Aggregate, r *model.TimeRange, g grouping, common, own *model.TraceFilter) (s *side, err error) {
+func newSide(ctx context.Context, both query.Aggregate, r *model.TimeRange, common, own *model.TraceFilter) (s *side, err error) {
 	c := chooser{requestOf(ctx).now()}
 	s = &side{Aggregate: both}
 	if s.Filter, err = c.traceFilter(&model.TraceFilter{And: []*model.TraceFilter{common, own}}); err != nil {
 		return nil, err
 	}
-	if s.Range, err = c.timeRange(r, s.Filter); err != nil {
-		return nil, err
-	}
-	s.buckets, err = g.apply(ctx, &s.Aggregate)
+	s.Range, err = c.timeRange(r, s.Filter)
 	return s, err
+}
+
+// shareRange makes the buckets of both sides the same times, also where their filters lift the default range.
+func shareRange(ctx context.Context, a, b *side) (err error) {
+	for _, s := range []*side{a, b} {
+		if s.Range == query.AllTime {
+			if s.Range, err = rangeOfRows(ctx, s.Aggregate); err != nil {
+				return err
+			}
+		}
+	}
+	a.Range = a.Range.Hull(b.Range)
+	b.Range = a.Range
+	return nil
 }
 
 func compare(ctx context.Context, baseline, candidate *side) ([]*model.Comparison, error) {

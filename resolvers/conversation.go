@@ -163,7 +163,7 @@ func (conversationResolver) Export(ctx context.Context, c *model.Conversation, f
 		traces[i] = t.Data
 	}
 	if format == model.ExportFormatEvalset {
-		return model.JSONOf(evalset.OfConversation(c.Ref.ID, traces, requestOf(ctx).now())), nil
+		return exportEvalset(func() *evalset.Set { return evalset.OfConversation(c.Ref.ID, traces, requestOf(ctx).now()) }, traces...)
 	}
 	return exportOTLP(traces...)
 }

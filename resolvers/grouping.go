@@ -48,14 +48,14 @@ func (g grouping) apply(ctx context.Context, a *query.Aggregate) (*report.Bucket
 		return nil, fault.New(fault.LimitExceeded, "the grouping has more than the limit of %d attributes; use fewer", maxGroupAttributes)
 	}
 	for _, dimension := range g.dimensions {
-		a.GroupBy.Fields = with(a.GroupBy.Fields, dimensionFields[dimension])
+		a.GroupBy.Fields = query.With(a.GroupBy.Fields, dimensionFields[dimension])
 	}
 	// The key of an entity means nothing outside its space.
 	if len(a.Spaces) > 1 && slices.ContainsFunc(a.GroupBy.Fields, isEntity) {
-		a.GroupBy.Fields = with(a.GroupBy.Fields, query.Space)
+		a.GroupBy.Fields = query.With(a.GroupBy.Fields, query.Space)
 	}
 	for _, attribute := range g.attributes {
-		a.GroupBy.Attributes = with(a.GroupBy.Attributes, model.AttributeOf(g.subject, attribute.Key, attribute.On))
+		a.GroupBy.Attributes = query.With(a.GroupBy.Attributes, model.AttributeOf(g.subject, attribute.Key, attribute.On))
 	}
 
 	zone, err := report.Zone(g.timeZone)
@@ -90,13 +90,6 @@ func rangeOfRows(ctx context.Context, a query.Aggregate) (query.Range, error) {
 
 func isEntity(field query.Field) bool {
 	return field == query.Tool || field == query.Agent || field == query.User || field == query.Conversation
-}
-
-func with[T comparable](set []T, item T) []T {
-	if slices.Contains(set, item) {
-		return set
-	}
-	return append(set, item)
 }
 
 func checkRows(ctx context.Context, groups, buckets int) error {

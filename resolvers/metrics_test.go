@@ -3,6 +3,8 @@ package resolvers_test
 import (
 	"math"
 	"testing"
+
+	"spangraph/internal/fault"
 )
 
 const (
@@ -74,5 +76,20 @@ func TestCompareGivesWelchsInterval(t *testing.T) {
 		if math.Abs(got[name].(float64)-want) > 1 {
 			t.Errorf("%s is %v, want %v", name, got[name], want)
 		}
+	}
+}
+
+// Only trace d, of 9 May, is short, and the other two of its conversation are of 11 May.
+func TestCompareKeepsEachSideInItsOwnDayWithoutARange(t *testing.T) {
+	newClient(t, shopSpace()).expect(shop(`compare(filter: {conversationId: ["chat-1"]}, groupBy: {interval: DAY},
+		baseline: {durationMs: {lt: 1000}}, candidate: {durationMs: {gte: 1000}}) { baseline { count } candidate { count } }`), `1 0 0 0 0 2`)
+}
+
+func TestNullForAConditionIsBadInput(t *testing.T) {
+	const text = `query($wanted: Boolean = true) { ...Who } fragment Who on Query { viewer @include(if: $wanted) { scopes } }`
+	c := newClient(t, shopSpace())
+	c.refused(text, fault.BadUserInput, "$wanted", vars{"wanted": nil})
+	if response := c.run(text); len(response.Errors) > 0 {
+		t.Errorf("with the default: %v", response.Errors)
 	}
 }

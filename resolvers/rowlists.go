@@ -8,6 +8,7 @@ import (
 
 	"spangraph/graph"
 	"spangraph/graph/model"
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/query/report"
 	"spangraph/internal/store"
@@ -48,7 +49,7 @@ func findRows[F, T any](
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelPages)
 	if selected.Has("totalCount") {
-		group.Go(func() error {
+		group.Go(fault.Contained(func() error {
 			cells, err := requestOf(ctx).Aggregate(ctx, model.Each(o.keys, func(owner loaders.Key) query.Aggregate {
 				return query.Aggregate{Subject: subject, Spaces: []string{owner.Space}, Range: when, Filter: query.And(o.filter(subject, owner.ID), filter)}
 			})...)
@@ -56,17 +57,17 @@ func findRows[F, T any](
 				pages.totals[i] = report.Total(cells[i], &query.Measures{}).Count
 			}
 			return err
-		})
+		}))
 	}
 	if selected.Has("nodes", "edges", "pageInfo") {
 		for i, owner := range o.keys {
-			group.Go(func() (err error) {
+			group.Go(fault.Contained(func() (err error) {
 				pages.hits[i], err = find(ctx, query.Page{
 					Space: owner.Space, Range: when, Filter: query.And(o.filter(subject, owner.ID), filter),
 					Order: rowOrder(order), After: p.after, Limit: p.first + 1,
 				})
 				return err
-			})
+			}))
 		}
 	}
 	return pages, group.Wait()

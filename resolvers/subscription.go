@@ -39,7 +39,7 @@ func (subscriptionResolver) TraceUpdated(ctx context.Context, named *string, giv
 	go func() {
 		defer close(updates)
 		defer stop()
-		if err := forward(ctx, space, filter, changes, updates, s); ctx.Err() == nil {
+		if err := fault.Contained(func() error { return forward(ctx, space, filter, changes, updates, s) })(); ctx.Err() == nil {
 			s.failure.Store(&err)
 		}
 	}()

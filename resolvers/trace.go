@@ -158,10 +158,24 @@ func (traceResolver) Export(ctx context.Context, t *model.Trace, format model.Ex
 	}
 	return tryTree(ctx, t, func(t *model.Trace) (*model.JSON, error) {
 		if format == model.ExportFormatEvalset {
-			return model.JSONOf(evalset.OfTrace(t.Data, requestOf(ctx).now())), nil
+			return exportEvalset(func() *evalset.Set { return evalset.OfTrace(t.Data, requestOf(ctx).now()) }, t.Data)
 		}
 		return exportOTLP(t.Data)
 	})
+}
+
+// exportEvalset weighs the traces first, since an evalset repeats borrowed content for each call.
+func exportEvalset(build func() *evalset.Set, traces ...*trace.Trace) (*model.JSON, error) {
+	var total int64
+	for _, t := range traces {
+		for _, size := range t.ReadingSizes() {
+			total += size
+		}
+	}
+	if total > trace.MaxBytes {
+		return nil, fault.New(fault.LimitExceeded, "the evalset would be more than the limit of %d MiB; export as OTLP_JSON", trace.MaxBytes>>20)
+	}
+	return model.JSONOf(build()), nil
 }
 
 func exportOTLP(traces ...*trace.Trace) (*model.JSON, error) {

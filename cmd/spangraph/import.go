@@ -98,7 +98,7 @@ func importFiles(ctx context.Context, writer store.Writer, paths []string, space
 		}
 		rejected := imported.Rejected
 		leftOut := fmt.Errorf("%s: left out %s: %s", path, tally(rejected.Spans, rejected.Logs), rejected.Reason)
-		if rejected.Spans > 0 {
+		if rejected.Spans+imported.LostLogs > 0 {
 			failures = append(failures, leftOut)
 		} else if rejected.Logs > 0 { // most log files also hold lines that belong to no span
 			fmt.Fprintln(os.Stderr, leftOut)

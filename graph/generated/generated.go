@@ -506,7 +506,7 @@ type Space {
     "Splits both sides alike. With an interval, the buckets of the two ranges are paired in order and keyed by the candidate's."
     groupBy: TraceGrouping
   ): [Comparison!]
-  "The keys of the span attributes that the token may read, sorted."
+  "The keys of the span attributes that the token may read, sorted. For a token limited to one user, those of their latest 100 traces."
   attributeKeys(
     "Keeps only keys that start with this text."
     prefix: String
@@ -577,7 +577,7 @@ type Trace implements Node {
   timeByKind: [KindTime!]
   "The stretches of work that the trace waited for, in order."
   criticalPath: [PathStep!]
-  "What stands out about the trace's time, cost and failures."
+  "What stands out about the trace's time, cost and failures. REPEATED_TOOL_CALL compares arguments, and so needs the scope ` + "`" + `content:read` + "`" + `."
   findings: [Finding!]
   "What was repaired, or left out of the totals."
   warnings: [Warning!]!

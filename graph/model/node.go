@@ -100,16 +100,6 @@ func NewUser(key loaders.Key, cohort *loaders.Cohort) *User {
 	return entityOf[User](query.User, key, cohort)
 }
 
-// anonymousName is what Agent Builder calls custom agents and tools while real names are off.
-const anonymousName = "custom"
-
-// IsAnonymized reports whether Agent Builder hashed the agent's id or hid its name.
-func IsAnonymized(agent trace.Agent) bool {
-	hash, ok := strings.CutPrefix(agent.Key, anonymousName+"-")
-	hashed := ok && len(hash) == len(trace.Hash("")) && strings.Trim(hash, "0123456789abcdef") == ""
-	return hashed || agent.Name == anonymousName
-}
-
 func (s *Space) ID() string { return s.Ref.ID }
 
 func (c *Conversation) ConversationID() string { return c.Ref.ID }
@@ -118,6 +108,6 @@ func (c *Conversation) Space() *Space          { return NewSpace(c.Ref.Space, c.
 func (a *Agent) Key() string { return a.Ref.ID }
 
 func (t *Tool) Name() string     { return t.Ref.ID }
-func (t *Tool) Anonymized() bool { return t.Ref.ID == anonymousName }
+func (t *Tool) Anonymized() bool { return t.Ref.ID == trace.AnonymousName }
 
 func (u *User) Key() string { return u.Ref.ID }

@@ -76,7 +76,7 @@ func secrecyOfBody(eventName string) secrecy {
 }
 
 // Blobs carry whatever the application passed, user ids and prompts included.
-var blobKeys = anyOf(trace.MetadataKey, "*.invocation_parameters", "*.invocation_parameters.*")
+var blobKeys = anyOf("*.invocation_parameters", "*.invocation_parameters.*")
 
 var identityKeys = anyOf(slices.Concat(
 	trace.UserIDKeys,
@@ -102,7 +102,7 @@ var structuralKeys = anyOf(slices.Concat(
 		"data_stream.type", "data_stream.dataset", "data_stream.namespace",
 		"server.address", "server.port", "http.request.method", "http.response.status_code", "http.route",
 		"rpc.system", "rpc.service", "rpc.method", "db.system", "db.system.name", "db.operation.name",
-		"error", "error.type", "exception.type", "exception.escaped", "event.name",
+		"error.type", "exception.type", "exception.escaped", "event.name",
 		trace.UserHashKey, "span.type",
 	},
 	crossed([]string{"gen_ai."}, []string{

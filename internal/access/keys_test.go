@@ -9,7 +9,7 @@ func TestSecrecyOfKeys(t *testing.T) {
 		byDefault, whenOpened secrecy
 	}{
 		{[]string{"gen_ai.request.model", "gen_ai.usage.input_tokens", "user.hash", "session.id", "service.name", "error.type"}, 0, 0},
-		{[]string{"app.variant", "url.full", "host.name", "metadata", "gen_ai.request.model.x", "x.gen_ai.usage.y", ""}, holdsEither, 0},
+		{[]string{"app.variant", "url.full", "host.name", "metadata", "error", "gen_ai.request.model.x", "x.gen_ai.usage.y", ""}, holdsEither, 0},
 		{[]string{
 			"gen_ai.input.messages", "llm.input_messages.12.message.content", "input.value", "exception.message",
 			"elastic.conversation.title", "gen_ai.tool.description", "gen_ai.tool.call.arguments.city",

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
@@ -156,7 +157,11 @@ func (r *Reader) watchOwn(ctx context.Context, space string) (<-chan []string, e
 		defer close(own)
 		defer stop()
 		for ids := range changes {
-			hits, err := r.source.FindTraces(ctx, r.ownPage(space, query.Is(query.TraceID, ids...), 0))
+			var hits []query.Hit[trace.Summary]
+			err := fault.Contained(func() (err error) {
+				hits, err = r.source.FindTraces(ctx, r.ownPage(space, query.Is(query.TraceID, ids...), 0))
+				return err
+			})()
 			if err != nil {
 				return
 			}

@@ -154,7 +154,7 @@ func TestEveryReadChecksTheSpaceAndTheScope(t *testing.T) {
 
 func TestRedaction(t *testing.T) {
 	w := newWorld(t)
-	// Counted by hand. Five maps hold each kind; the span's own events repeat the record's, and add two logs.
+	// Five maps hold each kind; the span's own events repeat the record's, and add two logs.
 	for want, scopes := range map[string][]auth.Scope{
 		"content 0 identity 0 unknown 0 open 6 user '' withheld true":         structureOnly,
 		"content 11 identity 0 unknown 0 open 6 user '' withheld false":       withContent,

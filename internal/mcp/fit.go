@@ -35,7 +35,7 @@ func (a *answer) fit(textLength int) (string, error) {
 			}
 		}
 		if textLength > shortText {
-			textLength = max(textLength/2, shortText)
+			textLength = max(textLength*9/10, shortText)
 		} else {
 			items = items * 3 / 4
 		}

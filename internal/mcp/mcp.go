@@ -64,10 +64,18 @@ func readSchema(context.Context, *sdk.ReadResourceRequest) (*sdk.ReadResourceRes
 // admitting goes by message, since older versions of the protocol can put thousands in one request.
 func (c Config) admitting(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
-		if method != "tools/call" {
-			if err := c.Admit(ctx); err != nil {
-				return nil, errors.New(fault.Of(err).Message)
+		if method == "tools/call" { // its query counts it, unless it fails before that
+			result, err := next(ctx, method, request)
+			if call, ok := result.(*sdk.CallToolResult); ok && err == nil && !call.IsError {
+				return result, nil
 			}
+			if refused := c.Admit(ctx); refused != nil && err != nil {
+				return nil, errors.New(fault.Of(refused).Message)
+			}
+			return result, err
+		}
+		if err := c.Admit(ctx); err != nil {
+			return nil, errors.New(fault.Of(err).Message)
 		}
 		return next(ctx, method, request)
 	}

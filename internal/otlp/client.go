@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v7"
+	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 
 	"spangraph/internal/fault"
@@ -65,7 +66,7 @@ func (c *Client) Write(ctx context.Context, batches []store.Batch) (store.Receip
 			return store.Receipt{}, err
 		}
 	}
-	return store.Receipt{RejectedSpans: rejected.Spans, Reason: rejected.Reason}, nil
+	return store.Receipt{RejectedSpans: rejected.Spans, RejectedLogs: rejected.Logs, Reason: rejected.Reason}, nil
 }
 
 // inParts halves what the server finds too large, since its limit may be lower than ours.
@@ -105,8 +106,10 @@ func (c *Client) send(ctx context.Context, path string, batch store.Batch, rejec
 	if err := response.UnmarshalJSON(answer); err != nil {
 		return fault.New(fault.BadUserInput, "%s does not answer as an OTLP/HTTP receiver; use the server's OTLP port", target.Redacted())
 	}
+	logs := plogotlp.NewExportResponse()
+	_ = logs.UnmarshalJSON(answer) // it differs only in the name of its count
 	partial := response.PartialSuccess()
-	rejected.add(Rejected{Spans: int(partial.RejectedSpans()), Reason: partial.ErrorMessage()})
+	rejected.add(Rejected{Spans: int(partial.RejectedSpans()), Logs: int(logs.PartialSuccess().RejectedLogRecords()), Reason: partial.ErrorMessage()})
 	return nil
 }
 

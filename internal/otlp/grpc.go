@@ -67,11 +67,13 @@ func (r *Receiver) receiveGRPC(stream grpc.ServerStream, signal shape) error {
 }
 
 func (r *Receiver) readMessage(stream grpc.ServerStream) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(stream.Context(), bodyTimeout)
-	defer cancel()
-	if err := r.reading.Acquire(ctx, 1); err != nil {
+	waiting, stop := context.WithTimeout(stream.Context(), grpcWait)
+	defer stop()
+	if err := r.reading.Acquire(waiting, 1); err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(stream.Context(), bodyTimeout)
+	defer cancel()
 	var data []byte
 	done := make(chan error, 1)
 	go func() { // RecvMsg has no deadline, but ends with the handler

@@ -15,6 +15,8 @@ type Imported struct {
 	Spans    int // stored, now or before
 	Logs     int
 	Rejected Rejected
+	// LostLogs are those of the rejected log records that belong to a span.
+	LostLogs int
 }
 
 // Import writes the file to a store, reading ahead while a write is under way. After a bad
@@ -30,7 +32,17 @@ func (f File) Import(ctx context.Context, writer store.Writer) (Imported, error)
 	}()
 
 	var total Imported
-	for payload := range payloads {
+	for {
+		var payload Payload
+		var more bool
+		select {
+		case payload, more = <-payloads:
+		case <-ctx.Done(): // the reader may be waiting on an idle pipe
+			return total, ctx.Err()
+		}
+		if !more {
+			return total, readErr
+		}
 		receipt, err := writer.Write(ctx, payload.Batches)
 		if err != nil {
 			return total, fmt.Errorf("%s: %w", f.Name, err)
@@ -40,10 +52,10 @@ func (f File) Import(ctx context.Context, writer store.Writer) (Imported, error)
 			total.Logs += len(batch.Logs)
 		}
 		total.Spans -= receipt.RejectedSpans
+		total.Logs, total.LostLogs = total.Logs-receipt.RejectedLogs, total.LostLogs+receipt.RejectedLogs
 		total.Rejected.add(payload.Rejected)
-		total.Rejected.add(Rejected{Spans: receipt.RejectedSpans, Reason: receipt.Reason})
+		total.Rejected.add(Rejected{Spans: receipt.RejectedSpans, Logs: receipt.RejectedLogs, Reason: receipt.Reason})
 	}
-	return total, readErr
 }
 
 func (f File) gather(ctx context.Context, payloads chan<- Payload) error {

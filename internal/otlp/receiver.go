@@ -24,6 +24,8 @@ const SpaceHeader = "X-Spangraph-Space"
 const (
 	// bodyTimeout frees what a stalled sender holds.
 	bodyTimeout = 30 * time.Second
+	// grpcWait is short of an exporter's usual deadline, so that it hears in time that it should retry.
+	grpcWait = 5 * time.Second
 	// grpcReads bounds the gRPC messages being read, whose size is only known afterwards.
 	grpcReads = 3
 )
@@ -123,7 +125,7 @@ func (r *Receiver) keep(ctx context.Context, admitted pass, checked document) (R
 		}
 	}
 	receipt, err := r.config.Writer.Write(ctx, converted.Batches)
-	converted.Rejected.add(Rejected{Spans: receipt.RejectedSpans, Reason: receipt.Reason})
+	converted.Rejected.add(Rejected{Spans: receipt.RejectedSpans, Logs: receipt.RejectedLogs, Reason: receipt.Reason})
 	return converted.Rejected, err
 }
 

@@ -140,15 +140,14 @@ func (t *Table) match(provider, model string) []price {
 	}
 	model = fold(model)
 	names := spellings(model)
-	var prices []price
+	var own, listed []price
 	for _, seller := range sellers(provider, model) {
-		listed := t.builtin.find(seller, names)
-		prices = slices.Concat(prices, t.own.find(seller, names), t.own.find("", names), listed)
+		own, listed = append(own, t.own.find(seller, names)...), t.builtin.find(seller, names)
 		if listed != nil {
 			break
 		}
 	}
-	return prices
+	return slices.Concat(own, t.own.find("", names), listed)
 }
 
 func (l priceList) find(provider string, names []string) []price {

@@ -144,6 +144,8 @@ func TestOwnPrices(t *testing.T) {
 - {model: claude-haiku-4-5, provider: aws.bedrock, input: 0, output: 0}
 - {model: gpt-4.1, provider: openai, from: 2026-10-01, input: 1.5, output: 6}
 - {model: gpt-4.1, provider: openai, from: 2026-12-01, input: 1, output: 4}
+- {model: claude-sonnet-4-5, provider: anthropic, input: 7, output: 7}
+- {model: claude-sonnet-4-5, input: 8, output: 8}
 - {model: next-model, from: 2026-11-01, input: 9, output: 9}
 `))
 	september, december := october.AddDate(0, -1, 0), october.AddDate(0, 2, 0)
@@ -162,6 +164,7 @@ func TestOwnPrices(t *testing.T) {
 		{"openai", "gpt-4.1", september, 2},
 		{"openai", "gpt-4.1", october, 1.5},
 		{"", "gpt-4.1", december, 1},
+		{"a-proxy", "claude-sonnet-4-5", october, 7},
 		{"", "next-model", october, unpriced},
 		{"", "next-model", december, 9},
 	} {

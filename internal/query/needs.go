@@ -16,19 +16,19 @@ func NeedsOf(filter Filter) Needs {
 	for leaf := range Leaves(filter) {
 		switch f := leaf.(type) {
 		case In:
-			needs.Fields = with(needs.Fields, f.Field)
+			needs.Fields = With(needs.Fields, f.Field)
 		case Prefix:
-			needs.Fields = with(needs.Fields, f.Field)
+			needs.Fields = With(needs.Fields, f.Field)
 		case Compare:
-			needs.Numbers = with(needs.Numbers, f.Number)
+			needs.Numbers = With(needs.Numbers, f.Number)
 		case HasAttribute:
-			needs.Attributes = with(needs.Attributes, f.Attribute)
+			needs.Attributes = With(needs.Attributes, f.Attribute)
 		case AttributeIn:
-			needs.Attributes = with(needs.Attributes, f.Attribute)
+			needs.Attributes = With(needs.Attributes, f.Attribute)
 		case AttributePrefix:
-			needs.Attributes = with(needs.Attributes, f.Attribute)
+			needs.Attributes = With(needs.Attributes, f.Attribute)
 		case AttributeCompare:
-			needs.Attributes = with(needs.Attributes, f.Attribute)
+			needs.Attributes = With(needs.Attributes, f.Attribute)
 		case HasContent, Text:
 			needs.Content = true
 		}
@@ -39,13 +39,13 @@ func NeedsOf(filter Filter) Needs {
 // Needs gives what the aggregate's filter, grouping and measures read.
 func (a Aggregate) Needs() Needs {
 	needs := NeedsOf(a.Filter)
-	needs.Fields = with(with(needs.Fields, a.GroupBy.Fields...), a.Measures.Distinct...)
-	needs.Attributes = with(needs.Attributes, a.GroupBy.Attributes...)
+	needs.Fields = With(With(needs.Fields, a.GroupBy.Fields...), a.Measures.Distinct...)
+	needs.Attributes = With(needs.Attributes, a.GroupBy.Attributes...)
 	for _, series := range a.Measures.Series {
 		if series.Number != "" {
-			needs.Numbers = with(needs.Numbers, series.Number)
+			needs.Numbers = With(needs.Numbers, series.Number)
 		} else {
-			needs.Attributes = with(needs.Attributes, series.Attribute)
+			needs.Attributes = With(needs.Attributes, series.Attribute)
 		}
 	}
 	return needs
@@ -53,13 +53,14 @@ func (a Aggregate) Needs() Needs {
 
 // Add extends n by other.
 func (n *Needs) Add(other Needs) {
-	n.Fields = with(n.Fields, other.Fields...)
-	n.Numbers = with(n.Numbers, other.Numbers...)
-	n.Attributes = with(n.Attributes, other.Attributes...)
+	n.Fields = With(n.Fields, other.Fields...)
+	n.Numbers = With(n.Numbers, other.Numbers...)
+	n.Attributes = With(n.Attributes, other.Attributes...)
 	n.Content = n.Content || other.Content
 }
 
-func with[T comparable](set []T, items ...T) []T {
+// With adds to a small set the items that it lacks.
+func With[T comparable](set []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(set, item) {
 			set = append(set, item)

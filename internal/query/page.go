@@ -16,6 +16,17 @@ var AllTime = Range{From: time.UnixMilli(0).UTC(), To: time.UnixMilli(math.MaxIn
 // Contains reports whether t is in the range.
 func (r Range) Contains(t time.Time) bool { return !t.Before(r.From) && t.Before(r.To) }
 
+// Hull gives the least range that holds both.
+func (r Range) Hull(other Range) Range {
+	if other.From.Before(r.From) {
+		r.From = other.From
+	}
+	if other.To.After(r.To) {
+		r.To = other.To
+	}
+	return r
+}
+
 // Order sorts rows by a number. Rows without it come last and ties go by ascending id, in either direction.
 type Order struct {
 	By         Number

@@ -4,10 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
-	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -72,14 +69,7 @@ func presentRequestError(err *gqlerror.Error) *gqlerror.Error {
 	return presented
 }
 
-// recovered turns a panic into an internal error. Only the runtime's own values are logged, since any
-// other could hold content.
-func recovered(_ context.Context, value any) error {
-	if _, ok := value.(runtime.Error); !ok {
-		value = fmt.Sprintf("a value of type %T", value)
-	}
-	return fault.Of(fmt.Errorf("panic: %v\n%s", value, debug.Stack()))
-}
+func recovered(_ context.Context, value any) error { return fault.OfPanic(value) }
 
 // httpStatus is the cause of a fault whose status is the same for every media type.
 type httpStatus int

@@ -175,7 +175,7 @@ func (s *Server) httpService(handler http.Handler, certificate *tls.Certificate)
 	server := &http.Server{
 		Handler:           s.guard(handler),
 		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       5 * time.Minute, // for a large OTLP body; GraphQL sets a shorter one
+		ReadTimeout:       5 * time.Minute, // a last resort: GraphQL and OTLP set shorter ones
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    int(s.config.Limits.RequestBytes) + maxInitBytes, // a GET request is all header
 		ErrorLog:          slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),

@@ -83,6 +83,7 @@ func TestSocketProtocol(t *testing.T) {
 		{"a token in the header", "", []string{init}, []string{"connection_ack"}},
 		{"a token among nested headers", "Authorization: ", []string{`{"type":"connection_init","payload":{"headers":{"Authorization":"Bearer ` + r.token + `"}}}`}, []string{"connection_ack"}},
 		{"no token", "Authorization: ", []string{init}, []string{"closed 4401"}},
+		{"saying nothing", "", nil, []string{"closed 4408"}},
 		{"subscribing first", "", []string{watch}, []string{"closed 4401"}},
 		{"a second init", "", []string{init, init}, []string{"connection_ack", "closed 4429"}},
 		{"an id twice", "", []string{init, watch, watch}, []string{"connection_ack", "closed 4409"}},

@@ -31,3 +31,17 @@ func TestASlowListenerHoldsNoOneUpAndMissesNothing(t *testing.T) {
 		t.Errorf("got %v after the end", ids)
 	}
 }
+
+func TestAListenerThatHasStoppedReadingIsDropped(t *testing.T) {
+	var hub store.Hub
+	changes := hub.Listen(t.Context(), "a")
+	for round := range 3 { // the first may be taken, and the second is past the limit
+		ids := make([]string, 100_001)
+		for i := range ids {
+			ids[i] = strconv.Itoa(round*len(ids) + i)
+		}
+		hub.Publish("a", ids)
+	}
+	for range changes { //nolint:revive // it must end
+	}
+}

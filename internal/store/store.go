@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
 )
@@ -21,6 +22,10 @@ const (
 	// Events adds span events and log records, and with them all content and all of trace.ModelCall.
 	Events
 )
+
+// ErrTooMuchToLoad refuses a read that would hold more than trace.MaxBytes.
+var ErrTooMuchToLoad = fault.New(fault.LimitExceeded,
+	"these traces are more than the limit of %d MiB to load at once; ask for a smaller page", trace.MaxBytes>>20)
 
 // Reader answers questions about traces. A space without data is empty, not an error; a failed or
 // partial read is an error, never an empty result. Callers own what they get and may change it.
@@ -75,6 +80,7 @@ type Batch struct {
 // Receipt tells what a write left out for good. Sending it again would not help.
 type Receipt struct {
 	RejectedSpans int
+	RejectedLogs  int
 	Reason        string
 }
 

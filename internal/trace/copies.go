@@ -43,15 +43,38 @@ func fingerprint(r *Record) string {
 }
 
 // groupLogs gives each span's logs, without those that were sent again.
+//
+// Some emitters give a prompt's messages one time, and a prompt can hold the same message twice. A resend
+// multiplies the count of each record of a moment alike, so the counts are divided by their common factor.
 func groupLogs(logs []Log) map[string][]Event {
 	if len(logs) == 0 {
 		return nil
 	}
+	type moment struct {
+		spanID string
+		time   int64
+	}
+	type saying struct {
+		moment
+		text string
+	}
+	sayings, counts := make([]saying, len(logs)), map[saying]int{}
+	for i, log := range logs {
+		sayings[i] = saying{moment{log.SpanID, log.Time.UnixNano()}, fmt.Sprintln(log.Name, log.Attributes, log.Body)}
+		counts[sayings[i]]++
+	}
+	sendings := map[moment]int{}
+	for said, count := range counts {
+		factor := sendings[said.moment]
+		for count > 0 {
+			factor, count = count, factor%count
+		}
+		sendings[said.moment] = factor
+	}
 	bySpan := map[string][]Event{}
-	seen := make(map[string]bool, len(logs))
-	for _, log := range logs {
-		if key := fmt.Sprintln(log.SpanID, log.Time.UnixNano(), log.Name, log.Attributes, log.Body); !seen[key] {
-			seen[key] = true
+	for i, log := range logs {
+		if said := sayings[i]; counts[said] > 0 {
+			counts[said] -= sendings[said.moment]
 			bySpan[log.SpanID] = append(bySpan[log.SpanID], log.Event)
 		}
 	}

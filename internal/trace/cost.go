@@ -21,24 +21,30 @@ func (r Rules) Rates(call ModelCall, at time.Time, inputTokens int64) (Rates, bo
 // countCost puts all money on the calls that spent it, so that every grouping adds up to one sum.
 // A report covers all below it, the innermost report first.
 func (t *Trace) countCost(rules Rules) {
+	// A call whose twin lies deeper was made there, inside the spans that report on it.
+	callsAt := make([][]*Span, len(t.Spans))
+	for _, span := range t.Spans {
+		if span.Usage != nil {
+			span.Cost = rules.estimate(span)
+			callsAt[span.seat().own.index] = append(callsAt[span.seat().own.index], span)
+		}
+	}
+
 	var uncovered []*Span // calls that no report covers yet, the last in the trace first
 	reportedBelow := make([]float64, len(t.Spans))
 	for i, span := range slices.Backward(t.Spans) {
-		reported, own := reportedBelow[i], &span.own
-		if span.Usage != nil {
-			span.Cost = rules.estimate(span)
+		reported := reportedBelow[i]
+		for _, call := range callsAt[i] {
+			if call.own.hasCost && call.Kind.IsCall() { // the price of this call, whatever ran below it
+				call.Cost = reportedCost(call.own.cost)
+				reported += call.own.cost
+			} else {
+				uncovered = append(uncovered, call)
+			}
 		}
-		switch {
-		case own.double:
-		case own.hasCost && span.Kind.IsCall(): // the price of this call, whatever ran below it
-			span.Cost = reportedCost(own.cost)
-			reported += own.cost
-		case span.Usage != nil:
-			uncovered = append(uncovered, span)
-		}
-		if own.hasCost && !own.double && !span.Kind.IsCall() {
+		if own := &span.own; own.hasCost && !own.double && !span.Kind.IsCall() {
 			first := len(uncovered)
-			for first > 0 && span.holds(uncovered[first-1]) {
+			for first > 0 && span.holds(uncovered[first-1].seat()) {
 				first--
 			}
 			span.spread(own.cost-reported, uncovered[first:])
@@ -48,6 +54,17 @@ func (t *Trace) countCost(rules Rules) {
 			reportedBelow[span.Parent.own.index] += reported
 		}
 	}
+}
+
+// seat gives the deepest of a call's records that lie side by side.
+func (s *Span) seat() *Span {
+	seat := s
+	for _, twin := range s.own.twins {
+		if twin.Depth > seat.Depth {
+			seat = twin
+		}
+	}
+	return seat
 }
 
 func (r Rules) estimate(span *Span) *Cost {

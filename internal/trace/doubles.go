@@ -21,6 +21,9 @@ func (t *Trace) resolveDoubles() {
 	var calls []*Span
 	for _, span := range t.Spans {
 		span.own.double = len(nested.inner[span]) > 0
+		if wrapper := nested.wrapper[span]; wrapper != nil && len(nested.inner[wrapper]) == 1 { // for a twin of the pair to find it by
+			span.own.responseID = cmp.Or(span.own.responseID, wrapper.own.responseID)
+		}
 		if span.Kind.IsCall() && !span.own.double {
 			calls = append(calls, span)
 		}

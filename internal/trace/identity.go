@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 )
 
 // Hash is the pseudonym that Agent Builder stores in place of an id. It is no secret: whoever guesses
@@ -14,7 +15,17 @@ func Hash(id string) string {
 }
 
 // HashedAgentKey is the form in which Agent Builder stores a custom agent's id by default.
-func HashedAgentKey(key string) string { return "custom-" + Hash(key) }
+func HashedAgentKey(key string) string { return AnonymousName + "-" + Hash(key) }
+
+// AnonymousName is what Agent Builder calls every custom agent and tool by default.
+const AnonymousName = "custom"
+
+// Anonymized reports whether Agent Builder hashed the agent's id or hid its name.
+func (a Agent) Anonymized() bool {
+	hash, ok := strings.CutPrefix(a.Key, AnonymousName+"-")
+	hashed := ok && len(hash) == len(Hash("")) && strings.Trim(hash, "0123456789abcdef") == ""
+	return hashed || a.Name == AnonymousName
+}
 
 // UserOf reads the user that attributes name. The key is the same whether the id or its hash was stored.
 func UserOf(attributes Attributes) User {

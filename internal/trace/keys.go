@@ -118,6 +118,10 @@ var (
 	// QuirkScopes are prefixes of scope names.
 	QuirkScopes = []string{openInferenceScope, adkScope, openLLMetryBedrockScope}
 
+	// UserInEventsKeys and UserInEventsScope mark the spans whose user only their log records name.
+	UserInEventsKeys  = adkMarks
+	UserInEventsScope = adkScope
+
 	// FailureKeys can mark a span as failed, whatever its status.
 	FailureKeys = Keys{ErrorTypeKey, ballerinaErrorKey, toolStatusKey}
 

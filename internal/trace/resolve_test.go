@@ -78,6 +78,30 @@ func TestCallsShareWhatOnlyTheirWrapperKnows(t *testing.T) {
 	}
 }
 
+func TestAReportCoversACallWhoseTwinItHolds(t *testing.T) {
+	for name, twin := range map[string]attrs{"reported": chat("response.id", "r", cost, 0.05), "not reported": chat("response.id", "r")} {
+		got := resolve(
+			record("root", "", "app", 0, 100, nil),
+			record("agent", "root", "framework", 1, 99, attrs{"gen_ai.operation.name": "invoke_agent", "gen_ai.usage.cost": 0.05}),
+			record("twin", "agent", "framework", 2, 98, twin),
+			record("call", "root", "sdk", 3, 97, chat("response.id", "r", input, 100, output, 10)))
+		if want := (trace.Cost{Reported: 0.05, HasReported: true}); got.Cost != want || *got.Span("call").Cost != want {
+			t.Errorf("%s on the twin: the trace costs %+v and the call %+v", name, got.Cost, *got.Span("call").Cost)
+		}
+	}
+}
+
+func TestTheTwinOfAWrapperIsItsCallsTwin(t *testing.T) {
+	got := resolve(
+		record("root", "", "app", 0, 100, nil),
+		record("wrapper", "root", "framework", 1, 99, chat("response.id", "r", input, 100, output, 10)),
+		record("inner", "wrapper", "sdk", 3, 97, chat()),
+		record("beside", "root", "instrumentor", 2, 98, chat("response.id", "r", input, 100, output, 10)))
+	if got.ModelCallCount != 1 || got.Usage != (trace.Usage{Input: 100, Output: 10}) {
+		t.Errorf("%d calls with %+v", got.ModelCallCount, got.Usage)
+	}
+}
+
 func TestACycleIsCutAtItsEarliestSpan(t *testing.T) {
 	got := resolve(record("tail", "b", "", 0, 5, nil), record("a", "b", "", 2, 9, nil), record("b", "a", "", 1, 8, nil))
 	if got.Root.Record.SpanID != "b" || got.HasRoot || got.SpanCount != 3 || got.Duration != 9*time.Millisecond ||

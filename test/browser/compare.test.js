@@ -30,7 +30,7 @@ suite("comparing, and GraphiQL", {
       ...runs("b", "noisy", 500, 1500, 2500),
     ]);
     await open(`compare?space=${space}`);
-    // By hand: t(0.975, 4) = 2.776, times a standard error of 81.6 ms, and of 816 ms.
+    // t(0.975, 4) = 2.776, times a standard error of 81.6 ms, and of 816 ms.
     const latency = rows.locator("td:nth-of-type(2)");
     await shows(latency, [
       "−50% 2.00 s → 1.00 s −1.23 s to −773 ms",

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
@@ -57,7 +58,7 @@ func (s *Store) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
 	for space, jobs := range jobsBySpace {
-		group.Go(func() error { return s.aggregateSpace(ctx, space, jobs) })
+		group.Go(fault.Contained(func() error { return s.aggregateSpace(ctx, space, jobs) }))
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -101,13 +102,13 @@ func (s *Store) aggregateSpace(ctx context.Context, space string, jobs []*job) e
 	for _, j := range jobs {
 		j.key = v.cacheKey(j.Subject, j.Filter, j.GroupBy, j.Measures, j.Private)
 		if namesTraces(j.Filter) { // a few traces, often in all of time: slices would only add work
-			group.Go(func() error { return a.aggregateNamed(ctx, j) })
+			group.Go(fault.Contained(func() error { return a.aggregateNamed(ctx, j) }))
 		} else {
 			sliced = append(sliced, j)
 		}
 	}
 	if len(sliced) > 0 {
-		group.Go(func() error { return a.aggregateSliced(ctx, sliced) })
+		group.Go(fault.Contained(func() error { return a.aggregateSliced(ctx, sliced) }))
 	}
 	return group.Wait()
 }
@@ -127,7 +128,7 @@ func (a *aggregation) aggregateNamed(ctx context.Context, j *job) error {
 func (a *aggregation) aggregateSliced(ctx context.Context, jobs []*job) error {
 	needed := jobs[0].Range
 	for _, j := range jobs {
-		needed = hull(needed, j.Range)
+		needed = needed.Hull(j.Range)
 	}
 	var err error
 	if a.census, err = a.takeCensus(ctx, needed); err != nil {
@@ -146,8 +147,8 @@ func (a *aggregation) aggregateSliced(ctx context.Context, jobs []*job) error {
 	}
 	// The edges need no cache, so Elasticsearch works on them while the cache is read.
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return a.computeAll(ctx, uncacheable) })
-	group.Go(func() error { return a.computeAll(ctx, a.fillFromCache(ctx, cacheable)) })
+	group.Go(fault.Contained(func() error { return a.computeAll(ctx, uncacheable) }))
+	group.Go(fault.Contained(func() error { return a.computeAll(ctx, a.fillFromCache(ctx, cacheable)) }))
 	return group.Wait()
 }
 
@@ -155,7 +156,7 @@ func (a *aggregation) computeAll(ctx context.Context, missing map[slice][]*job) 
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
 	for _, r := range a.census.runsOf(missing, int64(a.config.PlainLaneFrom)) {
-		group.Go(func() error {
+		group.Go(fault.Contained(func() error {
 			result, _, err := a.flights.Do(ctx, a.flightKey(r), func(ctx context.Context) (runResult, error) { return a.compute(ctx, r) })
 			for i, bySlice := range result {
 				for _, cells := range bySlice {
@@ -163,7 +164,7 @@ func (a *aggregation) computeAll(ctx context.Context, missing map[slice][]*job) 
 				}
 			}
 			return err
-		})
+		}))
 	}
 	return group.Wait()
 }
@@ -222,14 +223,4 @@ func (a *aggregation) scannerFor(ctx context.Context, jobs []*job) (*scanner, er
 		}
 		return a.newScanner(ctx, filters, depthFor(needs))
 	})
-}
-
-func hull(a, b query.Range) query.Range {
-	if b.From.Before(a.From) {
-		a.From = b.From
-	}
-	if b.To.After(a.To) {
-		a.To = b.To
-	}
-	return a
 }

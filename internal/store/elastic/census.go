@@ -17,6 +17,8 @@ const (
 	// reach is how far from its trace a span is looked for without a sign that it is there. A span
 	// that lasts longer is such a sign.
 	reach = time.Hour
+	// reachBack is further, since a root that is just short of long has its reach from its end.
+	reachBack = 2 * reach
 	// openReach takes its place where a trace's extent is unknown, as it is until the root arrives.
 	openReach = day
 )
@@ -130,10 +132,19 @@ type basis struct {
 
 // basisOf gives the basis for a result that looked at these times, if the census covers it.
 func (c *census) basisOf(seen query.Range) (basis, bool) {
-	b := basis{From: seen.From.Add(-reach).UnixMilli(), To: seen.To.Add(reach).UnixMilli()}
+	b := basis{From: seen.From.Add(-reachBack).UnixMilli(), To: seen.To.Add(reach).UnixMilli()}
 	var covered bool
 	b.Stamp, covered = c.stamp(b)
 	return b, covered
+}
+
+// longUntil counts the long spans of all hours that start before t.
+func (c *census) longUntil(t time.Time) int64 {
+	long := c.longBefore
+	for _, hour := range c.hours[:c.index(t)] {
+		long += hour.long
+	}
+	return long
 }
 
 func (c *census) confirms(b basis) bool {
@@ -143,11 +154,8 @@ func (c *census) confirms(b basis) bool {
 
 func (c *census) stamp(b basis) (stamp int64, covered bool) {
 	window := query.Range{From: time.UnixMilli(b.From), To: time.UnixMilli(b.To)}
-	long := c.longBefore // a root or a wrapper that arrives late can have started at any earlier time
-	for _, hour := range c.hours[:c.index(window.From.Truncate(time.Hour))] {
-		long += hour.long
-	}
-	counts := binary.AppendVarint(nil, long)
+	// A root or a wrapper that arrives late can have started at any earlier time.
+	counts := binary.AppendVarint(nil, c.longUntil(window.From.Truncate(time.Hour)))
 	for _, hour := range c.touching(window) {
 		counts = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(counts, hour.start.Unix()), hour.spans), hour.events)
 	}

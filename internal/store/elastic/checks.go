@@ -15,6 +15,9 @@ import (
 // anything but columns, since those work row by row and took three quarters of the time.
 func (a *aggregation) checks(m *mapping, around query.Range, c concerns) []*statement {
 	checks := []*statement{a.oddSpans(m, around, c), copied(m, around)}
+	if a.census.longUntil(around.To) > 0 {
+		checks = append(checks, outreaching(m, around))
+	}
 	if c.Doubles {
 		checks = append(checks, doubled(m, around))
 	}
@@ -51,16 +54,18 @@ func (a *aggregation) oddSpans(m *mapping, around query.Range, c concerns) *stat
 		errorType := fieldsOf(trace.ErrorTypeKey)
 		odd = append(odd, allOf(failedStatus(), anyOf(noneOf(m.holding(errorType...)), m.maybeEqual(errorType, []string{""}))))
 	}
-	var outreaching []object // spans that matter to others however much later those start
-	if c.Doubles {
-		outreaching = append(outreaching, terms(operationField, callOperations...), m.holding(fieldsOf(trace.QuirkKeys...)...))
-	}
 	if c.Cost {
-		reports := m.holding(fieldsOf(a.config.Rules.CostKeys()...)...)
-		odd, outreaching = append(odd, reports), append(outreaching, reports)
+		odd = append(odd, m.holding(fieldsOf(a.config.Rules.CostKeys()...)...))
 	}
-	long := allOf(until(around.To), isLong(), anyOf(outreaching...))
-	return from(m, anyOf(allOf(during(around), anyOf(odd...)), long)).pipe("STATS spans = COUNT(*) BY trace_id")
+	around.From = around.From.Add(reach - reachBack)
+	return from(m, allOf(during(around), anyOf(odd...))).pipe("STATS spans = COUNT(*) BY trace_id")
+}
+
+// outreaching finds the traces with a long span over the window, parts of which the other checks cannot see.
+func outreaching(m *mapping, around query.Range) *statement {
+	return from(m, allOf(until(around.To), isLong())).
+		pipe("WHERE %s + %s / 1000000 >= %d", startMillis, m.long(durationField), around.From.UnixMilli()).
+		pipe("STATS spans = COUNT(*) BY trace_id")
 }
 
 // exactDistinct is the count up to which COUNT_DISTINCT is never too high.

@@ -164,3 +164,16 @@ func TestEqualEventsOfOneSpanSurviveItsCopies(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestARunThatIsNamedAfterItsModelHasNoAgent(t *testing.T) {
+	space, run := testenv.Space(t), call(1, trace.Attributes{})
+	run.Name, run.Scope.Name, run.Attributes = "invoke_agent gpt-5-mini", "gen_ai", trace.Attributes{"gen_ai.operation.name": "invoke_agent"}
+	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, run)
+	inBothLanes(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
+		a := tokensByModel(space, hours(0, 24))
+		a.Filter, a.GroupBy.Fields = query.Is(query.Kind, trace.KindAgent), []query.Field{query.Agent, query.Name}
+		if got, _ := inputByGroup(t, s, a); !maps.Equal(got, map[string]int64{"": 0}) {
+			t.Errorf("got %v", got)
+		}
+	})
+}

@@ -24,7 +24,7 @@ var (
 		query.Name: {nameField}, query.Service: {serviceField},
 		query.Model: callSignature, query.RequestModel: callSignature, query.Provider: callSignature,
 		query.Tool:  fieldsOf(trace.ToolNameKeys...),
-		query.Agent: fieldsOf(append(trace.Keys{trace.AgentIDKey}, trace.AgentNameKeys...)...),
+		query.Agent: append(fieldsOf(trace.AgentNameKeys...), attributePrefix+trace.AgentIDKey, scopeField),
 	}
 )
 

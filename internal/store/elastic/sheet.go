@@ -1,8 +1,6 @@
 package elastic
 
 import (
-	"time"
-
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
 )
@@ -17,14 +15,15 @@ type sheet struct {
 
 // extent tells how far the traces of a slice go.
 type extent struct {
-	lastEnd time.Time
-	open    bool // unknown for some
+	query.Range
+	open bool // unknown for some
 }
 
 func newSheet(r *run, jobs []*job) *sheet {
 	s := &sheet{run: r, jobs: jobs, cells: map[*job][]query.Cells{}, seen: make([]extent, len(r.slices))}
-	for _, j := range jobs {
-		for range r.slices {
+	for i, cut := range r.slices {
+		s.seen[i].Range = cut.window()
+		for _, j := range jobs {
 			s.cells[j] = append(s.cells[j], query.Cells{})
 		}
 	}
@@ -33,9 +32,9 @@ func newSheet(r *run, jobs []*job) *sheet {
 
 // add counts the rows of a resolved trace that start in the run.
 func (s *sheet) add(t *trace.Trace) {
-	end := t.End()
+	whole := query.Range{From: t.Start, To: t.End()}
 	for _, span := range t.Spans {
-		end = latest(end, span.End())
+		whole = whole.Hull(query.Range{From: span.Start, To: span.End()})
 	}
 	for _, subject := range []query.Subject{query.Spans, query.Traces} {
 		for row := range subject.Rows(t) {
@@ -43,7 +42,7 @@ func (s *sheet) add(t *trace.Trace) {
 			if !inRun {
 				continue
 			}
-			s.seen[i] = extent{latest(s.seen[i].lastEnd, end), s.seen[i].open || !t.HasRoot}
+			s.seen[i] = extent{s.seen[i].Hull(whole), s.seen[i].open || !t.HasRoot}
 			for _, j := range s.jobs {
 				if j.Subject == subject {
 					j.Add(s.cells[j][i], row)
@@ -55,17 +54,9 @@ func (s *sheet) add(t *trace.Trace) {
 
 // dependence gives the time in which a new span could change a job's cells of the i-th slice.
 func (s *sheet) dependence(j *job, i int) query.Range {
-	window := s.run.slices[i].window()
-	window.To = latest(window.To, s.seen[i].lastEnd)
+	window := s.seen[i].Range
 	if s.seen[i].open && !j.plain() { // a plain job reads nothing of the trace as a whole
 		return query.Range{From: window.From.Add(-openReach), To: window.To.Add(openReach)}
 	}
 	return window
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

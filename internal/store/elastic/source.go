@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 
+	"spangraph/internal/store"
 	"spangraph/internal/trace"
 )
 
@@ -41,7 +42,7 @@ func (v *view) fetchEventFacts(ids []string, into *gathered) fetch {
 
 // fetchAll pages every fetch to its end, with one request for each round of pages.
 func (v *view) fetchAll(ctx context.Context, fetches ...fetch) error {
-	for len(fetches) > 0 {
+	for size := 0; len(fetches) > 0; {
 		searches := make([]search, len(fetches))
 		for i, f := range fetches {
 			f.body["size"], f.body["sort"], f.body["track_total_hits"] = sourcePage, sourceOrder, false
@@ -56,6 +57,9 @@ func (v *view) fetchAll(ctx context.Context, fetches ...fetch) error {
 			for _, reply := range replies[i] {
 				hits := reply.Hits.Hits
 				for _, h := range hits {
+					if size += trace.SizeOf(h.Source); size > trace.MaxBytes {
+						return store.ErrTooMuchToLoad
+					}
 					if err := f.take(h); err != nil {
 						return err
 					}

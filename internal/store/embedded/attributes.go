@@ -61,7 +61,7 @@ func sortedKeys(attributes trace.Attributes) []string {
 }
 
 func entryOf(value any) string {
-	switch width := widthOf(value); {
+	switch width := trace.SizeOf(value); {
 	case width == 0:
 		return ""
 	case width > maxValueBytes:
@@ -79,27 +79,6 @@ func entryOf(value any) string {
 		numberText = strconv.FormatFloat(number, 'g', -1, 64)
 	}
 	return query.GroupValue(value) + partSeparator + numberText + partSeparator + strings.Join(texts, elementSeparator)
-}
-
-// widthOf estimates a value's size as text. It is 0 just when the value has no elements.
-func widthOf(value any) (width int) {
-	switch v := value.(type) {
-	case nil:
-	case string:
-		width = len(v) + 1
-	case []any:
-		for _, element := range v {
-			width += widthOf(element)
-		}
-	case map[string]any:
-		width = 2
-		for key, element := range v {
-			width += len(key) + 1 + widthOf(element)
-		}
-	default:
-		width = 4
-	}
-	return width
 }
 
 // attribute gives a part of an attribute's entry, or NULL. It is computed in a subquery, once for

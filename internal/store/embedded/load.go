@@ -120,12 +120,16 @@ func loadHistories(tx *transaction, histories []*history) error {
 	return err
 }
 
-// withLoaded loads located traces and passes them to visit.
-func withLoaded(tx *transaction, histories []*history, visit func([]*history) error) error {
-	var size int64
+func sizeOf(histories []*history) (size int64) {
 	for _, h := range histories {
 		size += h.size
 	}
+	return size
+}
+
+// withLoaded loads located traces and passes them to visit.
+func withLoaded(tx *transaction, histories []*history, visit func([]*history) error) error {
+	size := sizeOf(histories)
 	pressure.Add(size)
 	defer pressure.Add(-size)
 	if err := loadHistories(tx, histories); err != nil {

@@ -28,6 +28,9 @@ func (s *Store) Traces(ctx context.Context, refs []trace.Ref, _ store.Detail) (m
 		if err != nil {
 			return err
 		}
+		if sizeOf(histories) > trace.MaxBytes {
+			return store.ErrTooMuchToLoad
+		}
 		return withLoaded(tx, histories, func(histories []*history) error {
 			for _, h := range histories {
 				if t := s.resolve(h); t != nil {

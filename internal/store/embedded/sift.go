@@ -9,9 +9,6 @@ import (
 	"spangraph/internal/trace"
 )
 
-// maxTraceBytes bounds a trace, which must fit in memory to be resolved.
-const maxTraceBytes = 256 << 20
-
 // sieve knows whether each offered item and span id is in its trace already.
 type sieve struct {
 	maxSpans int
@@ -52,6 +49,8 @@ func (s *Store) sift(tx *transaction, group []*write) ([]*gain, error) {
 			reason := v.take(&w.items[i])
 			if w.receipt.Reason = cmp.Or(w.receipt.Reason, reason); reason != "" && w.items[i].record != nil {
 				w.receipt.RejectedSpans++
+			} else if reason != "" {
+				w.receipt.RejectedLogs++
 			}
 		}
 	}
@@ -85,8 +84,8 @@ func (v *sieve) take(offered *item) string {
 		return ""
 	case isNewSpan && g.before.spans+g.newSpans >= v.maxSpans:
 		return fmt.Sprintf("trace %s is at the limit of %d spans in one trace", offered.ref.TraceID, v.maxSpans)
-	case g.before.size+g.size+offered.size() > maxTraceBytes:
-		return fmt.Sprintf("trace %s is at the limit of %d MiB in one trace", offered.ref.TraceID, maxTraceBytes>>20)
+	case g.before.size+g.size+offered.size() > trace.MaxBytes:
+		return fmt.Sprintf("trace %s is at the limit of %d MiB in one trace", offered.ref.TraceID, trace.MaxBytes>>20)
 	case isNewSpan:
 		g.newSpans++
 	}

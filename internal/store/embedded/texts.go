@@ -19,28 +19,12 @@ const (
 // readableSpans tells how many of a trace's first spans have their content read.
 func readableSpans(t *trace.Trace, size int64) int {
 	budget := min(readingPerByte*size, maxReadingBytes)
-	lent := map[*trace.Span]int64{}
-	for position, span := range t.Spans {
-		budget -= contentBytes(span)
-		for _, double := range span.Doubles {
-			if lent[double] == 0 {
-				lent[double] = contentBytes(double)
-			}
-			budget -= lent[double]
-		}
-		if budget < 0 {
+	for position, size := range t.ReadingSizes() {
+		if budget -= size; budget < 0 {
 			return position
 		}
 	}
 	return len(t.Spans)
-}
-
-func contentBytes(span *trace.Span) int64 {
-	width := widthOf(map[string]any(span.Record.Attributes))
-	for _, event := range span.Events {
-		width += widthOf(map[string]any(event.Attributes)) + widthOf(event.Body)
-	}
-	return int64(width)
 }
 
 // hasContent is NULL for a span whose content was left unread.

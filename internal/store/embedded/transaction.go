@@ -6,11 +6,11 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strconv"
 
 	"github.com/duckdb/duckdb-go/v2"
 
+	"spangraph/internal/fault"
 	"spangraph/internal/store"
 )
 
@@ -31,22 +31,13 @@ func inTransaction(ctx context.Context, pool *sql.DB, work func(*transaction) er
 	if _, err := conn.ExecContext(lasting, "BEGIN"); err != nil {
 		return err
 	}
-	if err := contain(work, &transaction{ctx: ctx, conn: conn, labels: map[string]string{}}); err != nil {
+	tx := &transaction{ctx: ctx, conn: conn, labels: map[string]string{}}
+	if err := fault.Contained(func() error { return work(tx) })(); err != nil {
 		_, undoErr := conn.ExecContext(lasting, "ROLLBACK")
 		return errors.Join(err, undoErr)
 	}
 	_, err = conn.ExecContext(lasting, "COMMIT")
 	return err
-}
-
-// contain turns a panic into an error. In the writing goroutine it would end the process, and again with each retry.
-func contain(work func(*transaction) error, tx *transaction) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return work(tx)
 }
 
 func (tx *transaction) exec(statement string, args ...any) error {

@@ -111,13 +111,23 @@ func (w *write) add(batch store.Batch) error {
 			data: data, origins: [2]int64{resource, scope}, mark: markOf(record.SpanID, data),
 		})
 	}
+	type repeat struct {
+		traceID string
+		mark    mark
+	}
+	repeats := map[repeat]uint64{}
 	for i := range batch.Logs {
 		log := &batch.Logs[i]
 		data, err := encoder.Marshal(storeEvent(log.SpanID, log.Event))
 		if err != nil {
 			return err
 		}
-		w.push(item{ref: trace.Ref{Space: batch.Space, TraceID: log.TraceID}, log: log, data: data, mark: markOf("", data)})
+		// A prompt can hold one message twice, so equal records of one batch are told apart by their number.
+		first := markOf("", data)
+		numbered := first
+		binary.BigEndian.PutUint64(numbered[16:], binary.BigEndian.Uint64(first[16:])+repeats[repeat{log.TraceID, first}])
+		repeats[repeat{log.TraceID, first}]++
+		w.push(item{ref: trace.Ref{Space: batch.Space, TraceID: log.TraceID}, log: log, data: data, mark: numbered})
 	}
 	return nil
 }

@@ -122,6 +122,55 @@ func (s *suite) testLate(t *testing.T) {
 		s.expectShares(t, after, query.Spans, query.Kind, shares{"MODEL": usage(100, 10)})
 	})
 
+	t.Run("a call that started hours before the one that shared a report", func(t *testing.T) {
+		in := s.freshDay()
+		early, late := chat(100, 10).during(time.Hour, time.Second), chat(100, 10).during(250*time.Minute, time.Second)
+		root := step("job", early, late).with(costAttribute, 0.5).during(0, 5*time.Hour)
+		s.build(in.at(8*time.Hour), root)
+		noon := in.between(12*time.Hour, 13*time.Hour).aggregate(query.Spans, money)
+		s.write(t, s.space, only(root, late))
+		s.agreeOnAggregates(t, noon)
+		s.write(t, s.space, only(early))
+		if got := total(must(s.reader.Aggregate(t.Context(), []query.Aggregate{noon}))(t)[0]).Cost.Reported; got != 0.25 {
+			t.Errorf("the later call costs %v, want 0.25", got)
+		}
+	})
+
+	t.Run("a call that starts most of an hour after its root has ended", func(t *testing.T) {
+		in := s.freshDay()
+		root := step("job", chat(100, 10).during(75*time.Minute, time.Second)).with(costAttribute, 0.5).during(0, 20*time.Minute)
+		s.write(t, s.space, s.build(in.at(650*time.Minute), root))
+		noon := in.between(12*time.Hour, 13*time.Hour).aggregate(query.Spans, money)
+		if got := total(must(s.reader.Aggregate(t.Context(), []query.Aggregate{noon}))(t)[0]).Cost.Reported; got != 0.5 {
+			t.Errorf("the call costs %v, want 0.5", got)
+		}
+	})
+
+	t.Run("twins hours apart", func(t *testing.T) {
+		before, after := s.dayPair()
+		first, second := chat(100, 10).during(time.Minute, time.Second), chat(100, 10).during(9*time.Hour, time.Second)
+		root := step("job", first.with(keyResponseID, "r"), second.with(keyResponseID, "r")).during(0, 10*time.Hour)
+		s.write(t, s.space, s.build(before.at(20*time.Hour), root))
+		s.expectShares(t, before, query.Spans, query.Kind, shares{})
+		s.expectShares(t, after, query.Spans, query.Kind, shares{"MODEL": usage(100, 10)})
+	})
+
+	t.Run("one message twice in a prompt that is sent twice", func(t *testing.T) {
+		batch := s.build(s.freshDay().at(time.Hour), chat(100, 10))
+		call := batch.Records[0]
+		for _, said := range []string{"yes", "no", "yes"} {
+			event := trace.Event{Name: "gen_ai.user.message", Time: call.Start, Body: map[string]any{"content": said}}
+			batch.Logs = append(batch.Logs, trace.Log{TraceID: call.TraceID, SpanID: call.SpanID, Event: event})
+		}
+		for range 2 {
+			s.write(t, s.space, batch)
+			got := s.load(t, store.Events, trace.Ref{Space: s.space, TraceID: call.TraceID})[0]
+			if input, _ := content.Turn(got); input != "yes" || len(got.Root.Events) != 3 {
+				t.Errorf("the input is %q of %d messages, want yes of 3", input, len(got.Root.Events))
+			}
+		}
+	})
+
 	t.Run("a log record before its span, and after", func(t *testing.T) {
 		in := s.freshDay()
 		first, second := loggedChat("log came first"), loggedChat("span came first")

@@ -23,8 +23,9 @@ func Turn(t *trace.Trace) (input, output string) {
 		return "", ""
 	}
 
+	const firstSteps = 16 // any number can borrow one double, and each would parse it again
 	asked := map[*trace.Span]bool{}
-	for i := 0; i < len(steps) && input == ""; i++ {
+	for i := 0; i < min(len(steps), firstSteps) && input == ""; i++ {
 		input = outermost(steps[i], asked, func(span *trace.Span) string { return userText(read(span).in.messages) })
 	}
 	// Only the last step can hold the reply. What an earlier one said was on the way to it.

@@ -14,9 +14,6 @@ import (
 	"spangraph/internal/trace/content"
 )
 
-// anonymizedTool is what Agent Builder calls every custom tool by default.
-const anonymizedTool = "custom"
-
 // repeatedTools reports each set of calls to one tool with equal arguments. The time is that of all
 // but the first.
 func repeatedTools(t *trace.Trace) []Finding {
@@ -25,7 +22,7 @@ func repeatedTools(t *trace.Trace) []Finding {
 	}
 	groups := groupTools(t, func(tool *trace.Span) (string, bool) {
 		recorded := content.Of(tool)
-		if recorded == nil || recorded.ToolArguments == nil || tool.Tool.Name == anonymizedTool {
+		if recorded == nil || recorded.ToolArguments == nil || tool.Tool.Name == trace.AnonymousName {
 			return "", false
 		}
 		digest := sha256.New()
