@@ -42,6 +42,11 @@ func TestAListenerThatHasStoppedReadingIsDropped(t *testing.T) {
 		}
 		hub.Publish("a", ids)
 	}
-	for range changes { //nolint:revive // it must end
+	heard := 0
+	for ids := range changes {
+		heard += len(ids)
+	}
+	if heard > 2*100_001 {
+		t.Errorf("the listener was kept %d ids", heard)
 	}
 }

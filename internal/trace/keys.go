@@ -118,8 +118,9 @@ var (
 	// QuirkScopes are prefixes of scope names.
 	QuirkScopes = []string{openInferenceScope, adkScope, openLLMetryBedrockScope}
 
-	// UserInEventsKeys and UserInEventsScope mark the spans whose user only their log records name.
-	UserInEventsKeys  = adkMarks
+	// UserInEventsKeys mark the spans whose user only their log records name.
+	UserInEventsKeys = adkMarks
+	// UserInEventsScope is the prefix of their scope.
 	UserInEventsScope = adkScope
 
 	// FailureKeys can mark a span as failed, whatever its status.
