@@ -16,27 +16,33 @@ import (
 	"spangraph/test/harness"
 )
 
-func BenchmarkSoak(b *testing.B) { soakBoth(b, *soakFor, 20_000) }
+var backends = map[string]func(testing.TB, ...string) *harness.Backend{"embedded": harness.Embedded, "Elasticsearch": harness.Elasticsearch}
 
-func TestSoak(t *testing.T) { soakBoth(t, 3*time.Second, 3000) }
-
-// soakBoth puts a mixed load on both stores side by side. Any error fails it.
-func soakBoth(tb testing.TB, length time.Duration, spans int) {
-	var running sync.WaitGroup
-	for name, start := range map[string]func(testing.TB, ...string) *harness.Backend{"embedded": harness.Embedded, "Elasticsearch": harness.Elasticsearch} {
-		s := &soak{tb: tb, name: name, space: testenv.Space(tb), metrics: harness.FreeAddress(tb)}
-		s.backend = start(tb, "--metrics-listen", s.metrics)
-		options := corpusOf(s.space, spans)
-		options.Messy = true
-		var err error
-		if s.ledger, err = corpus.Write(tb.Context(), s.backend.Writer, options); err != nil {
-			tb.Fatal(err)
-		}
-		defer running.Wait()
-		defer running.Go(func() { s.run(length) })
+func BenchmarkSoak(b *testing.B) {
+	for name := range backends {
+		b.Run(name, func(b *testing.B) { newSoak(b, name, 20_000).run(*soakFor) })
 	}
 }
 
+func TestSoak(t *testing.T) {
+	for name := range backends {
+		t.Run(name, func(t *testing.T) { newSoak(t, name, 3000).run(3 * time.Second) })
+	}
+}
+
+func newSoak(tb testing.TB, name string, spans int) *soak {
+	s := &soak{tb: tb, name: name, space: testenv.Space(tb), metrics: harness.FreeAddress(tb)}
+	s.backend = backends[name](tb, "--metrics-listen", s.metrics)
+	options := corpusOf(s.space, spans)
+	options.Messy = true
+	var err error
+	if s.ledger, err = corpus.Write(tb.Context(), s.backend.Writer, options); err != nil {
+		tb.Fatal(err)
+	}
+	return s
+}
+
+// soak puts a mixed load on one store. Any error or wrong answer fails it.
 type soak struct {
 	tb                   testing.TB
 	name, space, metrics string
