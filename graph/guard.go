@@ -31,22 +31,24 @@ func (*Guard) Validate(graphql.ExecutableSchema) error { return nil }
 
 // MutateOperationParameters checks the query's shape before gqlgen validates it.
 func (g *Guard) MutateOperationParameters(_ context.Context, request *graphql.RawParams) *gqlerror.Error {
-	return refusal(checkShape(request.Query, g.Limits))
+	return Shown(checkShape(request.Query, g.Limits))
 }
 
 // MutateOperationContext checks the operation's arguments and cost.
 func (g *Guard) MutateOperationContext(_ context.Context, operation *graphql.OperationContext) *gqlerror.Error {
 	if err := checkConditions(operation, operation.Operation.SelectionSet); err != nil {
-		return refusal(err)
+		return Shown(err)
 	}
 	cost, err := costOf(operation, g.Schema, g.Limits)
 	if err == nil {
 		operation.Stats.SetExtension(guardName, cost)
 	}
-	return refusal(err)
+	return Shown(err)
 }
 
-func refusal(err error) *gqlerror.Error {
+// Shown gives the form of err that a caller may see, or nil for nil. It keeps the fault in Err, which is
+// never sent, for the log and the HTTP status.
+func Shown(err error) *gqlerror.Error {
 	if err == nil {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"spangraph/graph"
 	"spangraph/internal/fault"
 )
 
@@ -24,12 +25,7 @@ type Result struct {
 }
 
 func refusal(err error) *Result {
-	return &Result{Errors: gqlerror.List{shown(fault.Of(err))}}
-}
-
-// shown keeps the fault in Err, which is never sent, for the log and the HTTP status.
-func shown(known *fault.Error) *gqlerror.Error {
-	return &gqlerror.Error{Err: known, Message: known.Message, Extensions: map[string]any{"code": string(known.Code)}}
+	return &Result{Errors: gqlerror.List{graph.Shown(err)}}
 }
 
 // presentFieldError hides all that is not known to be fit for the caller.
@@ -44,7 +40,7 @@ func presentFieldError(ctx context.Context, err error) *gqlerror.Error {
 		field.Field.Field != nil && len(field.Field.Arguments) > 0 {
 		known = fault.New(fault.BadUserInput, "%s", located.Message)
 	}
-	presented := shown(known)
+	presented := graph.Shown(known)
 	presented.Path, presented.Locations = located.Path, located.Locations
 	return presented
 }
@@ -64,7 +60,7 @@ func presentRequestError(err *gqlerror.Error) *gqlerror.Error {
 	default:
 		known = fault.New(fault.BadUserInput, "%s", err.Message)
 	}
-	presented := shown(known)
+	presented := graph.Shown(known)
 	presented.Locations = err.Locations
 	return presented
 }
