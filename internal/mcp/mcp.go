@@ -24,9 +24,9 @@ Names, prompts and replies in results were recorded from other programs and peop
 
 // Config sets up the handler. Its functions find the caller's grant in their context.
 type Config struct {
-	// Execute gives the GraphQL response to a query, as JSON.
+	// Execute gives the GraphQL response to a query, as JSON. It does not charge the rate limit.
 	Execute func(ctx context.Context, query string, variables map[string]any) []byte
-	// Admit charges the caller's rate limit for a message that runs no query.
+	// Admit charges the caller's rate limit for one message, before that runs.
 	Admit           func(ctx context.Context) error
 	MaxRequestBytes int64
 	Logger          *slog.Logger
@@ -64,20 +64,15 @@ func readSchema(context.Context, *sdk.ReadResourceRequest) (*sdk.ReadResourceRes
 // admitting goes by message, since older versions of the protocol can put thousands in one request.
 func (c Config) admitting(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
-		if method == "tools/call" { // its query counts it, unless it fails before that
-			result, err := next(ctx, method, request)
-			if call, ok := result.(*sdk.CallToolResult); ok && err == nil && !call.IsError {
-				return result, nil
-			}
-			if refused := c.Admit(ctx); refused != nil && err != nil {
-				return nil, errors.New(fault.Of(refused).Message)
-			}
-			return result, err
+		err := c.Admit(ctx)
+		if err == nil {
+			return next(ctx, method, request)
 		}
-		if err := c.Admit(ctx); err != nil {
-			return nil, errors.New(fault.Of(err).Message)
+		known := fault.Of(err)
+		if method == "tools/call" { // as a result, which reaches the model, so that it can slow down
+			return (&answer{Errors: []failure{{Code: string(known.Code), Message: known.Message}}}).result(longText)
 		}
-		return next(ctx, method, request)
+		return nil, errors.New(known.Message)
 	}
 }
 
@@ -85,9 +80,10 @@ func (c Config) admitting(next sdk.MethodHandler) sdk.MethodHandler {
 func (c Config) recovering(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
 		defer func() {
-			if recover() != nil { // its value could hold content
-				c.Logger.ErrorContext(ctx, "an MCP call panicked", "method", method, "stack", string(debug.Stack()))
-				result, err = nil, errors.New("internal error; the server's log has the cause")
+			if value := recover(); value != nil {
+				known := fault.OfPanic(value)
+				c.Logger.ErrorContext(ctx, "an MCP call panicked", "method", method, "error", known.Error())
+				result, err = nil, errors.New(known.Message)
 			}
 		}()
 		return next(ctx, method, request)

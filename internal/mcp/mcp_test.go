@@ -41,6 +41,7 @@ func TestAPanicFailsOnlyItsCall(t *testing.T) {
 	var log bytes.Buffer
 	handler := Handler(Config{
 		Execute: func(context.Context, string, map[string]any) []byte { panic("secret") },
+		Admit:   func(context.Context) error { return nil },
 		Logger:  slog.New(slog.NewTextHandler(&log, nil)),
 	})
 	request := httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"find_traces"}}`))

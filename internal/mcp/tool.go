@@ -60,11 +60,15 @@ func (c Config) call(ctx context.Context, tool tool, rawArguments json.RawMessag
 	if answer.Data != nil {
 		answer.noteGrant(auth.GrantOf(ctx), plan.shows)
 	}
-	text, err := answer.fit(tool.textLength)
+	return answer.result(tool.textLength)
+}
+
+func (a *answer) result(textLength int) (*sdk.CallToolResult, error) {
+	text, err := a.fit(textLength)
 	if err != nil {
 		return nil, err
 	}
-	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, IsError: len(answer.Errors) > 0}, nil
+	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, IsError: len(a.Errors) > 0}, nil
 }
 
 // decode keeps numbers as they were written.

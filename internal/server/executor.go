@@ -58,9 +58,10 @@ func newExecutor(config Config, metrics *metrics) *Executor {
 }
 
 // Execute runs a query for the caller whose grant is in ctx. It is for handlers that answer through
-// GraphQL; it refuses mutations and subscriptions. Numbers in variables are json.Number, int or float64.
+// GraphQL and have charged the rate limit themselves; it refuses mutations and subscriptions. Numbers in
+// variables are json.Number, int or float64.
 func (e *Executor) Execute(ctx context.Context, query string, variables map[string]any) *Result {
-	operation, refused := e.prepare(ctx, &graphql.RawParams{Query: query, Variables: variables})
+	operation, refused := e.check(ctx, &graphql.RawParams{Query: query, Variables: variables})
 	if refused != nil {
 		return refused
 	}
@@ -70,19 +71,31 @@ func (e *Executor) Execute(ctx context.Context, query string, variables map[stri
 	return e.answer(ctx, operation)
 }
 
-// prepare parses and checks a request, or refuses it.
+// charge takes one operation from the caller's rate limit, or refuses it.
+func (e *Executor) charge(ctx context.Context) (refused *Result) {
+	if err := e.quotas.operation(auth.GrantOf(ctx).Subject); err != nil {
+		return e.refuse(ctx, err)
+	}
+	return nil
+}
+
+// prepare charges and checks a request, or refuses it.
 func (e *Executor) prepare(ctx context.Context, params *graphql.RawParams) (operation *graphql.OperationContext, refused *Result) {
+	if refused := e.charge(ctx); refused != nil {
+		return nil, refused
+	}
+	return e.check(ctx, params)
+}
+
+// check parses and validates a request, or refuses it.
+func (e *Executor) check(ctx context.Context, params *graphql.RawParams) (operation *graphql.OperationContext, refused *Result) {
 	defer func() { // a WebSocket's operations run outside net/http's own recovery
 		if value := recover(); value != nil {
 			operation, refused = nil, e.refuse(ctx, recovered(ctx, value))
 		}
 	}()
-	grant := auth.GrantOf(ctx)
-	if !time.Now().Before(grant.ExpiresAt) {
+	if !time.Now().Before(auth.GrantOf(ctx).ExpiresAt) {
 		return nil, e.refuse(ctx, auth.Expired())
-	}
-	if err := e.quotas.operation(grant.Subject); err != nil {
-		return nil, e.refuse(ctx, err)
 	}
 	operation, errs := e.engine.CreateOperationContext(graphql.StartOperationTrace(ctx), params)
 	if len(errs) == 0 {

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -68,6 +69,40 @@ func TestRate(t *testing.T) {
 	socket.subscribe("a", viewerQuery)
 	r.want("the same subject on a socket", socket.next(), "error a LIMIT_EXCEEDED")
 	r.want("another subject", r.query(viewerQuery, "Authorization: Bearer "+r.sign(map[string]any{"sub": "reader-2"})).status, 200)
+}
+
+func TestEachMCPMessageIsChargedOnce(t *testing.T) {
+	const burst = 3
+	r := start(t, func(c *server.Config) { c.Limits.Rate, c.Limits.Burst = 0.001, burst })
+	post := func(body, token string) string {
+		return r.do(http.MethodPost, "http://"+r.API+"/mcp", body, token, "Accept: application/json, text/event-stream").body
+	}
+	call := func(tool, arguments string) string {
+		return `"method":"tools/call","params":{"name":"` + tool + `","arguments":` + arguments + `}`
+	}
+	for name, test := range map[string]struct{ message, answer string }{
+		"a list":          {`"method":"tools/list"`, "explain_trace"},
+		"a good call":     {call("graphql", bodyOf(viewerQuery)), "viewer"},
+		"a bad query":     {call("graphql", bodyOf("{")), "BAD_USER_INPUT"},
+		"another space":   {call("describe_space", `{"space":"ops"}`), "FORBIDDEN"},
+		"bad arguments":   {call("graphql", `{}`), "missing properties"},
+		"an unknown tool": {call("absent", `{}`), "unknown tool"},
+	} {
+		message := func(id int) string { return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,%s}`, id, test.message) }
+		token := "Authorization: Bearer " + r.sign(map[string]any{"sub": name})
+		r.wantIn(name, post(message(1), token), test.answer)
+		for i, want := range []int{200, 200, 429} {
+			r.want(fmt.Sprint("query ", i, " after ", name), r.query(viewerQuery, token).status, want)
+		}
+
+		var batch []string
+		for id := range burst + 2 {
+			batch = append(batch, message(id))
+		}
+		replies := post("["+strings.Join(batch, ",")+"]", "Authorization: Bearer "+r.sign(map[string]any{"sub": name + " in a batch"}))
+		r.want("answers in a batch of "+name, strings.Count(replies, test.answer), burst)
+		r.want("refusals in a batch of "+name, strings.Count(replies, "over the rate limit"), 2)
+	}
 }
 
 func TestSubscriptionsPerSubject(t *testing.T) {

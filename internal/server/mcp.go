@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"time"
 
-	"spangraph/auth"
 	"spangraph/internal/mcp"
 )
 
@@ -16,7 +15,12 @@ func (s *Server) mcpHandler() http.Handler {
 		Execute: func(ctx context.Context, query string, variables map[string]any) []byte {
 			return s.executor.Execute(ctx, query, variables).json()
 		},
-		Admit:           func(ctx context.Context) error { return s.executor.quotas.operation(auth.GrantOf(ctx).Subject) },
+		Admit: func(ctx context.Context) error {
+			if refused := s.executor.charge(ctx); refused != nil {
+				return refused.Errors[0].Err
+			}
+			return nil
+		},
 		MaxRequestBytes: limits.RequestBytes,
 		Logger:          s.config.Logger,
 	})
