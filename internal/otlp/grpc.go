@@ -72,7 +72,7 @@ func (r *Receiver) readMessage(stream grpc.ServerStream) ([]byte, error) {
 	if err := r.reading.Acquire(waiting, 1); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(stream.Context(), bodyTimeout)
+	ctx, cancel := context.WithTimeout(stream.Context(), r.config.Limits.bodyTimeout())
 	defer cancel()
 	var data []byte
 	done := make(chan error, 1)

@@ -67,7 +67,7 @@ func (r *Receiver) receiveHTTP(out responder, request *http.Request, signal shap
 	body := &meteredBody{receiver: r, source: http.MaxBytesReader(out, request.Body, limits.maxBytes())}
 	defer func() { r.release(body.held) }()
 	control := http.NewResponseController(out.ResponseWriter)
-	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // a wrapped writer may not offer it
+	_ = control.SetReadDeadline(time.Now().Add(limits.bodyTimeout())) // a wrapped writer may not offer it
 	data, err := body.readAll(gzipped)
 	if err != nil {
 		return Rejected{}, err

@@ -4,20 +4,23 @@ package otlp
 
 import (
 	"cmp"
+	"time"
 
 	"spangraph/internal/fault"
 )
 
 // The default limits.
 const (
-	DefaultMaxBytes = 64 << 20
-	DefaultMaxDepth = 32
+	DefaultMaxBytes    = 64 << 20
+	DefaultMaxDepth    = 32
+	defaultBodyTimeout = 30 * time.Second
 )
 
 // Limits bound one request, or one document of a file. A zero stands for the default.
 type Limits struct {
-	MaxBytes int64 // after decompression
-	MaxDepth int   // of lists and maps within one value
+	MaxBytes    int64         // after decompression
+	MaxDepth    int           // of lists and maps within one value
+	BodyTimeout time.Duration // frees what a stalled sender holds
 }
 
 // Two bytes on the wire can decode to a span of hundreds, so size alone does not bound memory. A
@@ -30,6 +33,8 @@ const (
 
 func (l Limits) maxBytes() int64 { return cmp.Or(l.MaxBytes, DefaultMaxBytes) }
 func (l Limits) maxDepth() int   { return cmp.Or(l.MaxDepth, DefaultMaxDepth) }
+
+func (l Limits) bodyTimeout() time.Duration { return cmp.Or(l.BodyTimeout, defaultBodyTimeout) }
 
 // maxWeight does not fall with a low size limit, under which any document is harmless.
 func (l Limits) maxWeight() int64 { return weightPerByte * max(l.maxBytes(), DefaultMaxBytes) }

@@ -22,11 +22,10 @@ import (
 const SpaceHeader = "X-Spangraph-Space"
 
 const (
-	// bodyTimeout frees what a stalled sender holds.
-	bodyTimeout = 30 * time.Second
 	// grpcWait is short of an exporter's usual deadline, so that it hears in time that it should retry.
 	grpcWait = 5 * time.Second
-	// grpcReads bounds the gRPC messages being read, whose size is only known afterwards.
+	// grpcReads bounds the gRPC messages being read, whose size is only known afterwards. The library
+	// reports no progress either, so a stalled sender keeps its place until the body's timeout.
 	grpcReads = 3
 )
 

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 	"strings"
 
@@ -54,11 +55,37 @@ func (s *Server) otlpGRPCService(receiver *otlp.Receiver) service {
 		options = append(options, grpc.InTapHandle(s.checkLocalCall))
 	}
 	server := receiver.GRPCServer(options...)
-	return service{serve: server.Serve, stop: func(ctx context.Context) {
+	serve := func(listener net.Listener) error { return server.Serve(cuttingListener{listener, s.overdue}) }
+	return service{serve: serve, stop: func(ctx context.Context) {
 		if !within(ctx, server.GracefulStop) {
 			server.Stop()
 		}
 	}}
+}
+
+// cuttingListener closes its connections when overdue ends. Even gRPC's Stop would wait two minutes for
+// one that is silent in its handshake.
+type cuttingListener struct {
+	net.Listener
+	overdue context.Context
+}
+
+func (l cuttingListener) Accept() (net.Conn, error) {
+	connection, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return cuttableConn{connection, context.AfterFunc(l.overdue, func() { _ = connection.Close() })}, nil
+}
+
+type cuttableConn struct {
+	net.Conn
+	forget func() bool
+}
+
+func (c cuttableConn) Close() error {
+	c.forget()
+	return c.Conn.Close()
 }
 
 func (s *Server) checkLocalCall(ctx context.Context, call *tap.Info) (context.Context, error) {

@@ -61,6 +61,8 @@ type Server struct {
 	sockets  sync.WaitGroup // net/http does not wait for hijacked connections
 	draining context.Context
 	drain    context.CancelFunc
+	overdue  context.Context // ends with the drain timeout
+	cut      context.CancelFunc
 }
 
 // service is one port.
@@ -77,6 +79,7 @@ func Listen(config Config) (*Server, error) {
 	}
 	s := &Server{config: config, metrics: newMetrics()}
 	s.draining, s.drain = context.WithCancel(context.Background())
+	s.overdue, s.cut = context.WithCancel(context.Background())
 	s.executor = newExecutor(config, s.metrics)
 	var err error
 	if s.cors, err = newCORS(config.CORSOrigins); err != nil {
@@ -127,7 +130,7 @@ func (s *Server) listen(address string) (net.Listener, error) {
 func (s *Server) Addresses() Addresses { return s.bound }
 
 // Run serves until ctx ends. It then takes no new work, ends subscriptions, and lets requests that
-// are under way finish within the drain timeout.
+// are under way finish within the drain timeout, and cuts the rest.
 func (s *Server) Run(ctx context.Context) error {
 	s.config.Logger.Info("listening", "api", s.bound.API, "otlp_http", s.bound.OTLPHTTP, "otlp_grpc", s.bound.OTLPGRPC,
 		"metrics", s.bound.Metrics, "tls", s.config.Certificate != nil)
@@ -146,6 +149,7 @@ func (s *Server) Run(ctx context.Context) error {
 
 	deadline, cancel := context.WithTimeout(context.Background(), s.config.DrainTimeout)
 	defer cancel()
+	context.AfterFunc(deadline, s.cut)
 	var stopping sync.WaitGroup
 	for _, service := range s.services {
 		stopping.Go(func() { service.stop(deadline) })

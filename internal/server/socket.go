@@ -69,8 +69,11 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		socket.close(closeBadSubprotocol, "use the subprotocol "+socketProtocol)
 		return
 	}
-	if grant, ok := socket.initialise(r.Context()); ok {
-		socket.serve(auth.WithGrant(r.Context(), grant))
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(s.overdue, cancel)() // net/http does not close hijacked connections
+	if grant, ok := socket.initialise(ctx); ok {
+		socket.serve(auth.WithGrant(ctx, grant))
 	}
 }
 
