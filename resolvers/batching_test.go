@@ -1,8 +1,10 @@
 package resolvers_test
 
 import (
+	"context"
 	"os"
 	"reflect"
+	"slices"
 	"testing"
 
 	"spangraph/auth"
@@ -89,6 +91,33 @@ func TestOneBadSiblingFailsAlone(t *testing.T) {
 		if got := leaves(response.Data); got != "4 null 2" {
 			t.Errorf("beside %s the data is %s", bad, got)
 		}
+	}
+}
+
+// labIsDown fails each call that touches the space lab.
+type labIsDown struct{ *spy }
+
+func (s labIsDown) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error) {
+	if slices.ContainsFunc(aggregates, func(a query.Aggregate) bool { return slices.Contains(a.Spaces, "lab") }) {
+		return nil, fault.New(fault.Unavailable, "lab is down")
+	}
+	return s.spy.Aggregate(ctx, aggregates)
+}
+
+func TestAnUnavailableSpaceFailsOnlyTheSiblingsThatReadIt(t *testing.T) {
+	c := newClient(t, shopSpace())
+	const siblings = `{
+		a: traceMetrics(spaces: ["shop"]) { total { count } }
+		b: traceMetrics(spaces: ["shop", "lab"]) { total { count } }
+		c: traceMetrics(spaces: ["empty"]) { total { count } } }`
+	c.expect(siblings, "4 4 0")
+	c.expectCalls("Aggregate")
+
+	c.source = labIsDown{c.store}
+	response := c.run(siblings)
+	c.checkRefused(response, fault.Unavailable, "lab is down")
+	if got := leaves(response.Data); got != "4 null 0" {
+		t.Errorf("the data is %s", got)
 	}
 }
 

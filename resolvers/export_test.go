@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
+	"spangraph/internal/fault"
 	"spangraph/internal/otlp"
+	"spangraph/internal/store"
 )
 
 func TestAnExportedConversationImportsAsItWas(t *testing.T) {
@@ -32,6 +35,34 @@ func TestExports(t *testing.T) {
 			t.Errorf("check %d: got %v, want %v", i, test[0], test[1])
 		}
 	}
+}
+
+func TestAnEvalsetPastItsLimitIsRefused(t *testing.T) {
+	// Each call borrows the MiB that the span around it holds, so a small trace stands for a large export.
+	batch := store.Batch{Space: "shop"}
+	borrowing := func(id, calls int, conversation string, lent attrs) {
+		r := run{id, now.Add(-time.Hour)}
+		batch.Records = append(batch.Records, r.span(1, 0, "chat large", 0, 1000, lent,
+			attrs{"gen_ai.operation.name": "chat", "gen_ai.request.model": "large", "gen_ai.conversation.id": conversation}))
+		for i := range calls {
+			batch.Records = append(batch.Records, r.span(2+i, 1, "chat large", i, i+1, chat("large", 1, 1)))
+		}
+	}
+	mebibyte := strings.Repeat("a", 1<<20)
+	borrowing(1, 256, "over", attrs{"gen_ai.prompt": mebibyte})
+	borrowing(2, 254, "together", attrs{"app.padding": mebibyte}) // weighed like a prompt, and cheap to export
+	borrowing(3, 2, "together", attrs{"gen_ai.prompt": mebibyte})
+	c := newClient(t, batch)
+
+	export := func(id int, format string) string {
+		return shop(`trace(traceId: "` + traceID(id) + `") { export(format: ` + format + `) }`)
+	}
+	c.refused(export(1, "EVALSET"), fault.LimitExceeded, "limit of 256 MiB")
+	c.get(export(1, "OTLP_JSON"), nil)
+	if calls := c.get(export(2, "EVALSET"), nil, "space", "trace", "export", "threads", 0, "traces", 0, "iterations"); len(calls.([]any)) != 254 {
+		t.Errorf("just within the limit, %d calls were exported", len(calls.([]any)))
+	}
+	c.refused(shop(`conversation(conversationId: "together") { export(format: EVALSET) }`), fault.LimitExceeded, "limit of 256 MiB")
 }
 
 func TestFindingsAndWarningsAreInWords(t *testing.T) {
