@@ -37,8 +37,10 @@ def compare(token: str, hours: int) -> list[dict[str, Any]]:
     request = urllib.request.Request(
         os.environ.get("SPANGRAPH_URL", "http://127.0.0.1:8080/graphql"),
         json.dumps({"query": QUERY, "variables": variables}).encode(),
-        {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+        {"Content-Type": "application/json"},
     )
+    # An ordinary header would follow a redirect to any host.
+    request.add_unredirected_header("Authorization", f"Bearer {token}")
     with urllib.request.urlopen(request, timeout=120) as response:
         reply = json.load(response)
     if "errors" in reply:
@@ -46,16 +48,24 @@ def compare(token: str, hours: int) -> list[dict[str, Any]]:
     return list(reply["data"]["space"]["compare"])
 
 
-def rises(groups: list[dict[str, Any]], percent: float) -> dict[str, str]:
-    """Describes each rise that is both large enough to matter and too steady to be noise."""
-    found = {}
+def judge(groups: list[dict[str, Any]], percent: float) -> tuple[dict[str, str], set[str]]:
+    """Describes each rise that is both large enough to matter and too steady to be noise, and names what has none.
+
+    What has too few runs to tell is in neither.
+    """
+    rises, calm = {}, set()
     for group in groups:
         agent = repr(group["key"]["agent"]["key"]) if group["key"]["agent"] else "runs without an agent"
         for measure, form in FORMATS.items():
             before, now, at_least = (group[measure][field] for field in ("baseline", "candidate", "differenceLow"))
-            if at_least is not None and at_least > 0 and now >= before * (1 + percent / 100):
-                found[f"{measure} of {agent}"] = f"rose from {form.format(before)} to {form.format(now)} a run"
-    return found
+            if at_least is None:
+                continue
+            subject = f"{measure} of {agent}"
+            if at_least > 0 and now >= before * (1 + percent / 100):
+                rises[subject] = f"rose from {form.format(before)} to {form.format(now)} a run"
+            else:
+                calm.add(subject)
+    return rises, calm
 
 
 def main() -> int:
@@ -67,19 +77,20 @@ def main() -> int:
     options = parser.parse_args()
     token = os.environ.get("SPANGRAPH_TOKEN") or parser.error("set SPANGRAPH_TOKEN")
 
-    known: dict[str, str] = {}
+    known: set[str] = set()
     while True:
         try:
-            current = rises(compare(token, options.hours), options.percent)
+            rises, calm = judge(compare(token, options.hours), options.percent)
         except (OSError, HTTPException, ValueError) as error:
             print(f"The check failed: {error}", file=sys.stderr)
             status = 2
         else:
-            for subject in sorted(current.keys() - known.keys()):
-                print(f"ALERT {subject} {current[subject]}", flush=True)
-            for subject in sorted(known.keys() - current.keys()):
+            for subject in sorted(rises.keys() - known):
+                print(f"ALERT {subject} {rises[subject]}", flush=True)
+            for subject in sorted(known & calm):
                 print(f"CLEARED {subject}", flush=True)
-            known, status = current, 1 if current else 0
+            known = (known - calm) | rises.keys()
+            status = 1 if rises else 0
         if options.once:
             return status
         time.sleep(options.every)

@@ -1,6 +1,8 @@
 package clients
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"strings"
 	"testing"
@@ -105,6 +107,34 @@ func TestPoller(t *testing.T) {
 	add("slower", time.Hour, 100, 10, 0.01)
 	l.send(t, backend)
 	expectLines(t, lines, "CLEARED latency of 'slower'")
+
+	// An agent that is left with too few runs is not cleared. That line would come before the second of these.
+	admin := client
+	admin.Token = harness.Token(t, []string{"sales"}, "traces:read", "traces:delete")
+	admin.Query(t, `mutation { clearSpace(id: "sales") }`)
+	l.add(run{agent: "dearer", start: time.Now().Add(-time.Hour), ms: 1000, usd: 0.03})
+	add("dearer", 6*day, 1000, 10, 0.01)
+	for _, agent := range []string{"next", "last"} {
+		add(agent, 6*day, 1000, 10, 0.01)
+		add(agent, time.Hour, 2000, 10, 0.01)
+		l.send(t, backend)
+		expectLines(t, lines, "ALERT latency of '"+agent+"' rose from 1000 ms to 2000 ms a run")
+	}
+
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("the token followed a redirect")
+		}
+		w.WriteHeader(http.StatusTeapot)
+	}))
+	defer elsewhere.Close()
+	redirect := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusFound))
+	defer redirect.Close()
+	moved := client
+	moved.URL = redirect.URL
+	if got := finish(t, poller(moved, "--once")); got.status != 2 || !strings.Contains(got.stderr, "418") {
+		t.Errorf("after a redirect: %+v", got)
+	}
 
 	client.Token = harness.Token(t, []string{"sales"}, "content:read")
 	if got := finish(t, poller(client, "--once")); got.status != 2 || !strings.Contains(got.stderr, "traces:read") {

@@ -66,9 +66,10 @@ func TestNotebook(t *testing.T) {
 	for i := range 120 { // enough for two pages of groups
 		l.add(run{agent: "support", start: second, ms: 1000, usd: 0.001, cached: 100, root: trace.Attributes{"user.id": fmt.Sprint("user-", i+1)}})
 	}
+	// Read as a formula, this model's name would break its plot.
 	for i, variant := range []string{"baseline", "baseline", "candidate", "candidate"} {
 		l.add(run{
-			agent: "shop", model: "house-trial", start: second, ms: []int{900, 1100, 500, 700}[i], usd: []float64{0.5, 0.5, 0.125, 0.125}[i],
+			agent: "shop", model: "house-trial $_$", start: second, ms: []int{900, 1100, 500, 700}[i], usd: []float64{0.5, 0.5, 0.125, 0.125}[i],
 			root: trace.Attributes{"app.variant": variant, "app.case": "tents", "app.check_passed": i < 3},
 		})
 	}
@@ -85,7 +86,7 @@ func TestNotebook(t *testing.T) {
 			"user-1", []any{3, 0.001}, "no user", []any{nil, 1.25}, []any{nil, 0.001},
 		})
 		harness.Expect(t, got.Get("cache.[index,data]"),
-			`[["house-large", "house-small", "house-trial"], [[1500, 1500000, 1125000, 0.75], [120, 120000, 12000, 0.1], [4, 4000, 0, 0]]]`)
+			`[["house-large", "house-small", "house-trial $_$"], [[1500, 1500000, 1125000, 0.75], [120, 120000, 12000, 0.1], [4, 4000, 0, 0]]]`)
 		harness.Expect(t, got.Get("failing.[index,data]"), `[["lookup"], [[1500, 150, 0.1]]]`)
 		// With two runs a side and equal spreads, the margin is t(0.975, 2) = 4.302653 standard errors of 141.4214 ms.
 		harness.Expect(t, got.Get("variants.[index,data.0.0,data.0.1,data.0.7,data.0.8,data.0.9,data.0.11]"),
