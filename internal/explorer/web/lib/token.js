@@ -1,4 +1,4 @@
-// GraphiQL reads the same key. Local storage lets a link open signed in, in a new tab too.
+// GraphiQL shares this key. Local storage lets a link open signed in, in a new tab too.
 const key = "spangraph.token";
 
 export const currentToken = () => localStorage.getItem(key);
@@ -6,10 +6,7 @@ export const currentToken = () => localStorage.getItem(key);
 /** @param {string} token */
 export const keepToken = (token) => localStorage.setItem(key, token);
 
-export function forgetToken() {
-  localStorage.removeItem(key);
-  sessionStorage.removeItem(key);
-}
+export const forgetToken = () => localStorage.removeItem(key);
 
 /** Moves the token of a sign-in link, /#token=..., out of the address and the tab's history. */
 export function takeTokenFromAddress() {

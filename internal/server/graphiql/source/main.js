@@ -5,6 +5,7 @@ import "graphiql/graphiql.css";
 import { createClient } from "graphql-ws";
 import { h, render } from "preact";
 
+// The explorer shares this key, so there is one token to replace or forget.
 const tokenKey = "spangraph.token";
 
 const welcome = `# Ctrl-Enter runs the query, and Ctrl-Space completes a name.
@@ -28,8 +29,13 @@ const welcome = `# Ctrl-Enter runs the query, and Ctrl-Space completes a name.
 const fragment = new URLSearchParams(location.hash.slice(1));
 history.replaceState(null, "", location.pathname);
 addEventListener("hashchange", () => location.reload());
-if (fragment.has("token")) sessionStorage.setItem(tokenKey, fragment.get("token"));
-const token = sessionStorage.getItem(tokenKey) ?? localStorage.getItem(tokenKey);
+if (fragment.has("token")) localStorage.setItem(tokenKey, fragment.get("token"));
+const token = localStorage.getItem(tokenKey);
+
+// When another tab signs in or out, a reload drops the results and subscriptions of the old token.
+const followToken = () => localStorage.getItem(tokenKey) !== token && location.reload();
+addEventListener("storage", followToken);
+addEventListener("pageshow", followToken);
 
 // The token stays out of the Headers pane, whose text GraphiQL keeps in its history. The pane can override it.
 const headers = token ? { Authorization: `Bearer ${token}` } : {};
