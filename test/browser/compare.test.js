@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { chat, newTrace, run, sendAlone } from "./data.js";
-import { shows, suite } from "./explorer.js";
+import { chat, newTrace, run, sendAlone, token } from "./data.js";
+import { eventually, shows, suite } from "./explorer.js";
 
 suite("comparing, and GraphiQL", {
   async "the demo's experiment is found unasked, and a case leads to its runs"({ page, open, region, figure, total, param }) {
@@ -42,8 +42,60 @@ suite("comparing, and GraphiQL", {
       "neutral",
       "neutral",
     ]);
-    await shows(figure("All runs", "Cost"), /Not comparable$/);
+    await shows(figure("All runs", "Cost"), "– Incomplete");
     await shows(rows.first().locator("td").first(), /unknown → unknown/);
+  },
+
+  async "calls without a token count or a cost are no saving"({ open, rows, figure, region }) {
+    const priced = { "gen_ai.provider.name": "openai", "gen_ai.request.model": "gpt-4o" };
+    const silent = { "gen_ai.operation.name": "chat", ...priced };
+    const counted = (input) => chat("Q", "A", { ...priced, "gen_ai.usage.input_tokens": input, "gen_ai.usage.output_tokens": 0 });
+    const runs = (variant, name, ...calls) =>
+      calls.map((call) => newTrace()("chat", null, 0, 1000, { ...call, "app.variant": variant, "app.case": name }));
+    const { space } = await sendAlone([
+      ...["partly", "silent", "slight", "vast"].flatMap((name) => runs("a", name, counted(10_000), counted(10_000))),
+      ...runs("b", "partly", counted(5000), counted(5000), silent),
+      ...runs("b", "silent", silent, silent),
+      ...runs("b", "slight", counted(9960), counted(9960)),
+      ...runs("b", "vast", counted(1), counted(1)),
+    ]);
+    await open(`compare?space=${space}`);
+    const tokens = rows.locator("td:nth-of-type(3)");
+    await shows(tokens.nth(0), /Incomplete No token count for 1 call of b$/);
+    await shows(tokens.nth(1), "– 10,000 → unknown Incomplete No token count for 2 calls of b");
+    await shows(tokens.nth(2), "−0.4% 10,000 → 9,960 −40 to −40");
+    await shows(tokens.nth(3), /^−99.9% 10,000 → 1 /);
+    const costs = rows.locator("td:nth-of-type(1)");
+    await shows(costs.first(), /Incomplete No cost for 1 call of b$/);
+    for (const cells of [tokens, costs]) {
+      const tones = await cells.evaluateAll((all) => all.map(({ dataset }) => dataset.tone));
+      assert.deepEqual(tones, ["neutral", "neutral", "good", "good"]);
+    }
+    for (const label of ["Cost", "Tokens"]) await shows(figure("All runs", label), /Incomplete$/);
+    await shows(region("All runs"), /No cost for 3 calls of b .* No token count for 3 calls of b$/);
+  },
+
+  async "GraphiQL follows the explorer's signing in and out"({ page, open, link, button }) {
+    const graphiql = await page.context().newPage();
+    const query = "{ viewer { spaces } }";
+    const answers = (pattern) =>
+      eventually(async () => {
+        const editor = graphiql.locator(".graphiql-query-editor .CodeMirror");
+        await editor.evaluate((element, text) => element.CodeMirror.setValue(text), query);
+        await graphiql.locator(".graphiql-execute-button").click();
+        await graphiql
+          .locator(".result-window")
+          .getByText(/data|errors/)
+          .first()
+          .waitFor({ timeout: 5000 });
+        return graphiql.locator(".result-window").innerText();
+      }, pattern);
+    await graphiql.goto(`${link.origin}/graphiql#token=${token({ spaces: ["older"] })}`);
+    await answers(/"older"/);
+    await open("traces", token({ spaces: ["fresh"] }));
+    await answers(/"fresh"/);
+    await Promise.all([graphiql.waitForEvent("load"), button("Sign out").click()]);
+    await answers(/UNAUTHENTICATED/);
   },
 
   async "each view opens its query in GraphiQL, signed in"({ page, open }) {

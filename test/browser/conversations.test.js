@@ -40,6 +40,20 @@ suite("conversations", {
     await shows(region("Span").getByRole("heading", { level: 2 }), name);
   },
 
+  async "a row shows what the list is sorted by: the turns in the range"({ open, rows, button }) {
+    const turns = (conversation, ...times) =>
+      times.flatMap((time) => run({ conversation, start: Date.parse(`2026-03-${time}Z`) }));
+    const { space } = await sendAlone([
+      ...turns("long", "01T08:00", "01T09:00", "02T12:00"),
+      ...turns("short", "02T10:00", "02T11:00"),
+    ]);
+    await open(`conversations?space=${space}&from=2026-03-02&to=2026-03-03`);
+    await shows(rows.locator(".subline"), /^long 3 errors Began Mar 1, .*13:30\nshort 2 errors$/);
+    await shows(rows.locator("time"), /17:30:00\n.*15:30:00$/);
+    await button("Tokens").click();
+    await shows(rows.locator(".number"), ["2", "4,800", "unknown", "1", "2,400", "unknown"]);
+  },
+
   async "a long conversation shows every turn, and the search covers them all"({ page, open }) {
     const turns = Array.from({ length: 60 }, (_, i) =>
       run({ prompt: `Question ${i + 1}.`, start: Date.now() - (61 - i) * 10_000 }),

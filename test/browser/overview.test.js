@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { newSpace, run, sendAlone } from "./data.js";
+import { newSpace, newTrace, run, sendAlone } from "./data.js";
 import { eventually, grouped, shows, suite } from "./explorer.js";
 
 const day = 86_400_000;
@@ -39,7 +39,7 @@ suite("the overview", {
     await page.mouse.down();
     await page.mouse.up();
     await shows(total, count);
-    assert.equal(param("outcome"), "succeeded");
+    assert.equal(param("outcome"), "not-failed");
     assert.match(param("from"), /T18:30:00/); // midnight in the browser's zone
 
     await page.goBack();
@@ -73,6 +73,17 @@ suite("the overview", {
     await open(`overview?space=${space}&from=2026-03-02T10:00:00Z&to=2026-03-02T10:01:00Z`);
     await shows(figure("Summary", "Tokens"), "2.4K");
     await shows(figure("Tokens", "Model calls"), "1");
+  },
+
+  async "an unfinished run has not succeeded, and a rare failure is not 0%"({ page, open, figure }) {
+    const tool = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "track" };
+    const calls = Array.from({ length: 3000 }, (_, i) => newTrace()("track", null, 0, 1, tool, i === 0 ? "Lost" : undefined));
+    const { space } = await sendAlone([...calls, run()[1]]);
+    await open(`overview?space=${space}`);
+    await shows(figure("Summary", "Failed"), "<0.1%");
+    await shows(figure("Tools", "Success rate"), ">99.9%");
+    await shows(page.getByRole("figure", { name: "Traces", exact: true }).locator(".legend a"), ["Not failed", "Failed"]);
+    await eventually(async () => (await page.locator("canvas").first().boundingBox()).height, 190);
   },
 
   async "an empty range leads to the latest traces, and a custom one is in local time"({ page, open, figure, param, button }) {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
-import { run, sendAlone, wideTrace } from "./data.js";
+import { chat, newTrace, run, sendAlone, wideTrace } from "./data.js";
 import { eventually, grouped, shows, suite } from "./explorer.js";
 
 suite("one trace", {
@@ -75,6 +75,29 @@ suite("one trace", {
     await shows(spans, ["invoke_agent helper 2.4K 4.00 s"]);
     await page.keyboard.press("ArrowRight");
     assert.equal(await spans.count(), 5);
+  },
+
+  async "a result can be matched to its call, and searched as it reads"({ page, open, region }) {
+    const messages = [
+      { role: "assistant", parts: [{ type: "tool_call", id: "call_7", name: "track", arguments: {} }] },
+      {
+        role: "tool",
+        parts: [{ type: "tool_call_response", id: "call_7", response: [{ state: "shipped" }, { state: "shipped" }] }],
+      },
+    ];
+    const call = newTrace()("chat", null, 0, 1, chat("Q", "A", { "gen_ai.input.messages": JSON.stringify(messages) }));
+    await open((await sendAlone([call])).trace);
+    await shows(region("Input").locator(".part-label"), ["Calls track as call_7", "Result of call_7"]);
+    const before = await region("Input").textContent();
+    const search = page.getByLabel("Search this span");
+    await search.fill('ate": "ship');
+    await shows(region("Span").getByRole("status"), "1 of 2");
+    await search.press("Enter");
+    await shows(region("Span").getByRole("status"), "2 of 2");
+    assert.deepEqual(await page.locator("mark.current").allTextContents(), ['ate":', " ", '"ship']);
+    await search.fill("");
+    await eventually(() => page.locator("mark").count(), 0);
+    assert.equal(await region("Input").textContent(), before);
   },
 
   async "both exports are the API's documents"({ page, open, button }) {

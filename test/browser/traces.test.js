@@ -112,6 +112,42 @@ suite("the list of traces", {
     await shows(page.locator(".live"), "Live");
   },
 
+  async "a run leaves a filtered list once it no longer matches"({ page, open, rows, total }) {
+    const space = newSpace();
+    await open(`traces?space=${space}&outcome=not-failed`);
+    await shows(page.locator(".state h2"), "No traces match");
+    const [root, first] = run();
+    await send(space, [first]);
+    await shows(rows, /Unfinished/);
+    await shows(total, "1");
+    await send(space, [{ ...root, status: { code: 2 } }]);
+    await shows(page.locator(".state h2"), "No traces match");
+    await shows(total, "0");
+    assert.equal(await rows.count(), 0);
+  },
+
+  async "a failed first page outlasts new traces, and a failed count is made good"({ page, open, rows, total, button }) {
+    const { space } = await sendAlone(run());
+    let broken = "query Traces(";
+    await page.route("**/graphql", (route) => (route.request().postData().includes(broken) ? route.abort() : route.continue()));
+    await open(`traces?space=${space}`);
+    await shows(page.locator(".live"), "Live");
+    await shows(page.getByRole("alert"), /cannot be reached/);
+    await send(space, run());
+    await page.waitForTimeout(1500); // nothing tells that the page has ignored it
+    assert.equal(await rows.count(), 0);
+
+    broken = "query TraceCount(";
+    await button("Try again").click();
+    await shows(total, "2");
+    await send(space, run());
+    await shows(page.locator(".live"), "Out of date");
+    await page.unrouteAll();
+    await shows(page.locator(".live"), "Live");
+    await shows(total, "3");
+    assert.equal(await rows.count(), 3);
+  },
+
   async "clearing asks first"({ page, open, api, rows, button }) {
     const { space } = await sendAlone(run());
     await open(`traces?space=${space}`);

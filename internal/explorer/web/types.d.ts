@@ -113,7 +113,7 @@ declare namespace Api {
     durationMs: number;
     totalUsage: Tokens;
   }
-  interface Span extends SpanRow {
+  interface Span extends Pick<SpanRow, "spanId" | "status" | "durationMs"> {
     traceId: string;
     parentSpanId: string | null;
     service: string | null;
@@ -164,15 +164,17 @@ declare namespace Api {
     title: string | null;
     startTime: string;
     traceCount: number;
-    errorCount: number;
     usage: Tokens;
     cost: Cost;
     user: User | null;
-    agents: Agent[];
+  }
+  interface ConversationEdge {
+    node: Omit<Conversation, "traceCount" | "usage" | "cost"> & { errorCount: number; agents: Agent[] };
+    stats: { count: number; usage: Tokens; cost: Cost };
   }
   interface Turn extends TraceRow {
     agent: Agent | null;
-    spans: { totalCount: number; nodes: SpanRow[] };
+    spans: { totalCount: number; nodes: Omit<SpanRow, "offsetMs" | "totalUsage">[] };
   }
 
   interface Stats {

@@ -25,6 +25,17 @@ export async function request(operation, signal) {
   return dataOfResponse(await post(operation, "application/json", signal));
 }
 
+/**
+ * Gives a function that fetches a page of one of the space's lists. Only the first page is counted.
+ * @param {Operation} operation Takes $after and $count.
+ * @param {string} list
+ * @returns {(after: string | null, signal: AbortSignal) => Promise<any>}
+ */
+export const pagesOf =
+  ({ query, variables }, list) =>
+  async (after, signal) =>
+    (await request({ query, variables: { ...variables, after, count: !after } }, signal)).space[list];
+
 /** @param {Response} response */
 export async function dataOfResponse(response) {
   if (!response.headers.get("Content-Type")?.includes("json")) {

@@ -13,8 +13,22 @@ function numbers(options) {
 export const count = numbers({ maximumFractionDigits: 0 });
 export const compact = numbers({ notation: "compact", maximumSignificantDigits: 3 });
 export const decimal = numbers({ maximumFractionDigits: 2, maximumSignificantDigits: 3, roundingPriority: "morePrecision" });
-export const percent = numbers({ style: "percent", maximumFractionDigits: 1 });
-export const signedPercent = numbers({ style: "percent", maximumFractionDigits: 0, signDisplay: "exceptZero" });
+
+const wholePercent = numbers({ style: "percent", maximumFractionDigits: 0 });
+const tenthsPercent = numbers({ style: "percent", maximumFractionDigits: 1 });
+
+/** Only none reads 0%, and only all reads 100%. @param {number | null} share */
+export function percent(share) {
+  if (share !== null && share > 0 && share < 0.001) return "<0.1%";
+  return share !== null && share > 0.999 && share < 1 ? ">99.9%" : tenthsPercent(share);
+}
+
+/** In whole percent, unless that would round to no change or to nothing left. @param {number} change */
+export function signedPercent(change) {
+  const [sign, size] = [change < 0 ? "−" : "+", Math.abs(change)];
+  if (size < 0.001) return percent(size);
+  return sign + (size < 0.01 || (size > 0.99 && size < 1) ? tenthsPercent(Math.min(size, 0.999)) : wholePercent(size));
+}
 
 const upToThreeDigits = numbers({ maximumSignificantDigits: 3 });
 const threeDigits = numbers({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 });

@@ -6,18 +6,10 @@ const fragments = {
   Agent: "on Agent { key name anonymized }",
   User: "on User { key userId displayName }",
   More: "on PageInfo { hasNextPage endCursor }",
-  SpanRow: "on Span { spanId name kind status depth offsetMs durationMs totalUsage { ...Tokens } }",
   TraceRow: `on Trace {
   traceId name startTime durationMs status hasRoot errorCount input output
   usage { ...Tokens }
   cost { ...Cost }
-}`,
-  Conversation: `on Conversation {
-  conversationId title startTime traceCount errorCount
-  usage { ...Tokens }
-  cost { ...Cost }
-  user { ...User }
-  agents { ...Agent }
 }`,
 };
 

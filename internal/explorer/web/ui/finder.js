@@ -2,7 +2,7 @@ import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { searchBox } from "./controls.js";
 
-const maxMarks = 1000;
+const maxMatches = 1000;
 
 /**
  * A search box that marks its text within an element. Enter goes to the next match, and Shift-Enter back.
@@ -14,27 +14,27 @@ const maxMarks = 1000;
  */
 export function finder(label, within, text, typed) {
   const tally = h("span.tally", { role: "status" });
-  /** @type {HTMLElement[]} */
-  let marks = [];
+  /** The marks of each match. @type {HTMLElement[][]} */
+  let matches = [];
   let current = 0;
 
   /** @param {number} index */
   function visit(index) {
-    marks[current]?.classList.remove("current");
-    current = (index + marks.length) % marks.length || 0;
-    const total = count(marks.length) + (marks.length === maxMarks ? "+" : "");
-    tally.textContent = text && (marks.length > 0 ? `${current + 1} of ${total}` : "No matches");
-    const mark = marks[current];
-    if (!mark) return;
-    for (let fold = mark.closest("details"); fold; fold = fold.parentElement?.closest("details") ?? null) fold.open = true;
-    mark.classList.add("current");
-    mark.scrollIntoView({ block: "nearest" });
+    for (const mark of matches[current] ?? []) mark.classList.remove("current");
+    current = (index + matches.length) % matches.length || 0;
+    const total = count(matches.length) + (matches.length === maxMatches ? "+" : "");
+    tally.textContent = text && (matches.length > 0 ? `${current + 1} of ${total}` : "No matches");
+    const marks = matches[current];
+    if (!marks) return;
+    for (let fold = marks[0].closest("details"); fold; fold = fold.parentElement?.closest("details") ?? null) fold.open = true;
+    for (const mark of marks) mark.classList.add("current");
+    marks[0].scrollIntoView({ block: "nearest" });
   }
 
   function refresh() {
-    for (const mark of marks) mark.replaceWith(mark.textContent);
+    for (const mark of matches.flat()) mark.replaceWith(mark.textContent);
     within.normalize();
-    marks = text ? markAll(within, text) : [];
+    matches = text ? markAll(within, text) : [];
     visit(0);
   }
 
@@ -49,22 +49,50 @@ export function finder(label, within, text, typed) {
   return { element, refresh };
 }
 
+/** The text nodes, grouped into what reads as one text: colouring cuts JSON into many. @param {HTMLElement} within */
+function passages(within) {
+  const walker = document.createTreeWalker(within, NodeFilter.SHOW_TEXT);
+  const nodes = [];
+  while (walker.nextNode()) nodes.push(/** @type {Text} */ (walker.currentNode));
+  const searched = nodes.filter((node) => !node.parentElement?.closest("button, h3"));
+  return Map.groupBy(searched, (node) => node.parentElement?.closest("pre, .part-label") ?? node).values();
+}
+
 /** @param {HTMLElement} within @param {string} text */
 function markAll(within, text) {
-  const pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"), "iu");
-  const walker = document.createTreeWalker(within, NodeFilter.SHOW_TEXT);
-  const marks = [];
-  while (marks.length < maxMarks && walker.nextNode()) {
-    const node = /** @type {Text} */ (walker.currentNode);
-    const match = pattern.exec(node.data);
-    if (!match || node.parentElement?.closest("button, h3")) continue;
-    const found = node.splitText(match.index);
-    found.splitText(match[0].length);
-    const mark = h("mark");
-    found.replaceWith(mark);
-    mark.append(found);
-    marks.push(mark);
-    walker.currentNode = found;
+  const pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"), "giu");
+  const matches = [];
+  for (const nodes of passages(within)) {
+    const mark = marker(nodes);
+    const passage = nodes.map(({ data }) => data).join("");
+    for (const match of passage.matchAll(pattern)) {
+      matches.push(mark(match.index, match.index + match[0].length));
+      if (matches.length === maxMatches) return matches;
+    }
   }
-  return marks;
+  return matches;
+}
+
+/**
+ * Gives a function that marks a stretch of the nodes' joined text, with a mark in each node. Stretches must come in order.
+ * @param {Text[]} nodes
+ */
+function marker(nodes) {
+  // What is left of the current node, and where that starts in the joined text.
+  let [index, rest, offset] = [0, nodes[0], 0];
+  /** @param {number} from @param {number} to */
+  return (from, to) => {
+    const marks = [];
+    while (from < to) {
+      while (offset + rest.length <= from) [offset, rest] = [offset + rest.length, nodes[++index]];
+      const found = rest.splitText(from - offset);
+      rest = found.splitText(Math.min(to - from, found.length));
+      offset = from += found.length;
+      const mark = h("mark");
+      found.replaceWith(mark);
+      mark.append(found);
+      marks.push(mark);
+    }
+    return marks;
+  };
 }

@@ -19,6 +19,10 @@ export const loading = () => h("div.loading", { role: "status", "aria-label": "L
 /** @param {string} title @param {Child} text @param {Child[]} actions */
 export const empty = (title, text, ...actions) => h("div.state", icon("empty"), h("h2", title), h("p", text), actions);
 
+/** @param {Context} context @param {string} noun What the address's id names. */
+export const missing = ({ space, id }, noun) =>
+  empty(`No such ${noun}`, ["The space ", h("b", space), ` has no ${noun} `, h("code", id), " that your token may see."]);
+
 /** @param {unknown} error */
 export const messageOf = (error) => sentence(error instanceof Error ? error.message : String(error));
 

@@ -50,6 +50,7 @@ export function endlessTable({ params, signal }, { label, columns, idOf, fetchPa
   const byId = new Map();
   /** @type {string | null} */
   let cursor = null;
+  let hasFirstPage = false;
 
   /**
    * The row by which the list was left, kept in the history so that Back returns to it.
@@ -107,6 +108,7 @@ export function endlessTable({ params, signal }, { label, columns, idOf, fetchPa
   /** Without a cursor, the page replaces all rows. @param {string | null} after */
   async function loadPage(after) {
     const request = nextRequest();
+    if (!after) hasFirstPage = false;
     nearEnd.disconnect();
     fill(end, loading());
     try {
@@ -116,6 +118,7 @@ export function endlessTable({ params, signal }, { label, columns, idOf, fetchPa
         byId.clear();
         fill(body);
         counted(totalCount);
+        hasFirstPage = true;
       }
       for (const item of nodes) put(item, entries.length);
       cursor = pageInfo.hasNextPage ? pageInfo.endCursor : null;
@@ -134,20 +137,33 @@ export function endlessTable({ params, signal }, { label, columns, idOf, fetchPa
   return {
     element,
     reload: () => loadPage(null),
+    isLoaded: () => hasFirstPage,
+    ids: () => [...byId.keys()],
     /** @param {T} item */
     has: (item) => byId.has(idOf(item)),
     /**
      * Shows an item ahead of the first that it precedes, unless it belongs on a page still to come.
+     * Without a first page it would pass for the whole list, and hide why that page failed.
      * @param {T} item
      * @param {(other: T) => boolean} precedes
      */
     insert(item, precedes) {
+      if (!hasFirstPage) return;
       const isNew = !byId.has(idOf(item));
       const index = entries.findIndex((entry) => precedes(entry.item));
       if (isNew && index < 0 && cursor) return;
       if (entries.length === 0) fill(end);
       const row = put(item, index < 0 ? entries.length : index);
       if (isNew) row.classList.add("arrived");
+    },
+    /** @param {string} id */
+    remove(id) {
+      const entry = byId.get(id);
+      if (!hasFirstPage || !entry) return;
+      entry.row.remove();
+      entries.splice(entries.indexOf(entry), 1);
+      byId.delete(id);
+      if (entries.length === 0 && !cursor) fill(end, whenEmpty());
     },
   };
 }

@@ -8,14 +8,49 @@ import * as format from "../../lib/format.js";
  * @property {"costUsd" | "durationMs" | "totalTokens" | "score"} field
  * @property {(value: number | null) => string} style
  * @property {boolean} lowerIsBetter
+ * @property {{what: string, calls: (stats: Api.Stats) => number}} [unknown] The calls that its means leave out.
+ *
+ * @typedef {Api.Change & {incomplete?: boolean}} Change
  */
+
+export const sides = /** @type {const} */ (["baseline", "candidate"]);
+
+/**
+ * Calls without a figure would pass for a saving. So a change that leaves some out has no interval,
+ * and a side with nothing else has no mean.
+ * @param {Api.Comparison} comparison
+ * @param {Measure} measure
+ * @returns {Change}
+ */
+export function changeOf(comparison, { field, unknown }) {
+  const change = /** @type {Api.Change} */ (comparison[field]);
+  if (!sides.some((side) => unknown?.calls(comparison[side]))) return change;
+  const [baseline, candidate] = sides.map((side) => (unknown?.calls(comparison[side]) && !change[side] ? null : change[side]));
+  const difference = baseline === null || candidate === null ? null : change.difference;
+  return { ...change, baseline, candidate, difference, differenceLow: null, differenceHigh: null, incomplete: true };
+}
+
+/**
+ * Says which side leaves calls out, if any does.
+ * @param {Api.Comparison} comparison
+ * @param {Measure} measure
+ * @param {Record<(typeof sides)[number], string>} names
+ */
+export function gaps(comparison, { unknown }, names) {
+  const parts = sides.flatMap((side) => {
+    const calls = unknown?.calls(comparison[side]);
+    return calls ? `${format.plural(calls, "call")} of ${names[side]}` : [];
+  });
+  return parts.length > 0 && `No ${unknown?.what} for ${parts.join(" and ")}`;
+}
 
 /**
  * A change counts only when its whole interval is on one side of zero.
- * @param {Api.Change} change
+ * @param {Change} change
  * @param {Measure} measure
  */
-export function verdict({ difference, differenceLow: low, differenceHigh: high }, { lowerIsBetter }) {
+export function verdict({ difference, differenceLow: low, differenceHigh: high, incomplete }, { lowerIsBetter }) {
+  if (incomplete) return { tone: "neutral", text: "Incomplete" };
   if (difference === null) return { tone: "neutral", text: "Not comparable" };
   if (low === null || high === null) return { tone: "neutral", text: "Too few runs" };
   if (low <= 0 && high >= 0) return { tone: "neutral", text: "No clear change" };
@@ -28,7 +63,7 @@ const signed = (value, { style }) => (value < 0 ? "−" : value > 0 ? "+" : "") 
 /** @param {Api.Change} change @param {Measure} measure */
 export function size({ relative, difference }, measure) {
   if (difference === null) return format.none;
-  return relative === null ? signed(difference, measure) : format.signedPercent(relative).replace("-", "−");
+  return relative === null ? signed(difference, measure) : format.signedPercent(relative);
 }
 
 /** @param {Api.Change} change @param {Measure} measure */

@@ -1,12 +1,12 @@
 import { request } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
+import { attributePrefix } from "../../lib/filter.js";
 import * as format from "../../lib/format.js";
 import { linkTo } from "../../lib/route.js";
 import { pageHeader, queryLink } from "../../ui/page.js";
 import { rangeOf, rangePicker } from "../../ui/range.js";
 import { empty, load } from "../../ui/states.js";
-import { attributePrefix } from "../traces/filter.js";
-import { interval, intervalPlots, means, size, verdict } from "./change.js";
+import { changeOf, gaps, interval, intervalPlots, means, sides, size, verdict } from "./change.js";
 import { resolveSetup, setupFields } from "./setup.js";
 
 /** @import { Measure } from "./change.js" */
@@ -26,8 +26,8 @@ const query = `query Compare(
 }
 
 fragment Sides on Comparison {
-  baseline { count cost { unpricedCalls } }
-  candidate { count cost { unpricedCalls } }
+  baseline { count usage { unknownCalls } cost { unpricedCalls } }
+  candidate { count usage { unknownCalls } cost { unpricedCalls } }
   costUsd { ...Change }
   durationMs { ...Change }
   totalTokens { ...Change }
@@ -39,16 +39,28 @@ fragment Change on Change { baseline candidate difference relative differenceLow
 /** @param {Context} context @param {Setup} setup */
 function operationFor({ space, params }, setup) {
   const side = (/** @type {string} */ equals) => ({ attributes: [{ key: setup.by, equals }] });
-  const sides = { baseline: side(setup.baseline), candidate: side(setup.candidate) };
+  const filters = { baseline: side(setup.baseline), candidate: side(setup.candidate) };
   const extras = { case: setup.case, perCase: Boolean(setup.case), score: setup.score, scored: Boolean(setup.score) };
-  return { query, variables: { space, range: rangeOf(params), ...sides, ...extras } };
+  return { query, variables: { space, range: rangeOf(params), ...filters, ...extras } };
 }
 
 /** @param {Setup} setup @returns {Measure[]} */
 const measuresFor = ({ score }) => [
-  { title: "Cost", field: "costUsd", style: format.money, lowerIsBetter: true },
+  {
+    title: "Cost",
+    field: "costUsd",
+    style: format.money,
+    lowerIsBetter: true,
+    unknown: { what: "cost", calls: ({ cost }) => cost.unpricedCalls },
+  },
   { title: "Latency", field: "durationMs", style: format.duration, lowerIsBetter: true },
-  { title: "Tokens", field: "totalTokens", style: format.count, lowerIsBetter: true },
+  {
+    title: "Tokens",
+    field: "totalTokens",
+    style: (mean) => (mean === null ? "unknown" : format.count(mean)),
+    lowerIsBetter: true,
+    unknown: { what: "token count", calls: ({ usage }) => usage.unknownCalls },
+  },
   ...(score ? [/** @type {Measure} */ ({ title: score, field: "score", style: format.decimal, lowerIsBetter: false })] : []),
 ];
 
@@ -95,9 +107,6 @@ export function compare(context) {
   ];
 }
 
-/** @param {Api.Comparison} comparison @param {Measure} measure */
-const changeOf = (comparison, { field }) => /** @type {Api.Change} */ (comparison[field]);
-
 /**
  * The number of runs on each side, leading to them.
  * @param {Api.Comparison} comparison
@@ -105,7 +114,7 @@ const changeOf = (comparison, { field }) => /** @type {Api.Change} */ (compariso
  * @param {Changes} filter
  */
 const runLinks = (comparison, setup, filter = {}) =>
-  /** @type {const} */ (["baseline", "candidate"]).map((side) =>
+  sides.map((side) =>
     h(
       "a.text-link",
       { href: linkTo("traces", { ...filter, [attributePrefix + setup.by]: setup[side] }) },
@@ -115,18 +124,18 @@ const runLinks = (comparison, setup, filter = {}) =>
 
 /** @param {Api.Comparison} overall @param {Setup} setup */
 function summary(overall, setup) {
-  const unpriced = overall.baseline.cost.unpricedCalls + overall.candidate.cost.unpricedCalls;
   const cards = measuresFor(setup).map((measure) => {
     const change = changeOf(overall, measure);
     const { tone, text } = verdict(change, measure);
     const range = interval(change, measure);
+    const note = gaps(overall, measure, setup) || (range && `95% interval ${range}`);
     return h(
       "div.figure",
       { "data-tone": tone },
       h("dt", measure.title),
       h("dd.change", size(change, measure), h("span.badge", text)),
       h("dd.means", means(change, measure)),
-      range && h("dd.faint", `95% interval ${range}`),
+      note && h("dd.faint", note),
     );
   });
   return h(
@@ -134,7 +143,6 @@ function summary(overall, setup) {
     { "aria-label": "All runs" },
     h("header", h("h2", "All runs"), h("span.faint", "Means per trace"), h("span.spacer"), runLinks(overall, setup)),
     h("dl.figures.card.headline", cards),
-    unpriced > 0 && h("p.notice", `The cost of ${format.plural(unpriced, "call")} is unknown, so the costs here leave them out.`),
   );
 }
 
@@ -153,12 +161,14 @@ function caseTable(cases, setup) {
     const cells = columns.map(({ measure, plot }) => {
       const change = changeOf(comparison, measure);
       const { tone, text } = verdict(change, measure);
+      const gap = gaps(comparison, measure, setup);
       return h(
         "td",
         { "data-tone": tone },
         h("div.change", h("b", { title: text }, size(change, measure)), plot(change)),
         h("div.means", means(change, measure)),
         h("div.faint", interval(change, measure) || text),
+        gap && h("div.faint", gap),
       );
     });
     return h("tr", h("th", { scope: "row" }, value === null ? "No case" : format.text(value), h("div.subline", runs)), cells);

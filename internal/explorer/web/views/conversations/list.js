@@ -1,15 +1,16 @@
-import { request } from "../../lib/api.js";
+import { pagesOf, request } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
+import { textFilter } from "../../lib/filter.js";
 import * as format from "../../lib/format.js";
 import { withFragments } from "../../lib/fragments.js";
 import { change, linkTo } from "../../lib/route.js";
-import { costText, errorsBadge } from "../../ui/badges.js";
+import { errorsBadge } from "../../ui/badges.js";
+import { spendColumns, timeColumn } from "../../ui/columns.js";
 import { serverSearchBox, toggle } from "../../ui/controls.js";
 import { pageHeader, queryLink } from "../../ui/page.js";
-import { rangeOf, rangePicker } from "../../ui/range.js";
+import { rangeOf, rangePicker, timeOf } from "../../ui/range.js";
 import { contentText, empty } from "../../ui/states.js";
 import { endlessTable, orderOf } from "../../ui/table.js";
-import { textFilter } from "../traces/filter.js";
 
 const query = withFragments(`query Conversations(
   $space: ID, $range: TimeRange, $filter: ConversationFilter, $order: Order, $after: String, $count: Boolean! = true
@@ -18,25 +19,63 @@ const query = withFragments(`query Conversations(
     conversations(range: $range, filter: $filter, orderBy: $order, first: 50, after: $after) {
       totalCount @include(if: $count)
       pageInfo { ...More }
-      nodes { ...Conversation }
+      edges {
+        node { conversationId title startTime errorCount user { ...User } agents { ...Agent } }
+        stats { count usage { ...Tokens } cost { ...Cost } }
+      }
     }
   }
 }`);
 
-/** @param {Context} context @returns {import("../../ui/table.js").Column<Api.Conversation>[]} */
+/**
+ * The server sorts by the turns in the range, so a row's start and figures are theirs.
+ * `since` is the start of a conversation that has earlier turns too.
+ * @typedef {Api.ConversationEdge["node"] & Api.ConversationEdge["stats"] & {since: string | null}} Row
+ */
+
+/**
+ * An edge's stats hold no time, so it is asked for where a conversation began before the range.
+ * @param {Api.ConversationEdge[]} edges
+ * @param {{space: string, range: {from: string}}} variables
+ * @param {AbortSignal} signal
+ * @returns {Promise<Row[]>}
+ */
+async function rowsOf(edges, { space, range }, signal) {
+  /** @type {Row[]} */
+  const rows = edges.map(({ node, stats }) => ({ ...node, ...stats, since: null }));
+  const older = rows.filter(({ startTime }) => Date.parse(startTime) < timeOf(range.from));
+  if (older.length === 0) return rows;
+  const lists = older.map(
+    (_, i) => `c${i}: traces(range: $range, filter: {conversationId: [$c${i}]}, orderBy: {direction: ASC}, first: 1) {
+      nodes { startTime }
+    }`,
+  );
+  const query = `query FirstTurns($space: ID, $range: TimeRange, ${older.map((_, i) => `$c${i}: ID!`).join(", ")}) {
+    space(id: $space) { ${lists.join(" ")} }
+  }`;
+  const ids = Object.fromEntries(older.map(({ conversationId }, i) => [`c${i}`, conversationId]));
+  const found = (await request({ query, variables: { space, range, ...ids } }, signal)).space;
+  older.forEach((row, i) => {
+    const [first] = found[`c${i}`].nodes;
+    if (first && first.startTime !== row.startTime) [row.since, row.startTime] = [row.startTime, first.startTime];
+  });
+  return rows;
+}
+
+/** @param {Context} context @returns {import("../../ui/table.js").Column<Row>[]} */
 function columns(context) {
-  /** @param {Api.Conversation} conversation */
-  const identity = ({ conversationId, title, errorCount }) => [
+  /** @param {Row} row */
+  const identity = ({ conversationId, title, errorCount, since }) => [
     h("a.row-link", { href: linkTo("conversation", { id: conversationId }) }, contentText(context, title, "Untitled")),
-    h("div.subline", h("code", conversationId), errorsBadge(errorCount)),
+    h(
+      "div.subline",
+      h("code", conversationId),
+      errorsBadge(errorCount),
+      since && h("span", { title: "Turns before the time range are left out of this row." }, `Began ${format.minute(since)}`),
+    ),
   ];
   return [
-    {
-      title: "Started",
-      width: "156px",
-      sort: "START_TIME",
-      cell: ({ startTime }) => h("time", { title: startTime }, format.second(startTime)),
-    },
+    timeColumn,
     { title: "Conversation", cell: identity },
     { title: "User", width: "14%", cell: ({ user }) => h("div.preview", user ? format.userName(user) : format.none) },
     {
@@ -44,9 +83,8 @@ function columns(context) {
       width: "22%",
       cell: ({ agents }) => h("div.preview", agents.map(format.agentName).join(", ") || format.none),
     },
-    { title: "Turns", width: "72px", numeric: true, cell: ({ traceCount }) => format.count(traceCount) },
-    { title: "Tokens", width: "96px", numeric: true, sort: "TOTAL_TOKENS", cell: ({ usage }) => format.tokens(usage) },
-    { title: "Cost", width: "112px", numeric: true, sort: "COST", cell: ({ cost }) => costText(cost) },
+    { title: "Turns", width: "72px", numeric: true, cell: ({ count }) => format.count(count) },
+    ...spendColumns,
   ];
 }
 
@@ -61,12 +99,15 @@ export function conversations(context) {
   const filter = tests.length > 0 ? { hasTrace: { and: tests } } : undefined;
   const variables = { space, range: rangeOf(params), filter, order: orderOf(params) };
   const total = h("span.total");
+  const fetchEdges = pagesOf({ query, variables }, "conversations");
   const table = endlessTable(context, {
     label: "Conversations",
     columns: columns(context),
     idOf: ({ conversationId }) => conversationId,
-    fetchPage: async (after, signal) =>
-      (await request({ query, variables: { ...variables, after, count: !after } }, signal)).space.conversations,
+    async fetchPage(after, signal) {
+      const { edges, ...page } = await fetchEdges(after, signal);
+      return { ...page, nodes: await rowsOf(edges, variables, signal) };
+    },
     counted: (count) => (total.textContent = format.count(count)),
     whenEmpty: () =>
       filter

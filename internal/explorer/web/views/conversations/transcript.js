@@ -8,18 +8,24 @@ import { exportButtons } from "../../ui/export.js";
 import { finder } from "../../ui/finder.js";
 import { icon } from "../../ui/icons.js";
 import { crumb, pageHeader, queryLink } from "../../ui/page.js";
-import { contentText, empty, load } from "../../ui/states.js";
+import { contentText, load, missing } from "../../ui/states.js";
 
 const query = withFragments(`query Transcript($space: ID, $id: ID!, $after: String) {
   space(id: $space) {
     conversation(conversationId: $id) {
-      ...Conversation
+      conversationId title startTime traceCount
+      usage { ...Tokens }
+      cost { ...Cost }
+      user { ...User }
       traces(first: 50, after: $after) {
         pageInfo { ...More }
         nodes {
           ...TraceRow
           agent { ...Agent }
-          spans(filter: {kind: [MODEL, EMBEDDING, TOOL, RETRIEVAL]}, first: 50) { totalCount nodes { ...SpanRow } }
+          spans(filter: {kind: [MODEL, EMBEDDING, TOOL, RETRIEVAL]}, first: 50) {
+            totalCount
+            nodes { spanId name kind status depth durationMs }
+          }
         }
       }
     }
@@ -69,14 +75,7 @@ export function conversation(context) {
     ),
     load(h("div.page-fill"), signal, async () => {
       const found = await fetchPage(null);
-      if (!found)
-        return empty("No such conversation", [
-          "The space ",
-          h("b", space),
-          " has no conversation ",
-          h("code", id),
-          " that your token may see.",
-        ]);
+      if (!found) return missing(context, "conversation");
       heading.textContent = found.title ?? found.conversationId;
       return [summary(found, search.element), h("div.page-body", turns, show(found.traces))];
     }),

@@ -18,7 +18,6 @@ import { bucketsOf } from "./series.js";
  * @property {(bucket: number) => string} [remark]
  */
 
-const height = 190;
 const leastDragPx = 6;
 const maxPoints = 30;
 
@@ -115,7 +114,7 @@ export function timeChart(chart, signal) {
     return u;
   }
 
-  onResize(area, signal, () => (plot ? plot.setSize({ width: area.clientWidth, height }) : (plot = draw())));
+  onResize(area, signal, () => (plot ? plot.setSize({ width: area.clientWidth, height: area.clientHeight }) : (plot = draw())));
   const legend = series.map((each, i) =>
     h("a", { href: linkTo("traces", { ...filter, ...each.filter }) }, swatches[i], each.label),
   );
@@ -181,7 +180,7 @@ function frame(area, { style }) {
   const axis = { stroke: () => css.color, font: `11px ${css.fontFamily}`, ticks: { show: false } };
   return {
     width: area.clientWidth,
-    height,
+    height: area.clientHeight,
     ms: 1,
     padding: [8, 16, 0, 0],
     legend: { show: false },

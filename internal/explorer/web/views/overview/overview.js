@@ -49,9 +49,9 @@ const series = (metrics, label, shade, measure, filter = {}) => ({
   values: metrics.rows.map(({ stats }) => measure(stats)),
 });
 
-/** @param {Api.Metrics} metrics @param {Changes} succeeded @param {Changes} failed */
-const outcomes = (metrics, succeeded, failed) => [
-  series(metrics, "Succeeded", color(0), (stats) => stats.count - stats.errorCount, succeeded),
+/** @param {Api.Metrics} metrics @param {string} label Of those that did not fail. @param {Changes} others @param {Changes} failed */
+const outcomes = (metrics, label, others, failed) => [
+  series(metrics, label, color(0), (stats) => stats.count - stats.errorCount, others),
   series(metrics, "Failed", "var(--series-bad)", (stats) => stats.errorCount, failed),
 ];
 
@@ -86,7 +86,8 @@ function headline({ traces }, signal) {
       {
         title: "Traces",
         metrics: traces,
-        series: outcomes(traces, { outcome: "succeeded" }, { outcome: "failed" }),
+        // A run that is still under way has not succeeded.
+        series: outcomes(traces, "Not failed", { outcome: "not-failed" }, { outcome: "failed" }),
         style: whole,
       },
       signal,
@@ -192,7 +193,7 @@ function agents({ agents: metrics }, signal) {
 function tools({ tools: byTool, toolOutcomes, topTools }, signal) {
   const { count, errorCount, errorRate, durationMs } = toolOutcomes.total;
   const filter = { step: "tool" };
-  const byOutcome = outcomes(toolOutcomes, {}, { step: "failed-tool" });
+  const byOutcome = outcomes(toolOutcomes, "Succeeded", {}, { step: "failed-tool" });
   return section(
     "Tools",
     [

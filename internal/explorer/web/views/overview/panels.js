@@ -1,8 +1,8 @@
 import { extent, h } from "../../lib/dom.js";
+import { groupOf } from "../../lib/filter.js";
 import { linkTo } from "../../lib/route.js";
 import { timeChart } from "./chart.js";
 import { maxGroups } from "./query.js";
-import { groupOf } from "./series.js";
 
 /** @param {string} label @param {string} value @param {string} [note] */
 export const figure = (label, value, note) => h("div.figure", h("dt", label), h("dd", value), note && h("dd.faint", note));

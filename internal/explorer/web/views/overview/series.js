@@ -1,5 +1,5 @@
 // Turns an aggregate's rows into what a chart draws.
-import { agentName, userName } from "../../lib/format.js";
+import { groupOf } from "../../lib/filter.js";
 
 /**
  * @typedef {object} Series
@@ -24,20 +24,6 @@ export const color = (index) => `var(--series-${index + 1})`;
 export function bucketsOf({ rows, interval }) {
   const starts = [...new Set(rows.map((row) => Date.parse(row.key.time)))];
   return starts.map((start, i) => ({ start, end: starts[i + 1] ?? start + intervalMinutes[interval] * 60_000 }));
-}
-
-/**
- * Names a group, and gives the filter that finds its traces.
- * @param {Api.Key} key
- * @returns {{label: string, filter: Changes}}
- */
-export function groupOf({ model, provider, tool, agent, user }) {
-  if (model) return { label: model, filter: { model } };
-  if (provider) return { label: provider, filter: { provider } };
-  if (tool) return { label: tool.name, filter: { tool: tool.name } };
-  if (agent) return { label: agentName(agent), filter: { agent: agent.key } };
-  if (user) return { label: userName(user), filter: { user: user.key } };
-  return { label: "Not recorded", filter: {} };
 }
 
 /**

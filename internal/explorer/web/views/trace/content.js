@@ -10,7 +10,7 @@ const jsonToken = /("(?:[^"\\]|\\.)*":?|-?\d[\d.e+-]*|true|false|null)/;
 const maxColoured = 100_000;
 
 /** Text as it is, and anything else as indented JSON. @param {unknown} value */
-export function valueBlock(value) {
+function valueBlock(value) {
   if (typeof value === "string") return h("pre", value);
   const text = JSON.stringify(value, null, 2);
   if (text.length > maxColoured) return h("pre", text);
@@ -25,9 +25,8 @@ export function valueBlock(value) {
 /** @param {Child} summary @param {Child[]} content */
 export const foldable = (summary, ...content) => h("details", h("summary", summary), content);
 
-/** @param {string} label @param {string | null} name @param {unknown} value */
-const labelled = (label, name, value) =>
-  h("div.part", h("div.part-label", label, " ", name && h("code", name)), value !== null && valueBlock(value));
+/** @param {Child} label @param {unknown} value */
+const labelled = (label, value) => h("div.part", h("div.part-label", label), value !== null && valueBlock(value));
 
 /** @param {Api.Part} part */
 function messagePart(part) {
@@ -37,9 +36,12 @@ function messagePart(part) {
     case "ReasoningPart":
       return h("div.part", h("div.part-label", "Reasoning"), h("p.prose.faint", part.text));
     case "ToolCallPart":
-      return labelled("Calls", part.name, part.arguments);
+      return labelled(
+        ["Calls ", part.name && h("code", part.name), part.callId && [" as ", h("code", part.callId)]],
+        part.arguments,
+      );
     case "ToolResultPart":
-      return labelled("Result of", part.callId ?? "a call", part.result);
+      return labelled(["Result of ", part.callId ? h("code", part.callId) : "a call"], part.result);
     case "OtherPart":
       return foldable(part.type, valueBlock(part.value));
   }

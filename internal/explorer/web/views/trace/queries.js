@@ -1,7 +1,10 @@
 import { request } from "../../lib/api.js";
 import { withFragments } from "../../lib/fragments.js";
 
-const spanPage = "spans(first: 4000, after: $after) { pageInfo { ...More } nodes { ...SpanRow } }";
+const spanPage = `spans(first: 4000, after: $after) {
+        pageInfo { ...More }
+        nodes { spanId name kind status depth offsetMs durationMs totalUsage { ...Tokens } }
+      }`;
 
 export const traceQuery = withFragments(`query Trace($space: ID, $id: ID!, $after: String) {
   space(id: $space) {
@@ -29,7 +32,7 @@ export const spanQuery = withFragments(`query Span($space: ID, $id: ID!, $spanId
   space(id: $space) {
     trace(traceId: $id) {
       span(spanId: $spanId) {
-        spanId traceId parentSpanId name kind status service startTime endTime durationMs selfTimeMs statusMessage errorType
+        spanId traceId parentSpanId status service startTime endTime durationMs selfTimeMs statusMessage errorType
         totalUsage { ...Usage }
         totalCost { ...Cost }
         modelCall { model provider temperature finishReasons timeToFirstTokenMs }

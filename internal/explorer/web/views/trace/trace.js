@@ -6,7 +6,7 @@ import { iconButton, searchBox, segmented, select } from "../../ui/controls.js";
 import { exportButtons } from "../../ui/export.js";
 import { icon } from "../../ui/icons.js";
 import { crumb, pageHeader, queryLink } from "../../ui/page.js";
-import { empty, load } from "../../ui/states.js";
+import { load, missing } from "../../ui/states.js";
 import { spanDetail } from "./detail.js";
 import { insights } from "./insights.js";
 import { match, outline } from "./outline.js";
@@ -27,14 +27,7 @@ export function trace(context) {
     ),
     load(h("div.page-fill"), signal, async () => {
       const found = await fetchTrace(context);
-      if (!found)
-        return empty("No such trace", [
-          "The space ",
-          h("b", space),
-          " has no trace ",
-          h("code", id),
-          " that your token may see.",
-        ]);
+      if (!found) return missing(context, "trace");
       heading.textContent = found.trace.name;
       fill(outcome, outcomeBadge(found.trace));
       return [summary(found.trace), workspace(context, found.trace, found.spans)];

@@ -1,13 +1,12 @@
 import { request } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
+import { activeFilters, attributePrefix, criteria, groupOf } from "../../lib/filter.js";
 import { withFragments } from "../../lib/fragments.js";
 import { change } from "../../lib/route.js";
 import { field, iconButton, select } from "../../ui/controls.js";
 import { ask } from "../../ui/dialog.js";
 import { rangeOf } from "../../ui/range.js";
 import { load } from "../../ui/states.js";
-import { groupOf } from "../overview/series.js";
-import { activeFilters, attributePrefix, criteria } from "./filter.js";
 
 const choicesQuery = withFragments(`query FilterChoices($space: ID, $range: TimeRange) {
   space(id: $space) {

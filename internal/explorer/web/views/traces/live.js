@@ -5,19 +5,25 @@ import { subscribe } from "../../lib/subscribe.js";
 import { timeOf } from "../../ui/range.js";
 import { messageOf } from "../../ui/states.js";
 
-const updatesQuery = withFragments(`subscription TraceUpdates($space: ID, $filter: TraceFilter) {
-  traceUpdated(space: $space, filter: $filter) { ...TraceRow }
+// A filtered stream is silent about a trace that ceases to match, so this one only says what to read again.
+const updatesQuery = "subscription TraceUpdates($space: ID) { traceUpdated(space: $space) { traceId } }";
+
+const batchSize = 100;
+
+const changedQuery = withFragments(`query ChangedTraces($space: ID, $filter: TraceFilter) {
+  space(id: $space) { traces(filter: $filter, first: ${batchSize}) { nodes { ...TraceRow } } }
 }`);
 
 const countQuery = `query TraceCount($space: ID, $range: TimeRange, $filter: TraceFilter) {
   space(id: $space) { traces(range: $range, filter: $filter, first: 1) { totalCount } }
 }`;
 
-const recountMs = 1500;
+/** The rest between two rounds of reading. */
+const pauseMs = 1000;
 /** How long the first page waits for the stream. Were it read first, a trace could fall between the two. */
 const patienceMs = 1000;
-/** After this many updates the list starts afresh, so that a tab left open does not grow without end. */
-const maxUpdates = 1000;
+/** After this many new rows the list starts afresh, so that a tab left open does not grow without end. */
+const maxArrivals = 1000;
 
 /**
  * Loads a list of the newest traces and keeps it current. Gives an element that shows the stream's state.
@@ -30,56 +36,104 @@ const maxUpdates = 1000;
  */
 export function keepLive(table, { variables: { space, range, filter }, fetchPage, counted }, signal) {
   const status = h("span.live", { role: "status" }, "Connecting");
-  /** @type {Promise<void> | undefined} */
-  let loaded;
-  let recounting = false;
-  let updates = 0;
+  /** The ids of the traces to read again. @type {Set<string>} */
+  const changed = new Set();
+  let stream = { text: "Connecting", title: "" };
+  /** Why the last round failed, if it did. */
+  let trouble = "";
+  let started = false;
+  /** Whether updates may have been missed. */
+  let missed = false;
+  let working = false;
+  let arrivals = 0;
 
-  /** @param {string} text @param {string} title */
-  function tell(text, title) {
-    Object.assign(status, { textContent: text, title });
+  function tell() {
+    const { text, title } = trouble && stream.text === "Live" ? { text: "Out of date", title: trouble } : stream;
+    if (status.textContent !== text) status.textContent = text;
+    status.title = title;
     status.classList.toggle("on", text === "Live");
   }
-  /** @param {unknown} error */
-  const fallBehind = (error) => tell("Out of date", messageOf(error));
+
+  function reload() {
+    [started, missed, trouble, arrivals] = [true, false, "", 0];
+    changed.clear();
+    return table.reload();
+  }
 
   /** @param {Api.TraceRow} trace */
-  const insert = (trace) => table.insert(trace, (other) => Date.parse(trace.startTime) > Date.parse(other.startTime));
-
-  // An update does not say whether its trace was counted before, so the server counts again.
-  async function recount() {
-    if (recounting) return;
-    recounting = true;
-    await sleep(recountMs);
-    recounting = false;
-    counted((await request({ query: countQuery, variables: { space, range, filter } }, signal)).space.traces.totalCount);
+  function insert(trace) {
+    if (!table.has(trace)) arrivals++;
+    table.insert(trace, (other) => Date.parse(trace.startTime) > Date.parse(other.startTime));
   }
 
   async function catchUp() {
     const { nodes, totalCount, pageInfo } = await fetchPage(null, signal);
     const leavesGap = pageInfo.hasNextPage && !table.has(nodes[nodes.length - 1]);
-    if (leavesGap || totalCount === 0) return table.reload();
-    nodes.forEach(insert);
-    counted(totalCount);
+    if (leavesGap || totalCount === 0) return reload();
+    for (const id of [...table.ids(), ...nodes.map(({ traceId }) => traceId)]) changed.add(id);
   }
 
-  const start = () => (loaded ??= table.reload());
+  /** Shows those of the traces that belong in the list, and removes the others. @param {string[]} ids */
+  async function reread(ids) {
+    const variables = { space, filter: { traceId: ids, and: filter && [filter] } };
+    /** @type {Api.TraceRow[]} */
+    const found = (await request({ query: changedQuery, variables }, signal)).space.traces.nodes;
+    const kept = found.filter(({ startTime }) => !range || Date.parse(startTime) >= timeOf(range.from));
+    kept.forEach(insert);
+    for (const id of ids) if (!kept.some(({ traceId }) => traceId === id)) table.remove(id);
+  }
+
+  async function round() {
+    if (arrivals + changed.size >= maxArrivals && table.element.scrollTop === 0) return reload();
+    const ids = [...changed];
+    changed.clear();
+    for (let i = 0; i < ids.length; i += batchSize) await reread(ids.slice(i, i + batchSize));
+    // An update does not say whether its trace was counted before, so the server counts again.
+    counted((await request({ query: countQuery, variables: { space, range, filter } }, signal)).space.traces.totalCount);
+  }
+
+  /** Reads one round at a time, so that an older answer never replaces a newer one. */
+  async function work() {
+    if (working) return;
+    working = true;
+    for (; (missed || changed.size > 0) && !signal.aborted; await sleep(pauseMs)) {
+      if (!table.isLoaded()) continue;
+      try {
+        if (missed) {
+          missed = false;
+          await catchUp();
+        }
+        await round();
+        trouble = "";
+      } catch (error) {
+        [missed, trouble] = [true, messageOf(error)];
+      }
+      tell();
+    }
+    working = false;
+  }
+
+  function start() {
+    if (!started) void reload();
+  }
+
   void sleep(patienceMs).then(start);
-  void subscribe({ query: updatesQuery, variables: { space, filter } }, signal, {
+  void subscribe({ query: updatesQuery, variables: { space } }, signal, {
     opened() {
-      tell("Live", "New traces appear as they arrive.");
-      loaded = loaded ? loaded.then(catchUp).catch(fallBehind) : table.reload();
+      stream = { text: "Live", title: "New traces appear as they arrive." };
+      if (table.isLoaded()) missed = true;
+      else void reload();
+      tell();
+      void work();
     },
-    async next({ traceUpdated: trace }) {
-      if (range && Date.parse(trace.startTime) < timeOf(range.from)) return;
-      await loaded;
-      insert(trace);
-      recount().catch(fallBehind);
-      if (++updates >= maxUpdates && table.element.scrollTop === 0) [updates, loaded] = [0, table.reload()];
+    next({ traceUpdated: { traceId } }) {
+      changed.add(traceId);
+      void work();
     },
     failed(error, retrying) {
-      tell(retrying ? "Reconnecting" : "Not live", messageOf(error));
-      void start();
+      stream = { text: retrying ? "Reconnecting" : "Not live", title: messageOf(error) };
+      tell();
+      start();
     },
   });
   return status;

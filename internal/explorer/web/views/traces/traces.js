@@ -1,9 +1,11 @@
-import { request } from "../../lib/api.js";
+import { pagesOf } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
+import { isTraceId, traceFilter } from "../../lib/filter.js";
 import * as format from "../../lib/format.js";
 import { withFragments } from "../../lib/fragments.js";
 import { change, linkTo } from "../../lib/route.js";
-import { costText, outcomeBadge } from "../../ui/badges.js";
+import { outcomeBadge } from "../../ui/badges.js";
+import { spendColumns, timeColumn } from "../../ui/columns.js";
 import { button, serverSearchBox, toggle } from "../../ui/controls.js";
 import { pageHeader, queryLink } from "../../ui/page.js";
 import { emptyRange, rangeOf, rangePicker } from "../../ui/range.js";
@@ -11,7 +13,6 @@ import { contentText, empty } from "../../ui/states.js";
 import { endlessTable, orderOf } from "../../ui/table.js";
 import { clearButton } from "./clear.js";
 import { askForFilters, filterChips } from "./filter-form.js";
-import { isTraceId, traceFilter } from "./filter.js";
 import { keepLive } from "./live.js";
 
 const query = withFragments(`query Traces(
@@ -39,18 +40,12 @@ function columns(context) {
     h("div.subline", h("code", { title: trace.traceId }, trace.traceId.slice(0, 8)), outcomeBadge(trace)),
   ];
   return [
-    {
-      title: "Time",
-      width: "156px",
-      sort: "START_TIME",
-      cell: ({ startTime }) => h("time", { title: startTime }, format.second(startTime)),
-    },
+    timeColumn,
     { title: "Trace", width: "20%", cell: identity },
     { title: "Input", cell: (trace) => preview(trace.input) },
     { title: "Output", cell: (trace) => preview(trace.output) },
     { title: "Latency", width: "88px", numeric: true, sort: "DURATION", cell: (trace) => format.duration(trace.durationMs) },
-    { title: "Tokens", width: "88px", numeric: true, sort: "TOTAL_TOKENS", cell: (trace) => format.tokens(trace.usage) },
-    { title: "Cost", width: "112px", numeric: true, sort: "COST", cell: (trace) => costText(trace.cost) },
+    ...spendColumns,
   ];
 }
 
@@ -64,13 +59,7 @@ export function traces(context) {
   const total = h("span.total");
   const list = {
     variables,
-    /**
-     * @param {string | null} after
-     * @param {AbortSignal} pageSignal
-     * @returns {Promise<Api.Page<Api.TraceRow>>}
-     */
-    fetchPage: async (after, pageSignal) =>
-      (await request({ query, variables: { ...variables, after, count: !after } }, pageSignal)).space.traces,
+    fetchPage: pagesOf({ query, variables }, "traces"),
     counted: (/** @type {number} */ count) => (total.textContent = format.count(count)),
   };
   const noMatch = () =>

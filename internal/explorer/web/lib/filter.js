@@ -1,4 +1,5 @@
 // The address's filter parameters, and what each asks of the API.
+import { agentName, userName } from "./format.js";
 
 /** @typedef {{label: string, test: (value: string) => Api.Filter | undefined, choices?: Choice[]}} Criterion */
 
@@ -23,7 +24,7 @@ const atLeast = (label, field, unit = 1) => ({
 /** @type {Record<string, Criterion>} */
 export const criteria = {
   outcome: oneOf("Outcome", [
-    ["succeeded", "Succeeded", { not: { status: ["ERROR"] } }],
+    ["not-failed", "Not failed", { not: { status: ["ERROR"] } }],
     ["failed", "Failed", { status: ["ERROR"] }],
     ["errors", "Any step failed", { hasError: true }],
   ]),
@@ -61,6 +62,20 @@ export function activeFilters(params) {
     if (!criterion || !test) return [];
     return { name, label: criterion.label, text: new Map(criterion.choices).get(value) ?? value, test };
   });
+}
+
+/**
+ * Names a group, and gives the filter that finds its traces.
+ * @param {Api.Key} key
+ * @returns {{label: string, filter: Changes}}
+ */
+export function groupOf({ model, provider, tool, agent, user }) {
+  if (model) return { label: model, filter: { model } };
+  if (provider) return { label: provider, filter: { provider } };
+  if (tool) return { label: tool.name, filter: { tool: tool.name } };
+  if (agent) return { label: agentName(agent), filter: { agent: agent.key } };
+  if (user) return { label: userName(user), filter: { user: user.key } };
+  return { label: "Not recorded", filter: {} };
 }
 
 /** @param {string} text */
