@@ -2,7 +2,10 @@
 // memory. That evaluation defines the answer that every store must give.
 package query
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // Field is a text property of a span or a trace. A row without a value has the empty text.
 type Field string
@@ -164,24 +167,26 @@ func Leaves(filter Filter) iter.Seq[Filter] {
 }
 
 func walk(filter Filter, yield func(Filter) bool) bool {
-	var children []Filter
-	switch f := filter.(type) {
-	case nil:
-	case All:
-		children = f
-	case Any:
-		children = f
-	case Not:
-		children = []Filter{f.Filter}
-	case HasSpan:
-		children = []Filter{f.Filter}
+	switch filter.(type) {
+	case nil, All, Any, Not, HasSpan:
+		return !slices.ContainsFunc(Parts(filter), func(part Filter) bool { return !walk(part, yield) })
 	default:
-		return yield(f)
+		return yield(filter)
 	}
-	for _, child := range children {
-		if !walk(child, yield) {
-			return false
-		}
+}
+
+// Parts gives the filters that a filter is directly made of. A test has none.
+func Parts(filter Filter) []Filter {
+	switch f := filter.(type) {
+	case All:
+		return f
+	case Any:
+		return f
+	case Not:
+		return []Filter{f.Filter}
+	case HasSpan:
+		return []Filter{f.Filter}
+	default:
+		return nil
 	}
-	return true
 }

@@ -15,43 +15,13 @@ import (
 	"spangraph/internal/trace"
 )
 
-// job is one aggregate in one space.
-type job struct {
-	query.Aggregate
-	needs query.Needs
-	key   string // the same for every range
-
-	mutex sync.Mutex
-	cells query.Cells
-}
-
-func (j *job) sliceKey(s slice) string { return fmt.Sprintf("%s:%d:%d", j.key, s.from/1000, s.to/1000) }
-
-func (j *job) cacheable(s slice) bool { return !j.Private && !s.edge }
-
-func (j *job) merge(cells query.Cells) {
-	j.mutex.Lock()
-	defer j.mutex.Unlock()
-	j.cells.Merge(cells, j.Measures)
-}
-
-// take is merge for cells that nothing else holds.
-func (j *job) take(cells query.Cells) {
-	j.mutex.Lock()
-	defer j.mutex.Unlock()
-	for key, partial := range cells {
-		j.cells.Take(key, partial)
-	}
-}
-
 // Aggregate implements store.Reader.
 func (s *Store) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error) {
 	jobsBySpace := map[string][]*job{}
 	jobsByAggregate := make([][]*job, len(aggregates))
 	for i, a := range aggregates {
 		for _, space := range slices.Compact(slices.Sorted(slices.Values(a.Spaces))) {
-			j := &job{Aggregate: a, needs: a.Needs(), cells: query.Cells{}}
-			j.Spaces = []string{space}
+			j := newJob(a, space)
 			jobsBySpace[space], jobsByAggregate[i] = append(jobsBySpace[space], j), append(jobsByAggregate[i], j)
 		}
 	}
@@ -118,7 +88,7 @@ func (a *aggregation) aggregateNamed(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
-	return scanner.scan(ctx, j.Range, func(t *trace.Trace) {
+	return scanner.scan(ctx, scanner.uncounted(j.Range), func(t *trace.Trace) {
 		for row := range j.Subject.Rows(t) {
 			j.Add(j.cells, row)
 		}

@@ -16,13 +16,12 @@ type concerns struct {
 func concernsOf(jobs []*job) concerns {
 	var c concerns
 	for _, j := range jobs {
-		kinds, limited := kindsOf(j.Filter)
-		onlyCalls := limited && !slices.ContainsFunc(kinds, func(kind trace.Kind) bool { return !kind.IsCall() })
-		c.Doubles = c.Doubles || !limited || slices.Contains(kinds, trace.KindOther) || slices.ContainsFunc(kinds, trace.Kind.IsCall)
-		c.Cost = c.Cost || j.Measures.Cost
+		c.Doubles = c.Doubles || j.reads.any(trace.KindOther, trace.KindModel, trace.KindEmbedding)
+		c.Cost = c.Cost || j.needsCost()
 		// A span that is a call's only record has its model too.
-		c.Tokens = c.Tokens || j.Measures.Usage || j.Measures.Cost || j.needsCall() && !onlyCalls
-		c.ErrorTypes = c.ErrorTypes || slices.Contains(j.needs.Fields, query.ErrorType)
+		c.Tokens = c.Tokens || j.needsTokens() ||
+			j.needsField(query.Model, query.RequestModel, query.Provider) && !j.reads.only(trace.KindModel, trace.KindEmbedding)
+		c.ErrorTypes = c.ErrorTypes || j.needsField(query.ErrorType)
 	}
 	return c
 }
@@ -35,12 +34,13 @@ type findings struct {
 	Documents int64   // in the window, before the audit
 }
 
-var (
-	operationField = attributePrefix + trace.OperationKey
-	labelField     = attributePrefix + trace.AgentBuilderKindKey
-	tokenFields    = fieldsOf(slices.Concat(
-		trace.InputKeys, trace.OutputKeys, trace.CacheReadKeys, trace.CacheWriteKeys, trace.ReasoningKeys, trace.TotalKeys)...)
-)
+func (f findings) candidates() []candidate {
+	irregular := make([]candidate, len(f.TraceIDs))
+	for i, id := range f.TraceIDs {
+		irregular[i] = candidate{id: id, spans: int(f.Sizes[i])}
+	}
+	return irregular
+}
 
 // allowsPlainLane is false when a field that the lane reads has a type that it cannot.
 func (m *mapping) allowsPlainLane() bool {
@@ -58,14 +58,13 @@ func (a *aggregation) audit(ctx context.Context, m *mapping, window query.Range,
 		}
 	}
 
-	var found findings
-	var err error
-	if found.Documents, err = a.countSpans(ctx, window); err != nil {
-		return found, err
-	}
 	around := query.Range{From: window.From.Add(-reach), To: window.To.Add(reach)}
-	sizes := map[string]int64{}
-	for _, s := range a.checks(m, around, c) {
+	replies, err := a.multiSearch(ctx, counting(a.traces, during(window)), a.instrumentors(around))
+	if err != nil {
+		return findings{}, err
+	}
+	found, sizes := findings{Documents: total(replies[0])}, map[string]int64{}
+	for _, s := range a.checks(m, around, c, len(groupsOf(replies[1])) > 1) {
 		t, err := a.run(ctx, s)
 		if err != nil {
 			return found, err

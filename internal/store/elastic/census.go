@@ -92,15 +92,6 @@ func total(replies []searchReply) (count int64) {
 	return count
 }
 
-// countSpans counts the documents in a window exactly, as of now.
-func (v *view) countSpans(ctx context.Context, window query.Range) (int64, error) {
-	replies, err := v.multiSearch(ctx, counting(v.traces, during(window)))
-	if err != nil {
-		return 0, err
-	}
-	return total(replies[0]), nil
-}
-
 // index finds the first hour that starts at or after t.
 func (c *census) index(t time.Time) int {
 	i, _ := slices.BinarySearchFunc(c.hours, t, func(hour hourCount, t time.Time) int { return hour.start.Compare(t) })

@@ -13,13 +13,16 @@ import (
 //
 // They are apart because each reads other documents and few columns. None uses COALESCE, or CASE on
 // anything but columns, since those work row by row and took three quarters of the time.
-func (a *aggregation) checks(m *mapping, around query.Range, c concerns) []*statement {
+func (a *aggregation) checks(m *mapping, around query.Range, c concerns, severalInstrumentors bool) []*statement {
 	checks := []*statement{a.oddSpans(m, around, c), copied(m, around)}
 	if a.census.longUntil(around.To) > 0 {
 		checks = append(checks, outreaching(m, around))
 	}
 	if c.Doubles {
-		checks = append(checks, doubled(m, around))
+		checks = append(checks, nested(m, around))
+	}
+	if c.Doubles && (severalInstrumentors || len(m.mapped(fieldsOf(trace.ResponseIDKeys...)...)) > 0) {
+		checks = append(checks, twinned(m, around))
 	}
 	if c.Tokens {
 		checks = append(checks, a.oddCounts(m, around, c))
@@ -28,6 +31,8 @@ func (a *aggregation) checks(m *mapping, around query.Range, c concerns) []*stat
 }
 
 var callOperations = trace.Operations(trace.KindModel, trace.KindEmbedding)
+
+func isCall() object { return terms(operationField, callOperations...) }
 
 // oddSpans finds the traces with a span that is odd by itself. The index alone answers it.
 func (a *aggregation) oddSpans(m *mapping, around query.Range, c concerns) *statement {
@@ -43,15 +48,16 @@ func (a *aggregation) oddSpans(m *mapping, around query.Range, c concerns) *stat
 		allOf(noneOf(terms(operationField, trace.Operations()...)), anyOf(namedLikeOperation...)),
 		allOf(terms(operationField, trace.Operations(trace.KindTool)...),
 			anyOf(noneOf(m.holding(toolNames...)), m.maybeEqual(toolNames, []string{"", trace.MergedTools}))),
+		allOf(m.holding(errorTypeField), noneOf(failedStatus())), // the type alone can mark a span as failed
 	}
 	for _, scope := range trace.QuirkScopes {
 		odd = append(odd, prefix(scopeField, scope))
 	}
 	if c.Tokens {
-		odd = append(odd, allOf(noneOf(terms(operationField, callOperations...)), m.holding(tokenFields...)))
+		odd = append(odd, a.oddlyCounted(m, c)...)
 	}
 	if c.ErrorTypes {
-		errorType := fieldsOf(trace.ErrorTypeKey)
+		errorType := []string{errorTypeField}
 		odd = append(odd, allOf(failedStatus(), anyOf(noneOf(m.holding(errorType...)), m.maybeEqual(errorType, []string{""}))))
 	}
 	if c.Cost {
@@ -74,49 +80,79 @@ const exactDistinct = 2000
 func copied(m *mapping, around query.Range) *statement {
 	return from(m, during(around)).
 		pipe("STATS spans = COUNT(*), ids = COUNT_DISTINCT(span_id) BY trace_id").
-		pipe("WHERE spans != ids OR spans > %d", exactDistinct/2) // doubled counts two ids for each span
+		pipe("WHERE spans != ids OR spans > %d", exactDistinct/2) // nested counts two ids for each span
 }
 
-// doubled finds the traces with calls from two instrumentors, with one response id twice, or with a call
-// whose child is no tool or agent. In the last case a call's id is among the parents' ids, so the two
-// sets together are smaller than their sum.
-func doubled(m *mapping, around query.Range) *statement {
+// nested finds the traces with a call whose child is no tool or agent. That call's id is among the
+// parents' ids, so the two sets together are smaller than their sum.
+func nested(m *mapping, around query.Range) *statement {
 	s := from(m, allOf(during(around), noneOf(terms(operationField, trace.Operations(trace.KindTool, trace.KindAgent)...))))
 	return s.
-		pipe("EVAL call = %s IN (%s), parent = %s, scope = %s, response = %s", m.text(operationField), s.values(callOperations...),
-			orElse(m.text(parentField), `""`), orElse(m.text(scopeField), `""`), m.firstOf(trace.ResponseIDKeys, "keyword")).
+		pipe("EVAL call = %s IN (%s), parent = %s", m.text(operationField), s.values(callOperations...), orElse(m.text(parentField), `""`)).
 		pipe("EVAL both = MV_APPEND(CASE(call, span_id, parent), parent)").
-		pipe(`STATS spans = COUNT(*) WHERE call, scopes = COUNT_DISTINCT(scope) WHERE call,
-    responses = COUNT(response), ids = COUNT_DISTINCT(response),
-    parents = COUNT_DISTINCT(parent), together = COUNT_DISTINCT(both) BY trace_id`).
-		pipe("WHERE scopes > 1 OR responses != ids OR together < spans + parents").
+		pipe("STATS spans = COUNT(*) WHERE call, parents = COUNT_DISTINCT(parent), together = COUNT_DISTINCT(both) BY trace_id").
+		pipe("WHERE together < spans + parents").
 		pipe("KEEP trace_id, spans")
 }
 
-// oddCounts finds the calls whose counts are not all there or all missing, whole, in range and inclusive.
-func (a *aggregation) oddCounts(m *mapping, around query.Range, c concerns) *statement {
-	s := from(m, allOf(during(around), terms(operationField, callOperations...)))
-	most := int64(trace.MaxCount)
-	if pricer := a.config.Rules.Pricer; c.Cost && pricer != nil {
-		most = min(most, pricer.FlatUpTo())
+// instrumentors gives two of the scopes that recorded calls, if there are two.
+func (v *view) instrumentors(around query.Range) search {
+	return search{v.traces, object{
+		"size": 0, "track_total_hits": false, "query": allOf(during(around), isCall()),
+		"aggs": object{"groups": object{"terms": object{"field": scopeField, "missing": "", "size": 2}}},
+	}}
+}
+
+// twinned finds the traces with calls from two instrumentors, or with one response id twice.
+func twinned(m *mapping, around query.Range) *statement {
+	return from(m, allOf(during(around), isCall())).
+		pipe("EVAL scope = %s, response = %s", orElse(m.text(scopeField), `""`), m.firstOf(trace.ResponseIDKeys, "keyword")).
+		pipe("STATS spans = COUNT(*), scopes = COUNT_DISTINCT(scope), responses = COUNT(response), ids = COUNT_DISTINCT(response) BY trace_id").
+		pipe("WHERE scopes > 1 OR responses != ids").
+		pipe("KEEP trace_id, spans")
+}
+
+// greatestCount bounds a count in a plain trace. Beyond some size, the rates of input can change.
+func (v *view) greatestCount(field string, c concerns) int64 {
+	if pricer := v.config.Rules.Pricer; c.Cost && pricer != nil && slices.Contains(fieldsOf(trace.InputKeys...), field) {
+		return min(trace.MaxCount, pricer.FlatUpTo())
 	}
+	return trace.MaxCount
+}
+
+// oddlyCounted matches the spans that have counts and are no calls, lack some of them, or have one that the index shows to be out of range.
+func (v *view) oddlyCounted(m *mapping, c concerns) []object {
+	hasAny, hasInput := m.holding(tokenFields...), m.holding(fieldsOf(trace.InputKeys...)...)
+	odd := []object{
+		allOf(hasAny, noneOf(allOf(isCall(), hasInput))),
+		allOf(hasInput, noneOf(m.holding(fieldsOf(trace.OutputKeys...)...), terms(operationField, trace.Operations(trace.KindEmbedding)...))),
+	}
+	for _, field := range m.mapped(tokenFields...) {
+		if m.only(field, integerTypes) {
+			odd = append(odd, compare(field, "lt", 0), compare(field, "gt", v.greatestCount(field, c)))
+		}
+	}
+	return odd
+}
+
+// oddCounts finds the calls whose counts are not single, whole, in range and inclusive.
+func (v *view) oddCounts(m *mapping, around query.Range, c concerns) *statement {
 	const zero = "0::long"
 	odd := []string{
-		"input IS NULL AND (output IS NOT NULL OR cache_read IS NOT NULL OR cache_write IS NOT NULL OR reasoning IS NOT NULL)",
-		fmt.Sprintf("input IS NOT NULL AND output IS NULL AND NOT %s IN (%s)", m.text(operationField), s.values(trace.Operations(trace.KindEmbedding)...)),
-		fmt.Sprintf("input > %d", most),
 		fmt.Sprintf("%s + %s > input", orElse("cache_read", zero), orElse("cache_write", zero)),
 		"reasoning > " + orElse("output", zero),
 		"total != input + " + orElse("output", zero),
 	}
 	for _, field := range m.mapped(tokenFields...) {
 		count := m.long(field)
-		odd = append(odd, fmt.Sprintf("%[1]s < 0 OR %[1]s > %[2]d OR MV_COUNT(%[1]s) > 1", count, trace.MaxCount))
+		odd = append(odd, fmt.Sprintf("MV_COUNT(%s) > 1", count))
 		if !m.only(field, integerTypes) { // the cast gives null, or rounds
-			odd = append(odd, fmt.Sprintf("%[1]s IS NOT NULL AND %[2]s IS NULL OR %[1]s != TO_STRING(%[2]s)", m.text(field), count))
+			odd = append(odd, fmt.Sprintf("%[2]s < 0 OR %[2]s > %[3]d OR %[1]s IS NOT NULL AND %[2]s IS NULL OR %[1]s != TO_STRING(%[2]s)",
+				m.text(field), count, v.greatestCount(field, c)))
 		}
 	}
-	return s.pipe("EVAL %s", m.tokenColumns()).pipe("WHERE %s", strings.Join(odd, "\n    OR ")).pipe("STATS spans = COUNT(*) BY trace_id")
+	return from(m, allOf(during(around), isCall())).
+		pipe("EVAL %s", m.tokenColumns()).pipe("WHERE %s", strings.Join(odd, "\n    OR ")).pipe("STATS spans = COUNT(*) BY trace_id")
 }
 
 // tokenColumns names the counts as the sums read them.

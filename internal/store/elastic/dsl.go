@@ -1,6 +1,7 @@
 package elastic
 
 import (
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -85,4 +86,20 @@ func (m *mapping) maybeEqual(fields, values []string) object {
 		}
 	}
 	return anyOf(clauses...)
+}
+
+func isRoot() object { return anyOf(noneOf(exists(parentField)), terms(parentField, "")) }
+
+// byStart sorts in milliseconds, whether the field is a date or has nanoseconds.
+func byStart(direction string) object {
+	return object{timestampField: object{"order": direction, "numeric_type": "date", "unmapped_type": "date"}}
+}
+
+func distinctClauses(clauses []object) (distinct []object) {
+	for _, clause := range clauses {
+		if !slices.ContainsFunc(distinct, func(other object) bool { return reflect.DeepEqual(clause, other) }) {
+			distinct = append(distinct, clause)
+		}
+	}
+	return distinct
 }

@@ -11,39 +11,80 @@ import (
 // runResult holds a run's cells by job and then by slice. Several callers may read one.
 type runResult [][]query.Cells
 
-// errNotPlain says that ES|QL cannot give a run's exact result, so all its traces are to be loaded.
-var errNotPlain = errors.New("the spans cannot be added up in ES|QL")
+// errNotPlain says that sums and sketches cannot give a run's exact result, so all its traces are to be loaded.
+var errNotPlain = errors.New("the traces must be loaded whole")
 
-// errChanged says that spans came or went between an audit and the sums that relied on it.
+// errChanged says that spans came or went between an audit and the work that relied on it.
 var errChanged = errors.New("the spans changed during the work")
+
+// lanes sorts the jobs of a run by how they get at plain traces.
+type lanes struct {
+	summed   []*job // in ES|QL
+	sketched []*job
+	scanned  []*job // they load every trace whole that can matter, and need no audit
+}
+
+func (l lanes) audited() []*job { return slices.Concat(l.summed, l.sketched) }
+
+// split gives the jobs that pass the test, and the others.
+func split(jobs []*job, test func(*job) bool) (passed, others []*job) {
+	for _, j := range jobs {
+		if test(j) {
+			passed = append(passed, j)
+		} else {
+			others = append(others, j)
+		}
+	}
+	return passed, others
+}
+
+func (v *view) worthAnAudit(r *run) bool {
+	return r.spans >= int64(v.config.PlainLaneFrom) && !r.slices[0].edge
+}
+
+func (a *aggregation) lanesOf(ctx context.Context, r *run) (lanes, error) {
+	if !a.worthAnAudit(r) {
+		return lanes{scanned: r.jobs}, nil
+	}
+	var l lanes
+	l.summed, l.scanned = split(r.jobs, (*job).plain)
+	if l.sketched, l.scanned = split(l.scanned, (*job).sketchable); len(l.sketched) > 0 {
+		if scanner, err := a.scannerFor(ctx, l.sketched); err != nil {
+			return l, err
+		} else if scanner.only != nil { // their few traces are not worth an audit
+			l.sketched, l.scanned = nil, append(l.scanned, l.sketched...)
+		}
+	}
+	if len(l.scanned) > 0 && !slices.ContainsFunc(l.scanned, needsContent) {
+		// One job that needs every trace loaded gets the others their rows for nothing.
+		if scanner, err := a.scannerFor(ctx, l.scanned); err != nil || !scanner.passesOver() {
+			return lanes{scanned: r.jobs}, err
+		}
+	}
+	return l, nil
+}
+
+func needsContent(j *job) bool { return j.needs.Content }
 
 // compute does a run's work and caches it.
 func (a *aggregation) compute(ctx context.Context, r *run) (runResult, error) {
+	l, err := a.lanesOf(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	var sheets []*sheet
-	rest := r.jobs
-	// One job that needs every trace loaded gets the others their rows for nothing.
-	if r.spans >= int64(a.config.PlainLaneFrom) && !r.slices[0].edge {
-		plain := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return !j.plain() })
-		others := slices.DeleteFunc(slices.Clone(r.jobs), (*job).plain)
-		loadsAll, err := a.loadsAll(ctx, others)
-		if err != nil {
+	if len(l.audited()) > 0 {
+		s, err := withAudit(ctx, a, r, l.audited(), func(m *mapping, found findings) (*sheet, error) { return a.inLanes(ctx, m, r, l, found) })
+		if errors.Is(err, errNotPlain) {
+			l.scanned = r.jobs
+		} else if sheets = append(sheets, s); err != nil {
 			return nil, err
-		}
-		if len(plain) > 0 && !loadsAll {
-			s, err := a.inTwoLanes(ctx, r, plain, true)
-			if errors.Is(err, errChanged) {
-				s, err = a.inTwoLanes(ctx, r, plain, false)
-			}
-			if err == nil {
-				sheets, rest = append(sheets, s), others
-			} else if !errors.Is(err, errNotPlain) && !errors.Is(err, errChanged) {
-				return nil, err
-			}
 		}
 	}
 	// Content is dear to load, so it is not loaded for the traces that only other jobs want.
-	for _, content := range []bool{false, true} {
-		if jobs := slices.DeleteFunc(slices.Clone(rest), func(j *job) bool { return j.needs.Content != content }); len(jobs) > 0 {
+	withContent, without := split(l.scanned, needsContent)
+	for _, jobs := range [][]*job{without, withContent} {
+		if len(jobs) > 0 {
 			s, err := a.byScan(ctx, r, jobs)
 			if err != nil {
 				return nil, err
@@ -54,14 +95,6 @@ func (a *aggregation) compute(ctx context.Context, r *run) (runResult, error) {
 	return a.keep(ctx, r, sheets), nil
 }
 
-func (a *aggregation) loadsAll(ctx context.Context, jobs []*job) (bool, error) {
-	if len(jobs) == 0 || slices.ContainsFunc(jobs, func(j *job) bool { return j.needs.Content }) {
-		return false, nil
-	}
-	scanner, err := a.scannerFor(ctx, jobs)
-	return err == nil && !scanner.passesOver(), err
-}
-
 // byScan loads every trace that can matter.
 func (a *aggregation) byScan(ctx context.Context, r *run, jobs []*job) (*sheet, error) {
 	scanner, err := a.scannerFor(ctx, jobs)
@@ -69,50 +102,78 @@ func (a *aggregation) byScan(ctx context.Context, r *run, jobs []*job) (*sheet, 
 		return nil, err
 	}
 	s := newSheet(r, jobs)
-	for i := range s.seen {
-		s.seen[i].open = scanner.passesOver() // any of those can still gain the span that makes it match
+	if scanner.passesOver() {
+		s.passOver()
 	}
-	return s, scanner.scan(ctx, r.window(), s.add)
+	return s, scanner.scan(ctx, r.stretch(), s.adder(jobs))
 }
 
-// inTwoLanes adds up the plain traces in ES|QL and loads only the irregular ones.
-func (a *aggregation) inTwoLanes(ctx context.Context, r *run, jobs []*job, reuseAudit bool) (*sheet, error) {
+// withAudit does work that relies on an audit, and once more if the spans changed under it.
+func withAudit[T any](ctx context.Context, a *aggregation, r *run, jobs []*job, work func(*mapping, findings) (T, error)) (result T, err error) {
 	m, err := a.spans(ctx)
 	if err != nil {
-		return nil, err
+		return result, err
+	} else if !m.allowsPlainLane() {
+		return result, errNotPlain
 	}
-	if !m.allowsPlainLane() {
-		return nil, errNotPlain
+	for _, reuse := range []bool{true, false} {
+		found, err := a.audit(ctx, m, r.window(), concernsOf(jobs), reuse)
+		if err == nil {
+			result, err = work(m, found)
+		}
+		if !errors.Is(err, errChanged) {
+			return result, err
+		}
 	}
-	found, err := a.audit(ctx, m, r.window(), concernsOf(jobs), reuseAudit)
-	if err != nil {
-		return nil, err
-	}
+	return result, errNotPlain
+}
 
-	s := newSheet(r, jobs)
-	// The first count shows that the sums saw the audit's spans. The others show that no span was in two
-	// groups, as one is whose signature holds a list.
-	counts, expected := []search{counting(a.traces, during(r.window()))}, []int64{found.Documents}
-	for _, sums := range sumsFor(r, jobs) {
+// inLanes adds up or sketches the plain traces, and loads only the irregular ones.
+func (a *aggregation) inLanes(ctx context.Context, m *mapping, r *run, l lanes, found findings) (*sheet, error) {
+	s := newSheet(r, l.audited())
+	var counted []count
+	for _, sums := range sumsFor(r, l.summed) {
 		filter := sums.filter(r.window(), found.TraceIDs)
 		spans, err := a.addUp(ctx, m, sums, filter, s)
 		if err != nil {
 			return nil, err
 		}
-		counts, expected = append(counts, counting(a.traces, filter)), append(expected, spans)
+		counted = append(counted, count{filter, spans}) // a span whose signature holds a list is in two groups
 	}
-	if replies, err := a.multiSearch(ctx, counts...); err != nil {
+	if len(l.sketched) > 0 {
+		scanner, err := a.scannerFor(ctx, l.sketched)
+		if err != nil {
+			return nil, err
+		} else if scanner.passesOver() {
+			s.passOver()
+		}
+		if err := scanner.visitSketches(ctx, r.stretch(), sketchFor(m, l.sketched), found, s.adder(l.sketched)); err != nil {
+			return nil, err
+		}
+	}
+	if err := a.confirm(ctx, append(counted, count{during(r.window()), found.Documents})...); err != nil {
 		return nil, err
-	} else if !slices.EqualFunc(replies, expected, func(reply []searchReply, spans int64) bool { return total(reply) == spans }) {
-		return nil, errChanged
 	}
+	return s, a.loadAll(ctx, found.candidates(), depth{errorTypes: concernsOf(l.audited()).ErrorTypes}, s.adder(l.audited()))
+}
 
-	irregular := make([]candidate, len(found.TraceIDs))
-	for i, id := range found.TraceIDs {
-		irregular[i] = candidate{id: id, spans: int(found.Sizes[i])}
+// count is how many spans were seen to match a clause.
+type count struct {
+	clause object
+	spans  int64
+}
+
+// confirm gives errChanged unless the counts hold now.
+func (v *view) confirm(ctx context.Context, counts ...count) error {
+	searches := make([]search, len(counts))
+	for i, c := range counts {
+		searches[i] = counting(v.traces, c.clause)
 	}
-	loader := &scanner{view: a.view, mapping: m, depth: depth{errorTypes: concernsOf(jobs).ErrorTypes}}
-	return s, loader.visit(ctx, irregular, s.add)
+	replies, err := v.multiSearch(ctx, searches...)
+	if err == nil && !slices.EqualFunc(replies, counts, func(reply []searchReply, c count) bool { return total(reply) == c.spans }) {
+		return errChanged
+	}
+	return err
 }
 
 // keep caches the sheets' slices, and gives them in the order of the run's jobs.

@@ -89,7 +89,7 @@ func (v *view) gatherRows(ctx context.Context, ids []string, g *gathered) error 
 	if err != nil || m.empty() {
 		return err
 	}
-	reader := &rowReader{view: v, mapping: m, into: g, lossy: map[string]bool{}}
+	reader := v.newRowReader(m, g)
 	var unreadable []string
 	for _, field := range v.spanColumns() {
 		if m.faithful(field) {
@@ -104,11 +104,13 @@ func (v *view) gatherRows(ctx context.Context, ids []string, g *gathered) error 
 
 	again := reader.lossy
 	if len(unreadable) > 0 {
-		holders, _, err := v.witnessed(ctx, witness{spans: m.holding(unreadable...)}, ids)
+		holders, _, err := v.witnessed(ctx, witness{spans: m.holding(unreadable...)}, ids, maxIDs)
 		if err != nil {
 			return err
 		}
-		maps.Copy(again, holders)
+		for id := range holders {
+			again[id] = true
+		}
 	}
 	for id, records := range g.records {
 		if again[id] || copiesTie(records) {

@@ -17,13 +17,15 @@ func (s *Store) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[tr
 
 // FindSpans implements store.Reader.
 func (s *Store) FindSpans(ctx context.Context, page query.Page) ([]query.Position, error) {
-	hits, err := find(ctx, s, query.Spans, page, func(query.Row) struct{} { return struct{}{} })
+	hits, err := find(ctx, s, query.Spans, page, noItem)
 	positions := make([]query.Position, len(hits))
 	for i, hit := range hits {
 		positions[i] = hit.Position
 	}
 	return positions, err
 }
+
+func noItem(query.Row) struct{} { return struct{}{} }
 
 func find[T any](ctx context.Context, s *Store, subject query.Subject, page query.Page, item func(query.Row) T) ([]query.Hit[T], error) {
 	needs := query.NeedsOf(page.Filter)
@@ -36,12 +38,7 @@ func find[T any](ctx context.Context, s *Store, subject query.Subject, page quer
 		return nil, err
 	}
 	collector := query.NewCollector(page, item)
-	p := pager{scanner: scanner, subject: subject, page: page}
-	p.offer = func(t *trace.Trace) {
-		for row := range subject.Rows(t) {
-			collector.Offer(row)
-		}
-	}
+	p := pager{scanner: scanner, subject: subject, page: page, offer: offerTo(collector, subject)}
 	p.lastStart = func() (int64, bool) {
 		if hits := collector.Hits(); len(hits) == page.Limit {
 			return int64(hits[page.Limit-1].Position.Value), true
@@ -49,10 +46,13 @@ func find[T any](ctx context.Context, s *Store, subject query.Subject, page quer
 		return 0, false
 	}
 
-	if page.Order.By == query.Start && page.Limit > 0 {
+	switch {
+	case page.Limit > 0 && page.Order.By == query.Start:
 		err = p.fill(ctx)
-	} else { // any trace in the range can be the longest or the dearest
-		err = scanner.scan(ctx, page.Range, p.offer)
+	case page.Limit > 0 && scanner.only == nil && !scanner.hopeless:
+		err = p.rank(ctx)
+	default:
+		err = scanner.scan(ctx, scanner.uncounted(page.Range), p.offer)
 	}
 	if err != nil {
 		return nil, err
@@ -60,7 +60,15 @@ func find[T any](ctx context.Context, s *Store, subject query.Subject, page quer
 	return collector.Hits(), nil
 }
 
-// pager fills a page in order of start, with work that follows the page and not the range.
+func offerTo[T any](collector *query.Collector[T], subject query.Subject) func(*trace.Trace) {
+	return func(t *trace.Trace) {
+		for row := range subject.Rows(t) {
+			collector.Offer(row)
+		}
+	}
+}
+
+// pager offers the traces that can have rows on a page.
 type pager struct {
 	*scanner
 	subject   query.Subject
@@ -72,10 +80,20 @@ type pager struct {
 // spansPerRow is a guess that lets one stretch fill most pages.
 var spansPerRow = map[query.Subject]int{query.Traces: 40, query.Spans: 4}
 
+// fill takes the rows in order of start, with work that follows the page and not the range.
 func (p *pager) fill(ctx context.Context) error {
 	w := p.walk(p.window(), p.page.Order.Descending)
-	batch := p.page.Limit + p.page.Limit/8 + 2
-	for spans := min(p.page.Limit*spansPerRow[p.subject]+100, maxRows); !w.done(); spans = maxRows {
+	batch := p.page.Limit + p.page.Limit/16 + 1 // some roots are copies
+	if p.subject == query.Traces && len(p.witnesses) == 0 && !w.done() {
+		candidates, err := w.pastRoots(ctx, batch)
+		if err == nil {
+			err = p.loadAll(ctx, candidates, p.depth, p.offer)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for spans := min(p.page.Limit*spansPerRow[p.subject]+100, maxRows); !w.done() && !p.closedTo(w.nextStart()); spans = maxRows {
 		candidates, err := w.next(ctx, spans)
 		if err != nil {
 			return err
@@ -83,17 +101,10 @@ func (p *pager) fill(ctx context.Context) error {
 		slices.SortFunc(candidates, func(a, b candidate) int { return p.order(p.bestStart(a), p.bestStart(b)) })
 		for len(candidates) > 0 && !p.closedTo(p.bestStart(candidates[0])) {
 			size := min(batch, len(candidates))
-			if err := p.visit(ctx, candidates[:size], p.offer); err != nil {
+			if err := p.loadAll(ctx, candidates[:size], p.depth, p.offer); err != nil {
 				return err
 			}
 			candidates, batch = candidates[size:], min(batch*4, maxIDs)
-		}
-		next := w.rest.From.UnixMilli()
-		if p.page.Order.Descending {
-			next = w.rest.To.UnixMilli() - 1
-		}
-		if p.closedTo(next) {
-			break
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"time"
 
@@ -11,78 +12,13 @@ import (
 	"spangraph/internal/trace"
 )
 
-// The plain lane groups spans by their signature: the raw values that a job's fields are read from.
-// Go then resolves one span of each signature, so that kinds, aliases and filters have one definition.
-
-var (
-	baseSignature = []string{operationField, labelField, statusField, attributePrefix + trace.ErrorTypeKey}
-	callSignature = fieldsOf(slices.Concat(trace.RequestModelKeys, trace.ResponseModelKeys, trace.ProviderKeys, trace.Keys{trace.ServerAddressKey})...)
-
-	// signatures has an entry for each field that a plain span tells by itself.
-	signatures = map[query.Field][]string{
-		query.Space: nil, query.Kind: nil, query.Status: nil, query.ErrorType: nil,
-		query.Name: {nameField}, query.Service: {serviceField},
-		query.Model: callSignature, query.RequestModel: callSignature, query.Provider: callSignature,
-		query.Tool:  fieldsOf(trace.ToolNameKeys...),
-		query.Agent: append(fieldsOf(trace.AgentNameKeys...), attributePrefix+trace.AgentIDKey, scopeField),
-	}
-)
-
-func allSignatureFields() []string {
-	fields := slices.Clone(baseSignature)
-	for _, signature := range signatures {
-		fields = append(fields, signature...)
-	}
-	slices.Sort(fields)
-	return slices.Compact(fields)
-}
-
-// plain reports whether the job reads only what each span of a plain trace tells by itself.
-func (j *job) plain() bool {
-	measures, tests := j.Measures, query.NeedsOf(j.Filter)
-	if j.Subject != query.Spans || j.needs.Content || len(j.needs.Attributes)+len(tests.Numbers)+len(measures.Distinct) > 0 || measures.Extent {
-		return false
-	}
-	for _, field := range j.needs.Fields {
-		if _, known := signatures[field]; !known {
-			return false
-		}
-	}
-	// Other spans mostly get their agent from an ancestor.
-	kinds, limited := kindsOf(j.Filter)
-	onlyRuns := limited && !slices.ContainsFunc(kinds, func(kind trace.Kind) bool { return kind != trace.KindAgent && kind != trace.KindRound })
-	return (onlyRuns || !slices.Contains(j.needs.Fields, query.Agent)) &&
-		!slices.ContainsFunc(measures.Series, func(s query.Series) bool { return s.Number != query.Duration || len(s.Bounds) > 0 })
-}
-
-func (j *job) needsCall() bool {
-	return j.Measures.Cost || slices.ContainsFunc(j.needs.Fields, func(field query.Field) bool {
-		return field == query.Model || field == query.RequestModel || field == query.Provider
-	})
-}
-
-// kindsOf gives kinds beyond which the filter matches no span, if it names any.
-func kindsOf(filter query.Filter) (kinds []trace.Kind, limited bool) {
-	switch f := filter.(type) {
-	case query.In:
-		for _, value := range f.Values {
-			kinds = append(kinds, trace.Kind(value))
-		}
-		return kinds, f.Field == query.Kind
-	case query.All:
-		for _, part := range f {
-			if kinds, limited = kindsOf(part); limited {
-				return kinds, true
-			}
-		}
-	}
-	return nil, false
-}
+// The plain lane groups spans by their signature. Go then resolves one span of each signature, so that
+// kinds, aliases and filters have one definition.
 
 // sums is one ES|QL query, which serves all jobs about the same operations.
 type sums struct {
 	jobs        []*job
-	operations  []string // nil for all spans
+	spans       object // nil for all
 	signature   []string
 	step        time.Duration
 	usage       bool
@@ -93,17 +29,12 @@ type sums struct {
 func sumsFor(r *run, jobs []*job) []*sums {
 	var all []*sums
 	for _, j := range jobs {
-		var operations []string
-		// Any other plain span can be a workflow or of no kind.
-		if kinds, limited := kindsOf(j.Filter); limited && len(kinds) > 0 && !slices.Contains(kinds, trace.KindOther) && !slices.Contains(kinds, trace.KindWorkflow) {
-			operations = trace.Operations(kinds...)
-		}
 		// Percentiles multiply the rows, so they share only with each other.
-		percentiles := slices.ContainsFunc(j.Measures.Series, func(s query.Series) bool { return s.Percentiles })
-		i := slices.IndexFunc(all, func(s *sums) bool { return s.percentiles == percentiles && slices.Equal(s.operations, operations) })
+		spans, percentiles := j.reads.spans(), slices.ContainsFunc(j.Measures.Series, func(s query.Series) bool { return s.Percentiles })
+		i := slices.IndexFunc(all, func(s *sums) bool { return s.percentiles == percentiles && reflect.DeepEqual(s.spans, spans) })
 		if i < 0 {
 			shortest := slices.MinFunc(r.slices, func(a, b slice) int { return int(a.length() - b.length()) })
-			i, all = len(all), append(all, &sums{operations: operations, percentiles: percentiles, signature: baseSignature, step: shortest.length()})
+			i, all = len(all), append(all, &sums{spans: spans, percentiles: percentiles, step: shortest.length()})
 		}
 		all[i].serve(j)
 	}
@@ -112,19 +43,11 @@ func sumsFor(r *run, jobs []*job) []*sums {
 
 func (s *sums) serve(j *job) {
 	s.jobs = append(s.jobs, j)
-	fields := slices.Clone(s.signature)
-	for _, field := range j.needs.Fields {
-		fields = append(fields, signatures[field]...)
-	}
-	if j.Measures.Cost {
-		fields = append(fields, callSignature...)
-	}
-	slices.Sort(fields)
-	s.signature = slices.Compact(fields)
+	s.signature = slices.Compact(slices.Sorted(slices.Values(append(j.signature(), s.signature...))))
 	for other := j.GroupBy.Step; other > 0; { // their greatest common divisor
 		s.step, other = other, s.step%other
 	}
-	s.usage = s.usage || j.Measures.Usage || j.Measures.Cost
+	s.usage = s.usage || j.needsTokens()
 	s.durations = s.durations || len(j.Measures.Series) > 0
 }
 
@@ -132,7 +55,7 @@ func (s *sums) serve(j *job) {
 const bucketsPerStep = 2 * query.BucketOffset
 
 func (s *sums) filter(window query.Range, irregular []string) object {
-	return allOf(during(window), terms(operationField, s.operations...), noneOf(terms(traceIDField, irregular...)))
+	return allOf(during(window), s.spans, noneOf(terms(traceIDField, irregular...)))
 }
 
 func (s *sums) statement(m *mapping, filter object, columns []column) *statement {
@@ -198,11 +121,7 @@ func (a *aggregation) addUp(ctx context.Context, m *mapping, s *sums, filter obj
 
 // lacksAgent reports whether the job needs an agent that the span could only have from its trace.
 func (j *job) lacksAgent(span *trace.Span) bool {
-	if span.Agent.Key != "" || !slices.Contains(j.needs.Fields, query.Agent) {
-		return false
-	}
-	kinds, _ := kindsOf(j.Filter)
-	return slices.Contains(kinds, span.Kind)
+	return span.Agent.Key == "" && j.needsField(query.Agent) && j.reads.any(span.Kind)
 }
 
 // sampleOf resolves a span that has the signature.

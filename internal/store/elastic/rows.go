@@ -16,9 +16,14 @@ type rowReader struct {
 	*view
 	mapping *mapping
 	wanted  []string // all the fields that matter, mapped or not
+	only    object   // the spans to read; nil for all
 	into    *gathered
-	// lossy holds the traces of which a row lacks a wanted value, because it was not indexed.
+	// lossy holds the traces that rows cannot tell right, as when a wanted value was not indexed.
 	lossy map[string]bool
+}
+
+func (v *view) newRowReader(m *mapping, into *gathered) *rowReader {
+	return &rowReader{view: v, mapping: m, into: into, lossy: map[string]bool{}}
 }
 
 // column is one field of the rows.
@@ -46,12 +51,15 @@ func (r *rowReader) statement(columns []column, filter object) *statement {
 // read loads all rows of the traces. A result that was cut is asked for again in halves.
 func (r *rowReader) read(ctx context.Context, ids []string) error {
 	columns := columnsOf(r.mapping, r.wanted)
-	t, err := r.run(ctx, r.statement(columns, terms(traceIDField, ids...)))
+	t, err := r.run(ctx, r.statement(columns, allOf(terms(traceIDField, ids...), r.only)))
 	switch {
 	case err != nil:
 		return err
 	case !t.cut():
 		return r.take(t, columns, t.rows)
+	case len(ids) == 1 && r.only != nil:
+		r.lossy[ids[0]] = true
+		return nil
 	case len(ids) == 1:
 		return r.readLarge(ctx, ids[0], columns)
 	}
@@ -84,9 +92,12 @@ func (r *rowReader) readLarge(ctx context.Context, id string, columns []column) 
 }
 
 func (r *rowReader) take(t *table, columns []column, rows int) error {
-	records := recordsOf(t, columns, rows)
+	records, hasIDs := recordsOf(t, columns, rows), slices.Contains(r.wanted, spanIDField)
 	for row := range records {
 		record := &records[row]
+		if !hasIDs { // they are the dearest column, and no parent is named like these
+			record.SpanID = "#" + strconv.Itoa(row)
+		}
 		for _, field := range listOf(t.cell(ignoredField, row)) {
 			if name, _ := field.(string); name != durationField && slices.Contains(r.wanted, name) {
 				r.lossy[record.TraceID] = true

@@ -3,6 +3,8 @@ package elastic
 import (
 	"context"
 	"net/http"
+
+	"spangraph/internal/trace"
 )
 
 // search is one Query DSL request to each of some streams.
@@ -72,4 +74,15 @@ func (v *view) multiSearch(ctx context.Context, searches ...search) ([][]searchR
 		return nil
 	})
 	return replies, err
+}
+
+// groupsOf adds up, by their keys, the groups that the streams gave.
+func groupsOf(replies []searchReply) map[string]int {
+	groups := map[string]int{}
+	for _, reply := range replies {
+		for _, bucket := range reply.Aggregations.Groups.Buckets {
+			groups[trace.AsText(bucket.Key)] += int(bucket.Count)
+		}
+	}
+	return groups
 }

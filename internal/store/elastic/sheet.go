@@ -8,7 +8,6 @@ import (
 // sheet collects the cells of some jobs of a run, slice by slice.
 type sheet struct {
 	run   *run
-	jobs  []*job
 	cells map[*job][]query.Cells
 	seen  []extent
 }
@@ -20,7 +19,7 @@ type extent struct {
 }
 
 func newSheet(r *run, jobs []*job) *sheet {
-	s := &sheet{run: r, jobs: jobs, cells: map[*job][]query.Cells{}, seen: make([]extent, len(r.slices))}
+	s := &sheet{run: r, cells: map[*job][]query.Cells{}, seen: make([]extent, len(r.slices))}
 	for i, cut := range r.slices {
 		s.seen[i].Range = cut.window()
 		for _, j := range jobs {
@@ -30,8 +29,20 @@ func newSheet(r *run, jobs []*job) *sheet {
 	return s
 }
 
-// add counts the rows of a resolved trace that start in the run.
-func (s *sheet) add(t *trace.Trace) {
+// adder gives a function that counts a resolved trace for some of the jobs.
+func (s *sheet) adder(jobs []*job) func(*trace.Trace) {
+	return func(t *trace.Trace) { s.add(t, jobs) }
+}
+
+// passOver notes that there are traces which were never loaded. Any of those can still gain the span that makes it match.
+func (s *sheet) passOver() {
+	for i := range s.seen {
+		s.seen[i].open = true
+	}
+}
+
+// add counts the rows that start in the run.
+func (s *sheet) add(t *trace.Trace, jobs []*job) {
 	whole := query.Range{From: t.Start, To: t.End()}
 	for _, span := range t.Spans {
 		whole = whole.Hull(query.Range{From: span.Start, To: span.End()})
@@ -43,7 +54,7 @@ func (s *sheet) add(t *trace.Trace) {
 				continue
 			}
 			s.seen[i] = extent{s.seen[i].Hull(whole), s.seen[i].open || !t.HasRoot}
-			for _, j := range s.jobs {
+			for _, j := range jobs {
 				if j.Subject == subject {
 					j.Add(s.cells[j][i], row)
 				}

@@ -68,6 +68,8 @@ func (r *run) window() query.Range {
 	return slice{from: r.slices[0].from, to: r.slices[len(r.slices)-1].to}.window()
 }
 
+func (r *run) stretch() stretch { return stretch{r.window(), r.spans} }
+
 // sliceOf gives the position of the slice that holds a time, if one does.
 func (r *run) sliceOf(millis int64) (int, bool) {
 	return slices.BinarySearchFunc(r.slices, millis, func(s slice, millis int64) int {

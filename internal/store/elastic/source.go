@@ -13,7 +13,7 @@ const sourcePage = 2500
 
 // Events within one millisecond are often the messages of one prompt, and only _seq_no keeps their order.
 var sourceOrder = []object{
-	{timestampField: object{"numeric_type": "date", "unmapped_type": "date"}},
+	byStart("ASC"),
 	{"_seq_no": object{"unmapped_type": "long"}},
 	{spanIDField: object{"unmapped_type": "keyword"}},
 }

@@ -167,13 +167,13 @@ func failedStatus() object {
 	return object{"term": object{statusField: object{"value": strings.ToLower(string(trace.StatusError)), "case_insensitive": true}}}
 }
 
-// witnessed gives the traces, among ids or else among all, that have the witness. Among all it gives
-// up, and says so, when they are many.
-func (v *view) witnessed(ctx context.Context, w witness, ids []string) (found map[string]bool, complete bool, err error) {
+// witnessed counts the witnesses of each trace, among ids or else among all. Among all it gives up, and
+// says so, when they are many or in more than most traces.
+func (v *view) witnessed(ctx context.Context, w witness, ids []string, most int) (found map[string]int, complete bool, err error) {
 	body := func(clause, runtime object) object {
 		b := object{
 			"size": 0, "track_total_hits": false, "query": allOf(terms(traceIDField, ids...), clause),
-			"aggs": object{"groups": object{"terms": object{"field": traceIDField, "size": maxIDs, "execution_hint": "map"}}},
+			"aggs": object{"groups": object{"terms": object{"field": traceIDField, "size": most, "execution_hint": "map"}}},
 		}
 		if len(runtime) > 0 {
 			b["runtime_mappings"] = runtime
@@ -188,12 +188,8 @@ func (v *view) witnessed(ctx context.Context, w witness, ids []string) (found ma
 		searches = append(searches, search{v.logs, body(w.events, w.eventRuntime)})
 	}
 	replies, err := v.multiSearch(ctx, searches...)
-	found, complete = map[string]bool{}, true
-	for _, reply := range slices.Concat(replies...) {
-		complete = complete && !reply.TerminatedEarly && reply.Aggregations.Groups.Others == 0
-		for _, bucket := range reply.Aggregations.Groups.Buckets {
-			found[trace.AsText(bucket.Key)] = true
-		}
-	}
-	return found, complete && len(found) <= maxIDs, err
+	all := slices.Concat(replies...)
+	found = groupsOf(all)
+	cut := slices.ContainsFunc(all, func(reply searchReply) bool { return reply.TerminatedEarly || reply.Aggregations.Groups.Others > 0 })
+	return found, !cut && len(found) <= most, err
 }

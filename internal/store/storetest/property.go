@@ -51,8 +51,13 @@ func (s *suite) testProperty(t *testing.T) {
 
 	ask("aggregate", 1, 50, func(t *testing.T, e *examiner) { s.checkTwiceAndWhole(t, e.aggregate()) })
 	ask("panel", 300, 40, func(t *testing.T, e *examiner) { s.checkTwiceAndWhole(t, e.panel()) })
+	ask("owners", 400, 40, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.ownerPanel()) })
+	ask("ranking", 500, 10, func(t *testing.T, e *examiner) {
+		subject, page := e.ranking()
+		s.walk(t, subject, page, 2)
+	})
 	ask("siblings", 100, 8, func(t *testing.T, e *examiner) {
-		siblings := []query.Aggregate{e.panel(), e.panel(), e.panel(), pick(e.Rand, e.panel(), e.aggregate()), e.aggregate()}
+		siblings := []query.Aggregate{e.panel(), e.panel(), e.panel(), pick(e.Rand, e.panel(), e.ownerPanel(), e.aggregate()), e.aggregate()}
 		for i := range siblings[:4] {
 			siblings[i].Range, siblings[i].Spaces = siblings[0].Range, siblings[0].Spaces
 		}
@@ -77,6 +82,7 @@ func (s *suite) testProperty(t *testing.T) {
 		s.write(t, space, late)
 	}
 	ask("aggregate after late spans", 1, 15, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.aggregate()) })
+	ask("owners after late spans", 400, 15, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.ownerPanel()) })
 	ask("panel after late spans", 300, 15, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.panel()) })
 }
 

@@ -179,6 +179,38 @@ func (e *examiner) panel() query.Aggregate {
 	return panel
 }
 
+// ownerPanel asks what lists of users, agents and conversations do, for which a store may read only a part of each trace.
+func (e *examiner) ownerPanel() query.Aggregate {
+	panel := e.aggregate()
+	panel.Spaces, panel.Filter = []string{pick(e.Rand, e.spaces...)}, nil
+	panel.GroupBy.Fields = []query.Field{pick(e.Rand, query.User, query.SoleUser, query.Agent, query.Conversation, e.field(panel.Subject))}
+	if e.IntN(2) == 0 {
+		panel.Measures = query.Measures{Usage: e.IntN(3) == 0}
+	}
+	if e.IntN(2) == 0 {
+		panel.Filter = not(e.test(panel.Subject))
+	}
+	if panel.Subject == query.Spans {
+		panel.Filter = query.And(e.someKind(), panel.Filter)
+	} else if e.IntN(3) == 0 {
+		panel.Filter = query.HasSpan{Filter: query.And(e.someKind(), not(e.test(query.Spans)))}
+	}
+	return panel
+}
+
+func (e *examiner) someKind() query.Filter {
+	return query.Is(query.Kind, pick(e.Rand, trace.KindModel, trace.KindModel, trace.KindTool, trace.KindAgent, trace.KindRound))
+}
+
+// ranking asks for the longest or dearest rows among those of an ownerPanel.
+func (e *examiner) ranking() (query.Subject, query.Page) {
+	panel := e.ownerPanel()
+	return panel.Subject, query.Page{
+		Space: panel.Spaces[0], Range: panel.Range, Filter: panel.Filter, Limit: pick(e.Rand, 7, 50),
+		Order: query.Order{By: pick(e.Rand, query.Duration, query.TotalTokens, query.Cost), Descending: e.IntN(2) == 0},
+	}
+}
+
 func (e *examiner) page(subject query.Subject) query.Page {
 	return query.Page{
 		Space: pick(e.Rand, e.spaces...), Range: e.timeRange(), Filter: e.maybeFilter(subject), Limit: pick(e.Rand, 1, 7, 50, 0),

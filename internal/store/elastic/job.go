@@ -1,0 +1,144 @@
+package elastic
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+)
+
+// job is one aggregate in one space.
+type job struct {
+	query.Aggregate
+	needs query.Needs
+	reads kinds  // of the spans that it reads, besides their roots and owners
+	key   string // the same for every range
+
+	mutex sync.Mutex
+	cells query.Cells
+}
+
+func newJob(a query.Aggregate, space string) *job {
+	a.Spaces = []string{space}
+	j := &job{Aggregate: a, needs: a.Needs(), cells: query.Cells{}}
+	j.reads = kindsInside(a.Filter)
+	if a.Subject == query.Spans {
+		j.reads = j.reads.and(kindsOf(a.Filter))
+	} else if j.needsTokens() {
+		j.reads = j.reads.and(kinds{[]trace.Kind{trace.KindModel, trace.KindEmbedding}, true})
+	}
+	return j
+}
+
+func (j *job) sliceKey(s slice) string { return fmt.Sprintf("%s:%d:%d", j.key, s.from/1000, s.to/1000) }
+
+func (j *job) cacheable(s slice) bool { return !j.Private && !s.edge }
+
+func (j *job) merge(cells query.Cells) {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	j.cells.Merge(cells, j.Measures)
+}
+
+// take is merge for cells that nothing else holds.
+func (j *job) take(cells query.Cells) {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	for key, partial := range cells {
+		j.cells.Take(key, partial)
+	}
+}
+
+func (j *job) needsField(fields ...query.Field) bool {
+	return slices.ContainsFunc(fields, func(field query.Field) bool { return slices.Contains(j.needs.Fields, field) })
+}
+
+func (j *job) needsCost() bool {
+	return j.Measures.Cost || slices.Contains(j.needs.Numbers, query.Cost)
+}
+
+func (j *job) needsTokens() bool {
+	return j.Measures.Usage || j.needsCost() || slices.Contains(j.needs.Numbers, query.TotalTokens)
+}
+
+// plain reports whether the job reads only what each span of a plain trace tells by itself.
+func (j *job) plain() bool {
+	measures, tests := j.Measures, query.NeedsOf(j.Filter)
+	if j.Subject != query.Spans || j.needs.Content || len(j.needs.Attributes)+len(tests.Numbers)+len(measures.Distinct) > 0 || measures.Extent {
+		return false
+	}
+	for _, field := range j.needs.Fields {
+		if _, known := signatures[field]; !known {
+			return false
+		}
+	}
+	// Other spans mostly get their agent from an ancestor.
+	return (j.reads.only(trace.KindAgent, trace.KindRound) || !j.needsField(query.Agent)) &&
+		!slices.ContainsFunc(measures.Series, func(s query.Series) bool { return s.Number != query.Duration || len(s.Bounds) > 0 })
+}
+
+// kinds bounds a set of spans.
+type kinds struct {
+	among   []trace.Kind
+	limited bool // false stands for all kinds
+}
+
+// kindsOf bounds the spans that the filter matches.
+func kindsOf(filter query.Filter) (k kinds) {
+	switch f := filter.(type) {
+	case query.In:
+		if k.limited = f.Field == query.Kind; k.limited {
+			for _, value := range f.Values {
+				k.among = append(k.among, trace.Kind(value))
+			}
+		}
+	case query.All:
+		for _, part := range f {
+			if k = kindsOf(part); k.limited {
+				break
+			}
+		}
+	}
+	return k
+}
+
+// kindsInside bounds the spans that the filter looks for in a trace.
+func kindsInside(filter query.Filter) kinds {
+	found := kinds{limited: true}
+	for _, part := range query.Parts(filter) {
+		found = found.and(kindsInside(part))
+	}
+	if f, ok := filter.(query.HasSpan); ok {
+		return found.and(kindsOf(f.Filter))
+	}
+	return found
+}
+
+func (k kinds) and(other kinds) kinds {
+	return kinds{slices.Concat(k.among, other.among), k.limited && other.limited}
+}
+
+func (k kinds) any(some ...trace.Kind) bool {
+	return !k.limited || slices.ContainsFunc(k.among, func(kind trace.Kind) bool { return slices.Contains(some, kind) })
+}
+
+func (k kinds) only(some ...trace.Kind) bool {
+	return k.limited && !slices.ContainsFunc(k.among, func(kind trace.Kind) bool { return !slices.Contains(some, kind) })
+}
+
+// namedByOperation reports whether, in a plain trace, the operation tells the spans of these kinds from
+// the others. Any span without one can be a workflow or of no kind.
+func (k kinds) namedByOperation() bool { return !k.any(trace.KindOther, trace.KindWorkflow) }
+
+// spans matches at least the spans of these kinds in a plain trace.
+func (k kinds) spans() object {
+	switch {
+	case !k.namedByOperation():
+		return nil
+	case len(k.among) == 0:
+		return anyOf()
+	}
+	return anyOf(terms(operationField, trace.Operations(k.among...)...))
+}
