@@ -1,5 +1,5 @@
-// Package pressure collects garbage sooner while much data is in flight. Go lets the heap grow to
-// twice what is in use, and a request at the limits is copied several times on its way to the disk.
+// Package pressure paces the garbage collector, which lets the heap grow to twice what is in use. That is
+// too much while a request at the limits is copied on its way to the disk, and too little for an idle server.
 package pressure
 
 import (
@@ -11,6 +11,9 @@ const (
 	highBytes     = 48 << 20
 	highGCPercent = 10
 )
+
+// ballast is never touched, so it takes no memory itself. Without it, every other page of traces waits for a collection.
+var ballast = make([]byte, 16<<20)
 
 // The state belongs to the process, as the collector does.
 var (

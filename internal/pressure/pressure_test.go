@@ -1,6 +1,7 @@
 package pressure
 
 import (
+	"runtime"
 	"runtime/debug"
 	"testing"
 )
@@ -15,5 +16,13 @@ func TestTheUsualSettingComesBack(t *testing.T) {
 		if got := debug.SetGCPercent(step.want); got != step.want {
 			t.Errorf("after adding %d the percentage is %d, want %d", step.bytes, got, step.want)
 		}
+	}
+}
+
+func TestASmallHeapHasRoomToGrow(t *testing.T) {
+	runtime.GC()
+	var memory runtime.MemStats
+	if runtime.ReadMemStats(&memory); memory.NextGC < memory.HeapAlloc+uint64(len(ballast))/2 {
+		t.Errorf("with %d bytes in use, the next collection comes at %d", memory.HeapAlloc, memory.NextGC)
 	}
 }

@@ -17,8 +17,8 @@ var finishReasonBySpelling = map[string]string{
 var firstTokenEvents = []string{"First Token Stream Event", "gen_ai.content.completion.chunk", "llm.content.completion.chunk"}
 
 func modelCallOf(span *Span) ModelCall {
-	attributes := span.Record.Attributes
-	var parameters Attributes
+	attributes := span.attributes()
+	var parameters lookup
 	if span.Dialect == DialectOpenInference {
 		parameters = attributes.object(InvocationParametersKey)
 	}
@@ -40,7 +40,7 @@ func modelCallOf(span *Span) ModelCall {
 
 // finishReasonsOf gives the reasons in OpenTelemetry's spelling. The attributes keep the original.
 func finishReasonsOf(span *Span) []string {
-	value := span.Record.Attributes.first(finishReasonKeys...)
+	value := span.attributes().first(finishReasonKeys...)
 	written, isList := value.([]any)
 	if text := AsText(value); !isList && text != "" && json.Unmarshal([]byte(text), &written) != nil {
 		written = []any{text}
@@ -63,10 +63,10 @@ func finishReasonsOf(span *Span) []string {
 
 func timeToFirstToken(span *Span) *time.Duration {
 	const longest = 1e9 // in either unit, within what a Duration holds
-	if seconds, ok := span.Record.Attributes.amount(longest, firstTokenSecondsKeys...); ok {
+	if seconds, ok := span.attributes().amount(longest, firstTokenSecondsKeys...); ok {
 		return new(time.Duration(seconds * float64(time.Second)).Round(time.Microsecond))
 	}
-	if millis, ok := span.Record.Attributes.amount(longest, firstTokenMillisKeys...); ok {
+	if millis, ok := span.attributes().amount(longest, firstTokenMillisKeys...); ok {
 		return new(time.Duration(millis * float64(time.Millisecond)).Round(time.Microsecond))
 	}
 	for _, event := range span.Events {

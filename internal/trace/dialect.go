@@ -25,20 +25,20 @@ const (
 	strandsSystem           = "strands-agents"
 )
 
-func dialectOf(record *Record) Dialect {
-	attributes, scope := record.Attributes, record.Scope.Name
+func dialectOf(span *Span) Dialect {
+	attributes, scope := span.attributes(), span.Record.Scope.Name
 	switch {
-	case attributes.Text(AgentBuilderKindKey) != "":
+	case attributes.text(AgentBuilderKindKey) != "":
 		return DialectAgentBuilder
 	case attributes.get(openInferenceKindKey) != nil || strings.HasPrefix(scope, openInferenceScope):
 		return DialectOpenInference
-	case attributes.Text(ballerinaTypeKey) == "ai":
+	case attributes.text(ballerinaTypeKey) == "ai":
 		return DialectBallerina
 	case attributes.get(vercelOperationKey) != nil || scope == "ai" || scope == "gen_ai":
 		return DialectVercel
 	case scope == "pydantic-ai":
 		return DialectPydanticAI
-	case attributes.Text(ProviderKeys...) == strandsSystem:
+	case attributes.text(ProviderKeys...) == strandsSystem:
 		return DialectStrands
 	case strings.HasPrefix(scope, adkScope) || attributes.first(adkMarks...) != nil:
 		return DialectGoogleADK

@@ -28,19 +28,21 @@ func (a Agent) Anonymized() bool {
 }
 
 // UserOf reads the user that attributes name. The key is the same whether the id or its hash was stored.
-func UserOf(attributes Attributes) User {
-	user := User{Key: attributes.Text(UserHashKey), ID: attributes.Text(UserIDKeys...)}
+func UserOf(attributes Attributes) User { return userIn(attributes.unmarked()) }
+
+func userIn(attributes lookup) User {
+	user := User{Key: attributes.text(UserHashKey), ID: attributes.text(UserIDKeys...)}
 	if user.Key == "" && user.ID != "" {
 		user.Key = Hash(user.ID)
 	}
 	if user.Key != "" {
-		user.Name = attributes.Text(UserNameKey)
+		user.Name = attributes.text(UserNameKey)
 	}
 	return user
 }
 
 func userOf(span *Span) User {
-	user := UserOf(span.Record.Attributes)
+	user := userIn(span.attributes())
 	if span.Dialect == DialectGoogleADK { // it names the user on log records alone
 		for _, event := range span.Events {
 			if id := event.Attributes.Text(UserIDKeys...); id != "" && user.Key == "" {
@@ -52,14 +54,14 @@ func userOf(span *Span) User {
 }
 
 func agentOf(span *Span) Agent {
-	attributes := span.Record.Attributes
-	id, name := attributes.Text(AgentIDKey), attributes.Text(AgentNameKeys...)
+	attributes := span.attributes()
+	id, name := attributes.text(AgentIDKey), attributes.text(AgentNameKeys...)
 	if name == "" && span.Dialect == DialectOpenInference {
 		name = langChainAgent(attributes)
 	}
 	// Vercel names a run after its model or its function, and no agent is called that.
 	if name == "" && id == "" && (span.Kind == KindAgent || span.Kind == KindRound) && span.Dialect != DialectVercel {
-		name = cmp.Or(attributes.Text(EntityNameKey), subjectOf(span.Record.Name))
+		name = cmp.Or(attributes.text(EntityNameKey), subjectOf(span.Record.Name))
 	}
 	if span.Dialect == DialectAgentBuilder { // every custom agent's name can be "custom"
 		return Agent{Key: cmp.Or(id, name), Name: name}
@@ -68,7 +70,7 @@ func agentOf(span *Span) Agent {
 }
 
 func conversationOf(span *Span) string {
-	id := span.Record.Attributes.Text(ConversationKeys...)
+	id := span.attributes().text(ConversationKeys...)
 	if id == "sessionId" && span.Dialect == DialectBallerina { // shared by all runs that were given no session
 		return ""
 	}

@@ -41,18 +41,18 @@ func Operations(kinds ...Kind) []string {
 
 // kindOf classifies by the dialect's kind key and falls back on the span's name. Other keys imply
 // nothing: agent spans carry models, and authorization spans carry tool names.
-func kindOf(record *Record, dialect Dialect) Kind {
-	attributes := record.Attributes
-	kind := declaredKind(record)
-	if kind == "" && attributes.Text(OperationKey) == "" {
-		kind = kindByName(record, dialect)
+func kindOf(span *Span) Kind {
+	attributes := span.attributes()
+	kind := declaredKind(span)
+	if kind == "" && attributes.text(OperationKey) == "" {
+		kind = kindByName(span)
 	}
-	label := attributes.Text(AgentBuilderKindKey)
+	label := attributes.text(AgentBuilderKindKey)
 	if kind == "" {
 		kind = kindByLabel[label]
 	}
 	switch {
-	case kind == "", kind == KindTool && toolNameOf(record) == MergedTools:
+	case kind == "", kind == KindTool && toolNameOf(span) == MergedTools:
 		return KindOther
 	case kind == KindAgent && label == "CHAIN":
 		return KindRound
@@ -61,43 +61,43 @@ func kindOf(record *Record, dialect Dialect) Kind {
 	}
 }
 
-func declaredKind(record *Record) Kind {
-	attributes := record.Attributes
-	if kind := kindByLabel[strings.ToUpper(attributes.Text(openInferenceKindKey))]; kind != "" {
-		return openInferenceKind(record, kind)
+func declaredKind(span *Span) Kind {
+	attributes := span.attributes()
+	if kind := kindByLabel[strings.ToUpper(attributes.text(openInferenceKindKey))]; kind != "" {
+		return openInferenceKind(span, kind)
 	}
-	if operation := attributes.Text(vercelOperationKey); operation != "" {
+	if operation := attributes.text(vercelOperationKey); operation != "" {
 		return vercelKind(operation)
 	}
-	if kind := kindByOperation[attributes.Text(OperationKey)]; kind != "" {
+	if kind := kindByOperation[attributes.text(OperationKey)]; kind != "" {
 		return kind
 	}
-	if kind := kindByLabel[strings.ToUpper(attributes.Text(traceloopKindKey))]; kind != "" {
+	if kind := kindByLabel[strings.ToUpper(attributes.text(traceloopKindKey))]; kind != "" {
 		return kind
 	}
-	return kindByOperation[attributes.Text(requestTypeKey)]
+	return kindByOperation[attributes.text(requestTypeKey)]
 }
 
 // openInferenceKind corrects labels that its tracers guess from a run's name.
-func openInferenceKind(record *Record, labelled Kind) Kind {
+func openInferenceKind(span *Span, labelled Kind) Kind {
 	if labelled != KindAgent && labelled != KindWorkflow {
 		return labelled
 	}
-	if agent := langChainAgent(record.Attributes); agent == record.Name && agent != "" {
+	if agent := langChainAgent(span.attributes()); agent == span.Record.Name && agent != "" {
 		return KindAgent
 	} else if agent != "" {
 		return KindWorkflow
 	}
-	wholeRun := strings.HasSuffix(record.Scope.Name, ".openai_agents") &&
-		record.Attributes.Text(AgentNameKeys...) == "" && record.Attributes.get(graphNodeKey) == nil
+	wholeRun := strings.HasSuffix(span.Record.Scope.Name, ".openai_agents") &&
+		span.attributes().text(AgentNameKeys...) == "" && span.attributes().get(graphNodeKey) == nil
 	if wholeRun {
 		return KindWorkflow
 	}
 	return labelled
 }
 
-func langChainAgent(attributes Attributes) string {
-	return attributes.object(MetadataKey).Text("lc_agent_name")
+func langChainAgent(attributes lookup) string {
+	return attributes.object(MetadataKey).text("lc_agent_name")
 }
 
 func vercelKind(operation string) Kind {
@@ -117,14 +117,14 @@ func vercelKind(operation string) Kind {
 	}
 }
 
-func kindByName(record *Record, dialect Dialect) Kind {
-	operation, _, _ := strings.Cut(record.Name, " ")
-	if kind := kindByADKName[operation]; kind != "" && dialect == DialectGoogleADK {
+func kindByName(span *Span) Kind {
+	operation, _, _ := strings.Cut(span.Record.Name, " ")
+	if kind := kindByADKName[operation]; kind != "" && span.Dialect == DialectGoogleADK {
 		return kind
 	}
 	// Applications name their own spans "chat" or "plan" too, so a common word needs more to go on.
 	commonWord := !strings.Contains(operation, "_")
-	if commonWord && record.Attributes.first(RequestModelKeys...) == nil && record.Attributes.first(InputKeys...) == nil {
+	if commonWord && span.attributes().first(RequestModelKeys...) == nil && span.attributes().first(InputKeys...) == nil {
 		return ""
 	}
 	return kindByOperation[operation]
@@ -150,12 +150,12 @@ func SpanNames(subject string) []string {
 	return names
 }
 
-func toolNameOf(record *Record) string {
-	if name := record.Attributes.Text(ToolNameKeys...); name != "" {
+func toolNameOf(span *Span) string {
+	if name := span.attributes().text(ToolNameKeys...); name != "" {
 		return name
 	}
-	if name := record.Attributes.Text(EntityNameKey); name != "" {
+	if name := span.attributes().text(EntityNameKey); name != "" {
 		return name
 	}
-	return subjectOf(record.Name)
+	return subjectOf(span.Record.Name)
 }

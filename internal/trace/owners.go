@@ -98,7 +98,7 @@ func (t *Trace) outermostAgent() string {
 func (t *Trace) latestTitle() (title string) {
 	var latest *Span
 	for _, span := range t.Spans {
-		text := span.Record.Attributes.Text(TitleKey)
+		text := span.attributes().text(TitleKey)
 		ours := span.own.conversation == "" || span.own.conversation == t.Conversation
 		if text != "" && ours && (latest == nil || span.Start.After(latest.Start)) {
 			latest, title = span, text

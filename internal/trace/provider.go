@@ -46,8 +46,8 @@ var providerByModel = []struct{ prefix, provider string }{
 }
 
 // providerOf gives who was called. A known address wins, since "openai" often names only the protocol.
-func providerOf(attributes Attributes) string {
-	host := strings.ToLower(attributes.Text(ServerAddressKey))
+func providerOf(attributes lookup) string {
+	host := strings.ToLower(attributes.text(ServerAddressKey))
 	if strings.HasPrefix(host, "bedrock-runtime.") {
 		return "aws.bedrock"
 	}
@@ -57,7 +57,7 @@ func providerOf(attributes Attributes) string {
 		}
 	}
 	for _, key := range ProviderKeys {
-		if written := attributes.Text(key); written != "" && !slices.Contains(frameworks, strings.ToLower(written)) {
+		if written := attributes.text(key); written != "" && !slices.Contains(frameworks, strings.ToLower(written)) {
 			return providerName(written)
 		}
 	}

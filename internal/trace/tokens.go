@@ -16,7 +16,7 @@ type count struct {
 	unreadable bool // present, but no whole number from 0 to MaxCount
 }
 
-func countOf(attributes Attributes, keys ...string) count {
+func countOf(attributes lookup, keys ...string) count {
 	if attributes.first(keys...) == nil {
 		return count{}
 	}
@@ -46,7 +46,7 @@ func (t *tokens) complete() bool {
 }
 
 func tokensOf(span *Span, provider string) tokens {
-	attributes := span.Record.Attributes
+	attributes := span.attributes()
 	t := tokens{input: countOf(attributes, InputKeys...), output: countOf(attributes, OutputKeys...)}
 	if !t.stated() {
 		return t
@@ -66,7 +66,7 @@ func tokensOf(span *Span, provider string) tokens {
 // makeInclusive adds cache to input and reasoning to output where the emitter passed on a provider's
 // exclusive figures. Each is added at most once.
 func (t *tokens) makeInclusive(span *Span, provider string, total count) {
-	attributes := span.Record.Attributes
+	attributes := span.attributes()
 	gemini := strings.HasPrefix(provider, "gcp.")
 	oldVercel := attributes.get(vercelOperationKey) != nil && attributes.get(vercelUncachedKey) == nil
 	if oldVercel && !t.cacheWrite.known {
@@ -99,7 +99,7 @@ var scopesWithCacheApart = []string{openInferenceScope + "bedrock", openInferenc
 
 // throughLiteLLM finds Google ADK's calls to other providers, for which it counts reasoning twice.
 func throughLiteLLM(span *Span) bool {
-	route, _, routed := strings.Cut(span.Record.Attributes.Text(RequestModelKeys...), "/")
+	route, _, routed := strings.Cut(span.attributes().text(RequestModelKeys...), "/")
 	return span.Dialect == DialectGoogleADK && routed && route != "projects" && route != "models"
 }
 

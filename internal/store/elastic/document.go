@@ -25,13 +25,7 @@ func (d document) attributes() trace.Attributes { return trace.Attributes(docume
 func native(value any) any {
 	switch v := value.(type) {
 	case json.Number:
-		if whole, err := v.Int64(); err == nil {
-			return whole
-		}
-		if number, err := v.Float64(); err == nil {
-			return number
-		}
-		return v.String()
+		return nativeNumber(v)
 	case []any:
 		for i := range v {
 			v[i] = native(v[i])
@@ -42,6 +36,16 @@ func native(value any) any {
 		}
 	}
 	return value
+}
+
+func nativeNumber(text json.Number) any {
+	if whole, err := text.Int64(); err == nil {
+		return whole
+	}
+	if number, err := text.Float64(); err == nil {
+		return number
+	}
+	return text.String()
 }
 
 // time comes from the sort value, since writers spell the timestamp in three ways.
@@ -100,12 +104,14 @@ func endOf(start time.Time, duration any) time.Time {
 }
 
 func statusOf(code string) trace.Status {
-	if status := trace.Status(strings.ToUpper(code)); status == trace.StatusOK || status == trace.StatusError {
-		return status
+	for _, status := range []trace.Status{trace.StatusOK, trace.StatusError} {
+		if strings.EqualFold(code, string(status)) {
+			return status
+		}
 	}
 	return trace.StatusUnset
 }
 
 func otelKindOf(name string) trace.OtelKind {
-	return trace.OtelKinds[max(slices.Index(trace.OtelKinds, trace.OtelKind(strings.ToUpper(name))), 0)]
+	return trace.OtelKinds[max(slices.IndexFunc(trace.OtelKinds, func(kind trace.OtelKind) bool { return strings.EqualFold(name, string(kind)) }), 0)]
 }

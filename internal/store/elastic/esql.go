@@ -2,7 +2,6 @@ package elastic
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -49,20 +48,12 @@ func (s *statement) values(values ...string) string {
 
 func list(items []string) string { return strings.Join(items, ", ") }
 
-// table is a result, column by column.
-type table struct {
-	rows    int
-	columns map[string][]any
-}
-
-func (t *table) cut() bool { return t.rows >= maxRows }
-
 // run gives the statement's first maxRows rows.
 func (v *view) run(ctx context.Context, s *statement) (*table, error) {
 	type result struct {
 		IsPartial bool `json:"is_partial"`
 		Columns   []struct{ Name string }
-		Values    [][]any
+		Values    columnValues
 	}
 	body := object{"query": strings.Join(s.stages, "\n| ") + "\n| LIMIT " + strconv.Itoa(maxRows), "filter": s.filter, "columnar": true}
 	if len(s.params) > 0 {
@@ -101,30 +92,4 @@ func (v *view) runPaged(ctx context.Context, column string, build func() *statem
 		}
 		after = t.text(column, t.rows-1)
 	}
-}
-
-// A cell that is null, or in a column that the result lacks, reads as zero.
-
-func (t *table) cell(column string, row int) any {
-	if values := t.columns[column]; values != nil {
-		return values[row]
-	}
-	return nil
-}
-
-func (t *table) text(column string, row int) string {
-	text, _ := t.cell(column, row).(string)
-	return text
-}
-
-func (t *table) long(column string, row int) int64 {
-	number, _ := t.cell(column, row).(json.Number)
-	value, _ := number.Int64()
-	return value
-}
-
-func (t *table) double(column string, row int) float64 {
-	number, _ := t.cell(column, row).(json.Number)
-	value, _ := number.Float64()
-	return value
 }

@@ -2,6 +2,7 @@ package elastic
 
 import (
 	"fmt"
+	"slices"
 
 	"spangraph/internal/fault"
 	"spangraph/internal/trace"
@@ -23,12 +24,17 @@ func newGathered(maxSpans int) *gathered {
 	}
 }
 
-func (g *gathered) add(record trace.Record) error {
-	if record.SpanID == "" { // a document that is no span
+// add takes over records of one trace.
+func (g *gathered) add(records ...trace.Record) error {
+	records = slices.DeleteFunc(records, func(record trace.Record) bool { return record.SpanID == "" }) // documents that are no spans
+	if len(records) == 0 {
 		return nil
 	}
-	g.records[record.TraceID] = append(g.records[record.TraceID], record)
-	if len(g.records[record.TraceID]) > documentsPerSpan*g.maxSpans {
+	id := records[0].TraceID
+	if earlier := g.records[id]; earlier != nil {
+		records = append(earlier, records...)
+	}
+	if g.records[id] = records; len(records) > documentsPerSpan*g.maxSpans {
 		return g.tooLarge()
 	}
 	return nil

@@ -27,10 +27,14 @@ func (s *scanner) uncounted(window query.Range) stretch {
 
 // list yields, once each and in no order, the traces with a span in the window in which the filter may match.
 func (s *scanner) list(ctx context.Context, window stretch, yield func([]candidate) error) error {
+	m, err := s.spans(ctx)
+	if err != nil || m.empty() {
+		return err
+	}
 	fresh := unseen{}
 	for pending := []stretch{window}; len(pending) > 0 && !s.hopeless; {
 		next := pending[len(pending)-1]
-		found, complete, err := s.listAtOnce(ctx, next)
+		found, complete, err := s.listAtOnce(ctx, m, next)
 		if pending = pending[:len(pending)-1]; err != nil {
 			return err
 		}
@@ -52,9 +56,9 @@ func (s *scanner) list(ctx context.Context, window stretch, yield func([]candida
 	return nil
 }
 
-func (s *scanner) listAtOnce(ctx context.Context, window stretch) (found []candidate, complete bool, err error) {
+func (s *scanner) listAtOnce(ctx context.Context, m *mapping, window stretch) (found []candidate, complete bool, err error) {
 	build := func() *statement {
-		return from(s.mapping, allOf(during(window.Range), s.only)).pipe("STATS spans = COUNT(*) BY trace_id")
+		return from(m, allOf(during(window.Range), s.only)).pipe("STATS spans = COUNT(*) BY trace_id")
 	}
 	take := func(t *table, row int) {
 		found = append(found, candidate{id: t.text(traceIDField, row), spans: int(t.long("spans", row))})

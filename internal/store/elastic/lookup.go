@@ -35,7 +35,11 @@ func (v *view) variants(ctx context.Context, m *mapping, fields []string, filter
 	} else if t.cut() {
 		return nil, fault.New(fault.LimitExceeded, "these users or agents go by more than %d names; ask for fewer at a time", maxRows)
 	}
-	return recordsOf(t, columns, t.rows), nil
+	records, recordAt := make([]trace.Record, t.rows), recordMaker(t, columns)
+	for row := range records {
+		recordAt(row, &records[row])
+	}
+	return records, nil
 }
 
 var userIDFields = fieldsOf(trace.UserIDKeys...)

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
 )
@@ -85,11 +88,7 @@ func (p *pager) fill(ctx context.Context) error {
 	w := p.walk(p.window(), p.page.Order.Descending)
 	batch := p.page.Limit + p.page.Limit/16 + 1 // some roots are copies
 	if p.subject == query.Traces && len(p.witnesses) == 0 && !w.done() {
-		candidates, err := w.pastRoots(ctx, batch)
-		if err == nil {
-			err = p.loadAll(ctx, candidates, p.depth, p.offer)
-		}
-		if err != nil {
+		if err := p.startFromRoots(ctx, w, batch); err != nil {
 			return err
 		}
 	}
@@ -108,6 +107,21 @@ func (p *pager) fill(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// startFromRoots fills most pages of traces by itself.
+func (p *pager) startFromRoots(ctx context.Context, w *walk, roots int) error {
+	var candidates []candidate
+	var group errgroup.Group
+	group.Go(fault.Contained(func() (err error) {
+		candidates, err = w.pastRoots(ctx, roots)
+		return err
+	}))
+	_, err := p.spans(ctx) // meanwhile, since loading needs it
+	if err = cmp.Or(group.Wait(), err); err != nil {
+		return err
+	}
+	return p.loadAll(ctx, candidates, p.depth, p.offer)
 }
 
 // window is the range, less what lies before the cursor.

@@ -126,10 +126,10 @@ func (j *job) lacksAgent(span *trace.Span) bool {
 
 // sampleOf resolves a span that has the signature.
 func (a *aggregation) sampleOf(columns []column, values []string) query.Row {
-	records := []trace.Record{{Attributes: trace.Attributes{}}}
+	records := make([]trace.Record, 1)
 	for i, value := range values {
 		if value != "" {
-			setField(&records[0], columns[i].field, value)
+			setterOf(columns[i].field)(&records[0], value)
 		}
 	}
 	t := a.config.Rules.Resolve(a.space, records, nil)

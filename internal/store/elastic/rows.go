@@ -40,6 +40,10 @@ func columnsOf(m *mapping, fields []string) []column {
 	return columns
 }
 
+func columnOf(columns []column, field string) column {
+	return columns[slices.IndexFunc(columns, func(c column) bool { return c.field == field })]
+}
+
 func (r *rowReader) statement(columns []column, filter object) *statement {
 	assignments, names := []string{"start = " + startMillis}, []string{"start", ignoredField}
 	for _, c := range columns {
@@ -71,7 +75,7 @@ func (r *rowReader) read(ctx context.Context, ids []string) error {
 
 // readLarge pages through one trace by span id.
 func (r *rowReader) readLarge(ctx context.Context, id string, columns []column) error {
-	spanID := columns[slices.IndexFunc(columns, func(c column) bool { return c.field == spanIDField })].name
+	spanID := columnOf(columns, spanIDField).name
 	for first := ""; ; {
 		filter := allOf(terms(traceIDField, id), object{"range": object{spanIDField: object{"gte": first}}})
 		t, err := r.run(ctx, r.statement(columns, filter).pipe("SORT %s", spanID))
@@ -92,75 +96,77 @@ func (r *rowReader) readLarge(ctx context.Context, id string, columns []column) 
 }
 
 func (r *rowReader) take(t *table, columns []column, rows int) error {
-	records, hasIDs := recordsOf(t, columns, rows), slices.Contains(r.wanted, spanIDField)
-	for row := range records {
-		record := &records[row]
-		if !hasIDs { // they are the dearest column, and no parent is named like these
-			record.SpanID = "#" + strconv.Itoa(row)
-		}
-		for _, field := range listOf(t.cell(ignoredField, row)) {
-			if name, _ := field.(string); name != durationField && slices.Contains(r.wanted, name) {
-				r.lossy[record.TraceID] = true
+	// A trace's records are made together, as they will be read.
+	ids, rowsByTrace := t.columns[columnOf(columns, traceIDField).name], map[string][]int{}
+	for row, id := range ids[:rows] {
+		rowsByTrace[trace.AsText(id)] = append(rowsByTrace[trace.AsText(id)], row)
+	}
+	recordAt, hasIDs := recordMaker(t, columns), slices.Contains(r.wanted, spanIDField)
+	for id, rows := range rowsByTrace {
+		records := make([]trace.Record, len(rows))
+		for i, row := range rows {
+			if recordAt(row, &records[i]); !hasIDs { // they are the dearest column, and no parent is named like these
+				records[i].SpanID = "#" + strconv.Itoa(i)
+			}
+			for _, field := range listOf(t.cell(ignoredField, row)) {
+				if name, _ := field.(string); name != durationField && slices.Contains(r.wanted, name) {
+					r.lossy[id] = true
+				}
 			}
 		}
-		if err := r.into.add(*record); err != nil {
+		if err := r.into.add(records...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// recordsOf builds records from the first rows of a result that has these columns and "start".
-func recordsOf(t *table, columns []column, rows int) []trace.Record {
-	records := make([]trace.Record, rows)
-	for row := range records {
-		records[row] = trace.Record{
-			Start: time.UnixMilli(t.long("start", row)).UTC(), OtelKind: trace.OtelKinds[0], Status: trace.StatusUnset,
-			Attributes: trace.Attributes{},
+// recordMaker gives a function that fills in a record from a row of a result that has these columns and "start".
+func recordMaker(t *table, columns []column) func(row int, record *trace.Record) {
+	cells, set := make([][]any, len(columns)), make([]func(*trace.Record, any), len(columns))
+	for i, c := range columns {
+		cells[i], set[i] = t.columns[c.name], setterOf(c.field)
+	}
+	return func(row int, record *trace.Record) {
+		record.Start, record.OtelKind, record.Status = time.UnixMilli(t.long("start", row)).UTC(), trace.OtelKinds[0], trace.StatusUnset
+		for i := range columns {
+			if cell := cells[i][row]; cell != nil && columns[i].float32 {
+				set[i](record, shorten(cell))
+			} else if cell != nil {
+				set[i](record, cell)
+			}
 		}
 	}
-	for _, c := range columns {
-		for row, cell := range t.columns[c.name][:rows] {
-			if cell == nil {
-				continue
-			}
-			if cell = native(cell); c.float32 {
-				cell = shorten(cell)
-			}
-			setField(&records[row], c.field, cell)
-		}
-	}
-	return records
 }
 
-func setField(record *trace.Record, field string, value any) {
-	switch field {
-	case traceIDField:
-		record.TraceID = trace.AsText(value)
-	case spanIDField:
-		record.SpanID = trace.AsText(value)
-	case parentField:
-		record.ParentID = trace.AsText(value)
-	case nameField:
-		record.Name = trace.AsText(value)
-	case kindField:
-		record.OtelKind = otelKindOf(trace.AsText(value))
-	case durationField:
-		record.End = endOf(record.Start, value)
-	case statusField:
-		record.Status = statusOf(trace.AsText(value))
-	case scopeField:
-		record.Scope.Name = trace.AsText(value)
-	default:
-		if key, ok := strings.CutPrefix(field, attributePrefix); ok {
-			record.Attributes[key] = value
-			return
-		}
-		if record.Resource == nil {
-			record.Resource = trace.Attributes{}
-		}
-		record.Resource[strings.TrimPrefix(field, resourcePrefix)] = value
+var setters = map[string]func(*trace.Record, any){
+	traceIDField:  func(r *trace.Record, value any) { r.TraceID = trace.AsText(value) },
+	spanIDField:   func(r *trace.Record, value any) { r.SpanID = trace.AsText(value) },
+	parentField:   func(r *trace.Record, value any) { r.ParentID = trace.AsText(value) },
+	nameField:     func(r *trace.Record, value any) { r.Name = trace.AsText(value) },
+	kindField:     func(r *trace.Record, value any) { r.OtelKind = otelKindOf(trace.AsText(value)) },
+	durationField: func(r *trace.Record, value any) { r.End = endOf(r.Start, value) },
+	statusField:   func(r *trace.Record, value any) { r.Status = statusOf(trace.AsText(value)) },
+	scopeField:    func(r *trace.Record, value any) { r.Scope.Name = trace.AsText(value) },
+}
+
+// setterOf gives the function that puts a field's value into a record.
+func setterOf(field string) func(*trace.Record, any) {
+	if set := setters[field]; set != nil {
+		return set
+	} else if key, ok := strings.CutPrefix(field, attributePrefix); ok {
+		return func(r *trace.Record, value any) { r.Attributes = with(r.Attributes, key, value) }
 	}
+	key := strings.TrimPrefix(field, resourcePrefix)
+	return func(r *trace.Record, value any) { r.Resource = with(r.Resource, key, value) }
+}
+
+func with(attributes trace.Attributes, key string, value any) trace.Attributes {
+	if attributes == nil {
+		attributes = trace.Attributes{}
+	}
+	attributes[key] = value
+	return attributes
 }
 
 // shorten undoes the widening of a 32-bit decimal, which turns 0.00404 into 0.004040000028908253.

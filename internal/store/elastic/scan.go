@@ -14,7 +14,6 @@ import (
 // scanner finds and loads the traces in which a filter may match.
 type scanner struct {
 	*view
-	mapping   *mapping
 	depth     depth
 	only      object // the traces that have the rare witnesses; nil for all
 	witnesses []witness
@@ -22,14 +21,7 @@ type scanner struct {
 }
 
 func (v *view) newScanner(ctx context.Context, filter query.Filter, d depth) (*scanner, error) {
-	m, err := v.spans(ctx)
-	if err != nil {
-		return nil, err
-	}
-	s := &scanner{view: v, mapping: m, depth: d, hopeless: m.empty()}
-	if s.hopeless {
-		return s, nil
-	}
+	s := &scanner{view: v, depth: d}
 	witnesses, err := v.witnessesOf(ctx, filter)
 	if err != nil {
 		return nil, err

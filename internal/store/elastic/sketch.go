@@ -12,9 +12,10 @@ import (
 // that name an owner, each with a few fields. The rules give those jobs the same answers for it as for
 // the whole trace, since without doubles, repeated totals and rival owners the tree decides nothing.
 type sketch struct {
-	jobs   []*job
-	fields []string
-	spans  object
+	mapping *mapping
+	jobs    []*job
+	fields  []string
+	spans   object
 }
 
 // ownerFields are the further fields from which a sketch learns whose it is.
@@ -49,11 +50,11 @@ func sketchFor(m *mapping, jobs []*job) *sketch {
 		}
 	}
 	// Elasticsearch bounds the clauses in a query, and a request can have many equal jobs.
-	return &sketch{jobs: jobs, fields: slices.Compact(slices.Sorted(slices.Values(fields))), spans: anyOf(distinctClauses(spans)...)}
+	return &sketch{mapping: m, jobs: jobs, fields: slices.Compact(slices.Sorted(slices.Values(fields))), spans: anyOf(distinctClauses(spans)...)}
 }
 
 // tells reports whether what was loaded of a trace stands for all of it.
-func (s *sketch) tells(t *trace.Trace, m *mapping, audited query.Range) bool {
+func (s *sketch) tells(t *trace.Trace, audited query.Range) bool {
 	var roots int
 	var users, agents []string
 	for _, span := range t.Spans {
@@ -71,14 +72,14 @@ func (s *sketch) tells(t *trace.Trace, m *mapping, audited query.Range) bool {
 		rootDecides := j.Subject == query.Traces && len(kindsInside(j.Filter).among) == 0
 		return j.needsField(query.User) && len(users) > 1 && (!rootDecides || trace.UserOf(root).Key == "") ||
 			j.needsField(query.Agent) && len(agents) > 1 && (!rootDecides || t.Root.Agent.Key == "") ||
-			j.needsField(query.Conversation) && root.Text(trace.ConversationKeys...) == "" && len(m.mapped(ownerFields[query.Conversation]...)) > 0
+			j.needsField(query.Conversation) && root.Text(trace.ConversationKeys...) == "" && len(s.mapping.mapped(ownerFields[query.Conversation]...)) > 0
 	})
 }
 
 // visitSketches visits the traces of a window that the audit did not list: as sketches where those tell
 // enough, and else whole.
 func (s *scanner) visitSketches(ctx context.Context, window stretch, part *sketch, found findings, visit func(*trace.Trace)) error {
-	if !s.mapping.faithful(part.fields...) {
+	if !part.mapping.faithful(part.fields...) {
 		return errNotPlain
 	}
 	replies, err := s.multiSearch(ctx, counting(s.traces, allOf(during(window.Range), part.spans)))
@@ -93,7 +94,7 @@ func (s *scanner) visitSketches(ctx context.Context, window stretch, part *sketc
 		candidates = plain.among(candidates)
 		told := map[string]bool{}
 		err := s.inChunks(ctx, candidates, int(chunkRows/rowsPerSpan), rowsPerSpan, func(ids []string) error {
-			return s.loadSketches(ctx, s.mapping, part, window.Range, ids, func(t *trace.Trace) {
+			return s.loadSketches(ctx, part, window.Range, ids, func(t *trace.Trace) {
 				told[t.TraceID] = true
 				visit(t)
 			})
@@ -106,16 +107,16 @@ func (s *scanner) visitSketches(ctx context.Context, window stretch, part *sketc
 }
 
 // loadSketches visits those sketches that tell enough.
-func (v *view) loadSketches(ctx context.Context, m *mapping, s *sketch, audited query.Range, ids []string, visit func(*trace.Trace)) error {
+func (v *view) loadSketches(ctx context.Context, s *sketch, audited query.Range, ids []string, visit func(*trace.Trace)) error {
 	g := newGathered(v.config.MaxSpans)
-	reader := v.newRowReader(m, g)
+	reader := v.newRowReader(s.mapping, g)
 	// Any span beyond the audited time is read too, as a sign that the trace is not known to be plain.
 	reader.wanted, reader.only = s.fields, anyOf(s.spans, noneOf(during(audited)))
 	if err := reader.read(ctx, ids); err != nil {
 		return err
 	}
 	for id, records := range g.records {
-		if t := v.config.Rules.Resolve(v.space, records, nil); !reader.lossy[id] && s.tells(t, m, audited) {
+		if t := v.config.Rules.Resolve(v.space, records, nil); !reader.lossy[id] && s.tells(t, audited) {
 			visit(t)
 		}
 	}

@@ -32,7 +32,12 @@ func (w *walk) nextStart() int64 {
 
 // next passes about this many spans. Traces that it has not yet yielded have no span outside w.rest.
 func (w *walk) next(ctx context.Context, spans int) ([]candidate, error) {
-	t, err := w.run(ctx, w.byTrace(from(w.mapping, allOf(during(w.rest), w.only)).pipe("SORT @timestamp %s", w.direction()).pipe("LIMIT %d", spans)))
+	m, err := w.spans(ctx)
+	if err != nil || m.empty() {
+		w.rest = query.Range{}
+		return nil, err
+	}
+	t, err := w.run(ctx, byTrace(m, from(m, allOf(during(w.rest), w.only)).pipe("SORT @timestamp %s", w.direction()).pipe("LIMIT %d", spans)))
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +53,7 @@ func (w *walk) next(ctx context.Context, spans int) ([]candidate, error) {
 	if passed == spans && first == last { // it holds too many to get past that way
 		step = 1
 		crowded := query.Range{From: time.UnixMilli(first), To: time.UnixMilli(first + 1)}
-		build := func() *statement { return w.byTrace(from(w.mapping, allOf(during(crowded), w.only))) }
+		build := func() *statement { return byTrace(m, from(m, allOf(during(crowded), w.only))) }
 		found = nil
 		if err := w.runPaged(ctx, traceIDField, build, func(t *table, row int) { found = append(found, candidateOf(t, row)) }); err != nil {
 			return nil, err
@@ -109,8 +114,8 @@ func (w *walk) direction() string {
 	return "ASC"
 }
 
-func (w *walk) byTrace(s *statement) *statement {
-	return s.pipe("EVAL start = %s, root = CASE(%s IS NULL, start, null)", startMillis, w.mapping.text(parentField)).
+func byTrace(m *mapping, s *statement) *statement {
+	return s.pipe("EVAL start = %s, root = CASE(%s IS NULL, start, null)", startMillis, m.text(parentField)).
 		pipe("STATS spans = COUNT(*), earliest = MIN(start), latest = MAX(start), root = MAX(root) BY trace_id")
 }
 
