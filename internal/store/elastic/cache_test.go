@@ -19,6 +19,7 @@ import (
 	"spangraph/internal/store/elastic"
 	"spangraph/internal/store/storetest/indexer"
 	"spangraph/internal/testenv"
+	"spangraph/internal/trace"
 )
 
 func expectLedger(t *testing.T, reader store.Reader, within query.Range) *store.Tally {
@@ -33,15 +34,53 @@ func expectLedger(t *testing.T, reader store.Reader, within query.Range) *store.
 func TestOnlyIrregularTracesAreLoaded(t *testing.T) {
 	p := newProxy(t, httptest.NewServer)
 	expectLedger(t, open(t, elastic.Config{URL: p.URL, PlainLaneFrom: 1}), hours(0, 96))
-	loaded := 0
-	for _, request := range p.take() {
-		if strings.Contains(string(request.body), "METADATA _ignored") {
-			loaded += len(regexp.MustCompile(`"[0-9a-f]{32}"`).FindAll(request.body, -1))
-		}
-	}
-	if loaded == 0 || loaded > len(messy.ledger)/4 { // about one trace in seven is messy
+	if loaded := loadedWhole(p.take()); loaded == 0 || loaded > len(messy.ledger)/4 { // about one trace in seven is messy
 		t.Errorf("%d of %d traces were loaded", loaded, len(messy.ledger))
 	}
+}
+
+func TestQuestionsAboutTracesLoadOnlyPartsOfThePlainOnes(t *testing.T) {
+	space, p := messySpace(t), newProxy(t, httptest.NewServer)
+	s := open(t, elastic.Config{URL: p.URL, PlainLaneFrom: 1})
+	expectFewWhole := func() {
+		t.Helper()
+		if loaded := loadedWhole(p.take()); loaded == 0 || loaded > len(messy.ledger)/4 {
+			t.Errorf("%d of %d traces were loaded whole", loaded, len(messy.ledger))
+		}
+	}
+
+	want, longest := map[string]int64{}, messy.ledger[0]
+	for _, round := range messy.ledger {
+		for _, call := range round.Calls {
+			want[round.User] += call.Input
+		}
+		if round.Duration > longest.Duration {
+			longest = round
+		}
+	}
+	for _, byUser := range []query.Aggregate{{Subject: query.Traces}, {Subject: query.Spans, Filter: query.Is(query.Kind, trace.KindModel)}} {
+		byUser.Spaces, byUser.Range, byUser.GroupBy.Fields, byUser.Measures.Usage = []string{space}, hours(0, 96), []query.Field{query.User}, true
+		if got, _ := inputByGroup(t, s, byUser); !maps.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", byUser.Subject, got, want)
+		}
+		expectFewWhole()
+	}
+
+	hits, err := s.FindTraces(t.Context(), query.Page{Space: space, Range: hours(0, 96), Order: query.Order{By: query.Duration, Descending: true}, Limit: 1})
+	if err != nil || len(hits) != 1 || hits[0].Item.TraceID != longest.TraceID || hits[0].Item.SpanCount != longest.Spans {
+		t.Errorf("got %+v, %v; want %s with %d spans", hits, err, longest.TraceID, longest.Spans)
+	}
+	expectFewWhole()
+}
+
+// loadedWhole counts the traces of which all rows were asked for.
+func loadedWhole(requests []recorded) (traces int) {
+	for _, request := range requests {
+		if body := string(request.body); strings.Contains(body, "METADATA _ignored") && strings.Contains(body, "`span_id`") {
+			traces += len(regexp.MustCompile(`"[0-9a-f]{32}"`).FindAllString(body, -1))
+		}
+	}
+	return traces
 }
 
 func TestASlidingWindowAndASecondReplicaReuseTheSlices(t *testing.T) {
@@ -70,20 +109,28 @@ func TestALateSpanSpoilsOnlyItsNeighbourhood(t *testing.T) {
 	}
 }
 
-func TestASpanThatArrivesBetweenTheAuditAndTheSumsCountsOnce(t *testing.T) {
-	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
-	index(t, writer, space, call(1, tokens(int64(100))))
-	statements := 0
-	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
-		if r.URL.Path == "/_query" {
-			if statements++; statements == 5 { // the audit has four
-				index(t, writer, space, call(1, tokens(int64(100))))
+func TestASpanThatArrivesAfterTheAuditCountsOnce(t *testing.T) {
+	root, child := call(1, trace.Attributes{}), call(1, tokens(int64(100)))
+	root.Name, root.Attributes, child.SpanID, child.ParentID = "m", nil, "000000000000000c", root.SpanID
+	for subject, field := range map[query.Subject]query.Field{query.Spans: query.Model, query.Traces: query.Name} {
+		space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
+		index(t, writer, space, root, child)
+		statements := 0
+		p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
+			if r.URL.Path == "/_query" {
+				if statements++; statements == 5 { // the audit has four
+					index(t, writer, space, child)
+				}
 			}
+			return false
+		})
+		a := query.Aggregate{
+			Subject: subject, Spaces: []string{space}, Range: hours(0, 24),
+			GroupBy: query.Grouping{Fields: []query.Field{field}}, Measures: query.Measures{Usage: true},
 		}
-		return false
-	})
-	if got, _ := inputByGroup(t, open(t, elastic.Config{URL: p.URL, PlainLaneFrom: 1}), tokensByModel(space, hours(0, 24))); got["m"] != 100 {
-		t.Errorf("got %v, want 100", got)
+		if got, _ := inputByGroup(t, open(t, elastic.Config{URL: p.URL, PlainLaneFrom: 1}), a); got["m"] != 100 || statements < 10 {
+			t.Errorf("%s: got %v after %d statements, want 100 after a second audit", subject, got, statements)
+		}
 	}
 }
 

@@ -175,6 +175,25 @@ func TestCredentials(t *testing.T) {
 			t.Errorf("profiles without the privilege: %v, %v", names, err)
 		}
 	})
+	t.Run("a key without the logs that name a user", func(t *testing.T) {
+		space, run := testenv.Space(t), call(1, tokens(int64(100)))
+		run.Scope.Name = "gcp.vertex.agent"
+		said := trace.Event{Name: "gen_ai.user.message", Time: run.Start, Attributes: trace.Attributes{"user.id": "user-1"}}
+		batch := store.Batch{Space: space, Records: []trace.Record{run}, Logs: []trace.Log{{TraceID: run.TraceID, SpanID: run.SpanID, Event: said}}}
+		if _, err := (indexer.Indexer{URL: root}).Write(t.Context(), []store.Batch{batch}); err != nil {
+			t.Fatal(err)
+		}
+		key := admin(t, "POST", root+"/_security/api_key", fmt.Sprintf(
+			`{"name":"test","role_descriptors":{"one":{"indices":[{"names":["traces-*.otel-%s"],"privileges":["read"]}]}}}`, space))
+		page := query.Page{Space: space, Range: hours(0, 24), Filter: query.Is(query.User, trace.Hash("user-1")), Order: query.Order{By: query.Start}, Limit: 1}
+		if hits, err := open(t, elastic.Config{URL: url, Username: "elastic", Password: password}).FindTraces(t.Context(), page); err != nil || len(hits) != 1 {
+			t.Errorf("with the logs: %v, %v", hits, err)
+		}
+		hits, err := open(t, elastic.Config{URL: url, APIKey: key["encoded"].(string)}).FindTraces(t.Context(), page)
+		if err == nil || fault.Of(err).Code != fault.Unavailable {
+			t.Errorf("without them: %v, %v; want UNAVAILABLE", hits, err)
+		}
+	})
 	t.Run("a password", func(t *testing.T) {
 		s := open(t, elastic.Config{URL: url, Username: "elastic", Password: password})
 		if names, err := s.DisplayNames(t.Context(), ids); err != nil || len(names) != 1 || names[profile] != "Account 17" {

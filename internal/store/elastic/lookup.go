@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/query"
+	"spangraph/internal/store"
 	"spangraph/internal/trace"
 )
 
@@ -15,7 +18,7 @@ import (
 const maxLookups = 500
 
 // variants gives a record for each combination of the fields' values, with the start of the latest
-// span that has it, oldest first. having can narrow them by a condition on the columns.
+// span that has it, newest first. having can narrow them by a condition on the columns.
 func (v *view) variants(ctx context.Context, m *mapping, fields []string, filter object, having func(*statement, []column) string) ([]trace.Record, error) {
 	columns := columnsOf(m, slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return !m.faithful(field) }))
 	if len(columns) == 0 {
@@ -29,7 +32,7 @@ func (v *view) variants(ctx context.Context, m *mapping, fields []string, filter
 	if having != nil {
 		s.pipe("WHERE %s", having(s, columns))
 	}
-	t, err := v.run(ctx, s.pipe("SORT start"))
+	t, err := v.run(ctx, s.pipe("SORT start DESC"))
 	if err != nil {
 		return nil, err
 	} else if t.cut() {
@@ -42,18 +45,23 @@ func (v *view) variants(ctx context.Context, m *mapping, fields []string, filter
 	return records, nil
 }
 
-var userIDFields = fieldsOf(trace.UserIDKeys...)
+const userNameField = attributePrefix + trace.UserNameKey
 
-// usersIn gives the users with these keys as the documents name them, oldest first. A key is a hash,
+var (
+	userIDFields   = fieldsOf(trace.UserIDKeys...)
+	identityFields = append([]string{userNameField}, userIDFields...)
+)
+
+// usersIn gives the users with these keys as the documents name them, newest first. A key is a hash,
 // so Elasticsearch hashes each distinct id to find the one behind it.
-func (v *view) usersIn(ctx context.Context, m *mapping, keys []string) ([]trace.User, error) {
-	named := append(fieldsOf(trace.UserNameKey), userIDFields...)
-	if len(m.mapped(named...)) == 0 {
+func (v *view) usersIn(ctx context.Context, m *mapping, keys []string, within query.Range) ([]trace.User, error) {
+	if len(m.mapped(identityFields...)) == 0 {
 		return nil, nil
 	}
 	var users []trace.User
+	fields, filter := append(fieldsOf(trace.UserHashKey), identityFields...), allOf(during(within), m.holding(identityFields...))
 	for chunk := range slices.Chunk(keys, maxLookups) {
-		records, err := v.variants(ctx, m, append(fieldsOf(trace.UserHashKey), named...), m.holding(named...), func(s *statement, columns []column) string {
+		records, err := v.variants(ctx, m, fields, filter, func(s *statement, columns []column) string {
 			wanted, conditions := s.values(chunk...), []string{"false"}
 			for _, c := range columns {
 				if slices.Contains(userIDFields, c.field) {
@@ -76,61 +84,72 @@ func (v *view) usersIn(ctx context.Context, m *mapping, keys []string) ([]trace.
 	return users, nil
 }
 
-// usersBySignal gives the users that spans name, and those that log records do.
-func (v *view) usersBySignal(ctx context.Context, keys []string) (onSpans, onEvents []trace.User, err error) {
-	spans, err := v.spans(ctx)
-	if err != nil {
+// signal gives the mapping of a space's spans, or of its events.
+type signal func(context.Context) (*mapping, error)
+
+// userIDsIn gives the ids under which a signal names the users with these keys.
+func (v *view) userIDsIn(ctx context.Context, of signal, keys []string) (m *mapping, ids []string, err error) {
+	if m, err = of(ctx); err != nil {
 		return nil, nil, err
 	}
-	if onSpans, err = v.usersIn(ctx, spans, keys); err != nil {
-		return nil, nil, err
+	users, err := v.usersIn(ctx, m, keys, query.AllTime)
+	for _, user := range users {
+		ids = append(ids, user.ID)
 	}
-	events, err := v.events(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	onEvents, err = v.usersIn(ctx, events, keys)
-	return onSpans, onEvents, err
+	return m, ids, err
 }
 
-// Users implements store.Reader.
+// lookBack goes back in time from the newest document that matches, until find has settled every key.
+func (v *view) lookBack(
+	ctx context.Context, m *mapping, clause object, keys []string, settled func(key string) bool, find func(keys []string, within query.Range) error,
+) error {
+	replies, err := v.multiSearch(ctx, nth(streams{names: m.streams}, clause, "DESC", 1))
+	if err != nil {
+		return err
+	}
+	starts := startsOf(replies[0])
+	if len(starts) == 0 {
+		return nil
+	}
+	for within := range store.Backwards(slices.MaxFunc(starts, time.Time.Compare)) {
+		if keys = slices.DeleteFunc(slices.Clone(keys), settled); len(keys) == 0 {
+			break
+		}
+		if err := find(keys, within); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Users implements store.Reader. What spans say goes before what log records do.
 func (s *Store) Users(ctx context.Context, space string, keys []string) (map[string]trace.User, error) {
 	v, err := s.view(space)
 	if err != nil {
 		return nil, err
 	}
-	onSpans, onEvents, err := v.usersBySignal(ctx, keys)
-	if err != nil {
-		return nil, err
-	}
 	users := map[string]trace.User{}
-	for _, newer := range append(onEvents, onSpans...) {
-		user := users[newer.Key]
-		users[newer.Key] = trace.User{Key: newer.Key, ID: cmp.Or(newer.ID, user.ID), Name: cmp.Or(newer.Name, user.Name)}
+	for _, of := range []signal{v.spans, v.events} {
+		m, err := of(ctx)
+		if err != nil {
+			return nil, err
+		} else if len(m.mapped(identityFields...)) == 0 {
+			continue
+		}
+		settled := func(key string) bool { return users[key].ID != "" && (users[key].Name != "" || !m.has(userNameField)) }
+		err = v.lookBack(ctx, m, m.holding(identityFields...), keys, settled, func(keys []string, within query.Range) error {
+			found, err := v.usersIn(ctx, m, keys, within)
+			for _, older := range found {
+				user := users[older.Key]
+				users[older.Key] = trace.User{Key: older.Key, ID: cmp.Or(user.ID, older.ID), Name: cmp.Or(user.Name, older.Name)}
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	return users, nil
-}
-
-func (v *view) userWitness(ctx context.Context, keys []string) (witness, error) {
-	onSpans, onEvents, err := v.usersBySignal(ctx, keys)
-	if err != nil {
-		return witness{}, err
-	}
-	ids := func(users []trace.User) (ids []string) {
-		for _, user := range users {
-			ids = append(ids, user.ID)
-		}
-		return ids
-	}
-	spans, events := v.spanMapping.value, v.eventMapping.value
-	w := witness{rare: true, spans: anyOf(
-		spans.maybeEqual(fieldsOf(trace.UserHashKey), keys), spans.maybeEqual(userIDFields, ids(onSpans)))}
-	if len(onEvents) > 0 {
-		w.events = events.maybeEqual(userIDFields, ids(onEvents))
-	} else if events.empty() { // maybe forbidden, which loading these traces will tell
-		w.spans = anyOf(w.spans, prefix(scopeField, trace.UserInEventsScope), spans.holding(fieldsOf(trace.UserInEventsKeys...)...))
-	}
-	return w, nil
 }
 
 // Agents implements store.Reader. It looks only for keys that are ids, since any other key is the name.
@@ -147,17 +166,20 @@ func (s *Store) Agents(ctx context.Context, space string, keys []string) (map[st
 	if !m.has(id) {
 		return agents, nil
 	}
-	fields := append([]string{id, operationField, labelField}, fieldsOf(trace.AgentNameKeys...)...)
+	fields, settled := append([]string{operationField, labelField}, agentKeyFields...), func(key string) bool { return agents[key].Key != "" }
 	for chunk := range slices.Chunk(keys, maxLookups) {
-		records, err := v.variants(ctx, m, fields, m.maybeEqual([]string{id}, chunk), nil)
+		err := v.lookBack(ctx, m, m.maybeEqual([]string{id}, chunk), chunk, settled, func(keys []string, within query.Range) error {
+			records, err := v.variants(ctx, m, fields, allOf(during(within), m.maybeEqual([]string{id}, keys)), nil)
+			for i := range records {
+				span := s.config.Rules.Resolve(space, records[i:i+1], nil).Root
+				if key := span.Agent.Key; (span.Kind == trace.KindAgent || span.Kind == trace.KindRound) && slices.Contains(keys, key) && !settled(key) {
+					agents[key] = span.Agent
+				}
+			}
+			return err
+		})
 		if err != nil {
 			return nil, err
-		}
-		for i := range records {
-			span := s.config.Rules.Resolve(space, records[i:i+1], nil).Root
-			if (span.Kind == trace.KindAgent || span.Kind == trace.KindRound) && slices.Contains(chunk, span.Agent.Key) {
-				agents[span.Agent.Key] = span.Agent
-			}
 		}
 	}
 	return agents, nil

@@ -3,6 +3,7 @@ package elastic
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"spangraph/internal/trace"
 )
@@ -85,4 +86,18 @@ func groupsOf(replies []searchReply) map[string]int {
 		}
 	}
 	return groups
+}
+
+// nth finds, in each stream, the n-th document that matches in order of start.
+func nth(in streams, clause object, direction string, n int) search {
+	return search{in, object{"query": clause, "sort": byStart(direction), "from": n - 1, "size": 1, "_source": false, "track_total_hits": false}}
+}
+
+func startsOf(replies []searchReply) (starts []time.Time) {
+	for _, reply := range replies {
+		for _, h := range reply.Hits.Hits {
+			starts = append(starts, h.time())
+		}
+	}
+	return starts
 }

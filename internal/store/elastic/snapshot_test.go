@@ -1,6 +1,7 @@
 package elastic_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -49,7 +50,7 @@ func TestStatementsOfTypicalSelections(t *testing.T) {
 	space, p := messySpace(t), newProxy(t, httptest.NewServer)
 	s := open(t, elastic.Config{URL: p.URL, PlainLaneFrom: 1})
 	aggregate := func(a query.Aggregate) func() error {
-		a.Subject, a.Spaces, a.Range = query.Spans, []string{space}, hours(24, 48)
+		a.Subject, a.Spaces, a.Range = cmp.Or(a.Subject, query.Spans), []string{space}, hours(24, 48)
 		return func() error {
 			_, err := s.Aggregate(t.Context(), []query.Aggregate{a})
 			return err
@@ -62,6 +63,9 @@ func TestStatementsOfTypicalSelections(t *testing.T) {
 		}),
 		"round-percentiles": aggregate(query.Aggregate{
 			Filter: query.Is(query.Kind, trace.KindRound), Measures: query.Measures{Series: []query.Series{{Number: query.Duration, Percentiles: true}}},
+		}),
+		"cost-by-user": aggregate(query.Aggregate{
+			Subject: query.Traces, GroupBy: query.Grouping{Fields: []query.Field{query.User}}, Measures: query.Measures{Cost: true},
 		}),
 		"page-of-traces": func() error {
 			_, err := s.FindTraces(t.Context(), query.Page{Space: space, Range: hours(0, 72), Order: query.Order{By: query.Start, Descending: true}, Limit: 50})

@@ -3,6 +3,7 @@ package elastic
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"spangraph/internal/query"
@@ -78,22 +79,17 @@ const tracesPerRoot = 4
 // pastRoots passes about this many roots, which is far cheaper than sorting their spans. It gives no
 // times, and stays where it is if too many other traces run beside them.
 func (w *walk) pastRoots(ctx context.Context, roots int) ([]candidate, error) {
-	replies, err := w.multiSearch(ctx, search{w.traces, object{
-		"query": allOf(during(w.rest), w.only, isRoot()), "sort": byStart(w.direction()), "from": min(roots, maxRows) - 1, "size": 1,
-		"_source": false, "track_total_hits": false,
-	}})
+	replies, err := w.multiSearch(ctx, nth(w.traces, allOf(during(w.rest), w.only, isRoot()), w.direction(), min(roots, maxRows)))
 	if err != nil {
 		return nil, err
 	}
 	passed, rest := w.rest, query.Range{}
-	for _, reply := range replies[0] {
-		for _, last := range reply.Hits.Hits {
-			if start := last.time(); w.descending && passed.Contains(start) {
-				passed.From, rest = start, query.Range{From: w.rest.From, To: start}
-			} else if end := start.Add(time.Millisecond); passed.Contains(start) {
-				passed.To, rest = end, query.Range{From: end, To: w.rest.To}
-			}
-		}
+	if starts := startsOf(replies[0]); len(starts) > 0 && w.descending {
+		passed.From = slices.MaxFunc(starts, time.Time.Compare)
+		rest = query.Range{From: w.rest.From, To: passed.From}
+	} else if len(starts) > 0 {
+		passed.To = slices.MinFunc(starts, time.Time.Compare).Add(time.Millisecond)
+		rest = query.Range{From: passed.To, To: w.rest.To}
 	}
 	spans, complete, err := w.witnessed(ctx, witness{spans: allOf(during(passed), w.only)}, nil, min(tracesPerRoot*roots, maxIDs))
 	if err != nil || !complete {

@@ -193,3 +193,22 @@ func (v *view) witnessed(ctx context.Context, w witness, ids []string, most int)
 	cut := slices.ContainsFunc(all, func(reply searchReply) bool { return reply.TerminatedEarly || reply.Aggregations.Groups.Others > 0 })
 	return found, !cut && len(found) <= most, err
 }
+
+func (v *view) userWitness(ctx context.Context, keys []string) (witness, error) {
+	spans, onSpans, err := v.userIDsIn(ctx, v.spans, keys)
+	if err != nil {
+		return witness{}, err
+	}
+	events, onEvents, err := v.userIDsIn(ctx, v.events, keys)
+	if err != nil {
+		return witness{}, err
+	}
+	w := witness{rare: true, spans: anyOf(
+		spans.maybeEqual(fieldsOf(trace.UserHashKey), keys), spans.maybeEqual(userIDFields, onSpans))}
+	if len(onEvents) > 0 {
+		w.events = events.maybeEqual(userIDFields, onEvents)
+	} else if events.empty() { // maybe forbidden, which loading these traces will tell
+		w.spans = anyOf(w.spans, prefix(scopeField, trace.UserInEventsScope), spans.holding(fieldsOf(trace.UserInEventsKeys...)...))
+	}
+	return w, nil
+}

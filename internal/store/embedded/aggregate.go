@@ -48,7 +48,7 @@ func (s *Store) aggregate(tx *transaction, a *query.Aggregate) (query.Cells, err
 	}
 
 	cells := query.Cells{}
-	rows := newScope(of)
+	rows := tx.newScope(of)
 	switch {
 	case len(inGo) == 0:
 		err = readCells(tx, rows, a, "true", cells)

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"math"
 	"reflect"
 	"slices"
@@ -147,6 +148,9 @@ func packChunk(records, logs [][]byte) []byte {
 func unpackChunk(packed []byte) (chunk storedChunk, err error) {
 	data, err := decompressor.DecodeAll(packed, nil)
 	count, width := binary.Uvarint(data)
+	if err == nil && width == 0 {
+		err = io.ErrUnexpectedEOF
+	}
 	chunk.Records, data = make([]storedRecord, count), data[width:]
 	for i := 0; err == nil && i < len(chunk.Records); i++ {
 		data, err = decoder.UnmarshalFirst(data, &chunk.Records[i])

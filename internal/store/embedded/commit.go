@@ -42,6 +42,7 @@ func (s *Store) commit(group []*write) error {
 	if err != nil {
 		return err
 	}
+	s.noteNewChunks()
 	changed := map[string][]string{}
 	for _, g := range gains {
 		if ref := g.before.ref; g.before.spans+g.newSpans > 0 {
@@ -68,6 +69,16 @@ func (s *Store) keep(tx *transaction, group []*write, gains []*gain) error {
 	if err != nil {
 		return err
 	}
+	err = keepPieces(tx, func(yield func(int64, []byte) bool) {
+		for _, g := range gains {
+			if !yield(g.chunk, g.pack()) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
 	origins := map[int64]*origin{}
 	for _, w := range group {
 		for _, o := range w.origins {
@@ -80,26 +91,33 @@ func (s *Store) keep(tx *transaction, group []*write, gains []*gain) error {
 }
 
 func (g *gain) row(usedOrigins map[int64]struct{}) []driver.Value {
-	var records, logs [][]byte
 	var latest int64
 	marks := make([]byte, 0, len(g.items)*len(mark{}))
 	origins := map[int64]struct{}{}
 	for _, i := range g.items {
-		marks = append(marks, i.mark[:]...)
-		if i.record == nil {
-			logs = append(logs, i.data)
-			continue
+		if marks = append(marks, i.mark[:]...); i.record != nil {
+			origins[i.origins[0]], origins[i.origins[1]] = struct{}{}, struct{}{}
+			latest = max(latest, i.record.Start.UnixMilli(), i.record.End.UnixMilli())
 		}
-		records = append(records, i.data)
-		origins[i.origins[0]], origins[i.origins[1]] = struct{}{}, struct{}{}
-		latest = max(latest, i.record.Start.UnixMilli(), i.record.End.UnixMilli())
 	}
 	maps.Copy(usedOrigins, origins)
-	ref := g.before.ref
+	ref, hasSpans := g.before.ref, len(origins) > 0
 	return []driver.Value{
-		g.chunk, hashOf(ref), ref.Space, ref.TraceID, int64(g.newSpans), g.size, orNull(latest, len(records) > 0),
-		time.Now().UnixMilli(), slices.AppendSeq([]int64{}, maps.Keys(origins)), marks, packChunk(records, logs),
+		g.chunk, hashOf(ref), ref.Space, ref.TraceID, int64(g.newSpans), g.size, orNull(latest, hasSpans),
+		time.Now().UnixMilli(), slices.AppendSeq([]int64{}, maps.Keys(origins)), marks,
 	}
+}
+
+func (g *gain) pack() []byte {
+	var records, logs [][]byte
+	for _, i := range g.items {
+		if i.record != nil {
+			records = append(records, i.data)
+		} else {
+			logs = append(logs, i.data)
+		}
+	}
+	return packChunk(records, logs)
 }
 
 // deriveGains resolves the traces for which that costs little more than the write did, and marks the others stale.

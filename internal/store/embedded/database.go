@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/duckdb/duckdb-go/v2"
 
@@ -43,11 +44,16 @@ type database struct {
 	mutex  sync.RWMutex // held for writing only to replace pool
 	pool   *sql.DB      // nil while the file cannot be opened
 	closed bool
+
+	// A transaction takes it before its snapshot, so that it lists every old row that the transaction can see.
+	directory atomic.Pointer[directory]
 }
 
 func openDatabase(path string, logger *slog.Logger) (*database, error) {
 	pool, err := attach(path)
-	return &database{path: path, logger: logger, pool: pool}, err
+	d := &database{path: path, logger: logger, pool: pool}
+	d.directory.Store(&directory{})
+	return d, err
 }
 
 // attach opens the file from an in-memory database, since only ATTACH takes the row group size.
@@ -97,7 +103,7 @@ func (d *database) transact(ctx context.Context, work func(*transaction) error) 
 	pool := d.pool
 	var err error
 	if pool != nil {
-		err = inTransaction(ctx, pool, work)
+		err = inTransaction(ctx, pool, d.directory.Load(), work)
 	}
 	d.mutex.RUnlock()
 

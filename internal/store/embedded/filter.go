@@ -24,8 +24,9 @@ type selection struct {
 // statement gathers the parameters of one SQL statement. No text of a caller's gets into it any other way.
 type statement struct {
 	selection
-	args    []any
-	aliases int
+	directory *directory
+	args      []any
+	aliases   int
 }
 
 func (s *statement) bind(value any, sqlType string) string {
@@ -76,8 +77,8 @@ type scope struct {
 	timed string
 }
 
-func newScope(of selection) *scope {
-	return (&statement{selection: of}).scope(of.subject, "start")
+func (tx *transaction) newScope(of selection) *scope {
+	return (&statement{selection: of, directory: tx.directory}).scope(of.subject, "start")
 }
 
 func (s *statement) scope(subject query.Subject, timed string) *scope {
@@ -172,17 +173,30 @@ func combine(filters []query.Filter, compile func(query.Filter) string, operator
 
 func orFalse(condition string) string { return "coalesce(" + condition + ", false)" }
 
+// in also names the chunks that can match, where it can. Their ids tell DuckDB which row groups to read, as
+// random trace and conversation ids cannot.
 func (s *scope) in(filter query.In) string {
-	condition := s.oneOf(s.field(filter.Field), columnTexts(filter.Values))
-	if filter.Field != query.TraceID || len(s.spaces) != 1 || len(filter.Values) == 0 {
+	texts := columnTexts(filter.Values)
+	condition := s.oneOf(s.field(filter.Field), texts)
+	var keys []int64
+	var newer string
+	switch {
+	case condition == "false":
+		return condition
+	case filter.Field == query.TraceID && len(s.spaces) == 1:
+		for _, id := range filter.Values {
+			keys = append(keys, hashOf(trace.Ref{Space: s.spaces[0], TraceID: id}))
+		}
+		newer = s.directory.newChunks(keys)
+	case filter.Field == query.Conversation && s.directory.upTo > 0:
+		for _, text := range texts {
+			keys = append(keys, conversationKey(text))
+		}
+		newer = fmt.Sprintf("SELECT trace FROM traces WHERE trace >= %d AND %s", s.directory.upTo, s.oneOf("conversation", texts))
+	default:
 		return condition
 	}
-	// The chunks' ids tell DuckDB which row groups to read, as random trace ids cannot.
-	hashes := make([]int64, len(filter.Values))
-	for i, id := range filter.Values {
-		hashes[i] = hashOf(trace.Ref{Space: s.spaces[0], TraceID: id})
-	}
-	return fmt.Sprintf("(%s AND %s IN (SELECT id FROM chunks WHERE %s))", condition, s.column("trace"), among("hash", hashes))
+	return fmt.Sprintf("(%s AND %s IN (SELECT unnest(%s) UNION ALL %s))", condition, s.column("trace"), listLiteral(s.directory.find(keys)), newer)
 }
 
 // columnTexts leaves out the empty text, which matches nothing.

@@ -16,7 +16,7 @@ import (
 )
 
 // formatVersion goes up when the chunks or origins change in a way that older programs cannot read.
-const formatVersion = 1
+const formatVersion = 2
 
 // The names in a data folder.
 const (
@@ -78,7 +78,7 @@ func (f *folder) checkFormat() (bool, error) {
 	}
 	if version != formatVersion {
 		return false, fault.New(fault.BadUserInput,
-			"the data folder %s has format %d, and this spangraph reads format %d; use a newer spangraph or another folder", f.dir, version, formatVersion)
+			"the data folder %s has format %d, and this spangraph reads format %d; use the spangraph that wrote it, or another folder", f.dir, version, formatVersion)
 	}
 	return true, nil
 }

@@ -16,8 +16,12 @@ const (
 )
 
 func needsStandIn(text string) bool {
-	return len(text) > maxLabelBytes || strings.HasPrefix(text, labelMark)
+	return len(text) > maxLabelBytes || text != "" && text[:1] <= labelMark
 }
+
+// hasText is true unless a label's column is empty. No other text in it sorts before the mark, and in
+// this form DuckDB skips the row groups that have none.
+func hasText(column string) string { return column + " >= '" + labelMark + "'" }
 
 // labelID is the same in every space, so that a label groups and counts as one across them.
 func labelID(text string) int64 { return idOf("", []byte(text)) }

@@ -34,9 +34,8 @@ func locate(tx *transaction, refs []trace.Ref, visit func(ref trace.Ref, marks [
 	for i, ref := range refs {
 		hashes[i] = hashOf(ref)
 	}
-	// Trace ids are random, so this reads every chunk. It therefore reads two numbers and nothing else.
-	ids, err := column[int64](tx, "SELECT id FROM chunks WHERE "+among("hash", hashes))
-	if len(ids) == 0 || err != nil {
+	ids, err := column[int64](tx, tx.directory.newChunks(hashes))
+	if ids = append(ids, tx.directory.find(hashes)...); len(ids) == 0 || err != nil {
 		return nil, err
 	}
 
@@ -52,7 +51,7 @@ func locate(tx *transaction, refs []trace.Ref, visit func(ref trace.Ref, marks [
 	if visit != nil {
 		columns, targets = columns+", marks", append(targets, &marks)
 	}
-	err = tx.each("SELECT "+columns+" FROM chunks WHERE "+among("id", ids), nil, targets, func() error {
+	err = tx.each("SELECT "+columns+" FROM chunks WHERE "+exactly("id", ids), nil, targets, func() error {
 		h, isWanted := wanted[chunk.ref]
 		if !isWanted { // another trace with the same hash
 			return nil
@@ -89,20 +88,21 @@ func loadHistories(tx *transaction, histories []*history) error {
 	if len(ids) == 0 {
 		return nil
 	}
+	packed, err := loadPieces(tx, ids)
+	if err != nil {
+		return err
+	}
 	chunks := make(map[int64]storedChunk, len(ids))
 	used := map[int64]struct{}{}
-	var id int64
-	var data []byte
-	err := tx.each("SELECT id, data FROM chunks WHERE "+among("id", ids), nil, []any{&id, &data}, func() (err error) {
-		chunks[id], err = unpackChunk(data)
+	for _, id := range ids {
+		if chunks[id], err = unpackChunk(packed[id]); err != nil {
+			return err
+		}
+		delete(packed, id)
 		for i := range chunks[id].Records {
 			record := &chunks[id].Records[i]
 			used[record.Resource], used[record.Scope] = struct{}{}, struct{}{}
 		}
-		return err
-	})
-	if err != nil {
-		return err
 	}
 	origins, err := loadOrigins(tx, slices.Collect(maps.Keys(used)))
 	for _, h := range histories {

@@ -2,7 +2,6 @@ package embedded
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -46,48 +45,13 @@ func (s *Store) Traces(ctx context.Context, refs []trace.Ref, _ store.Detail) (m
 	return traces, nil
 }
 
-// Users implements store.Reader.
-func (s *Store) Users(ctx context.Context, space string, keys []string) (map[string]trace.User, error) {
-	users := map[string]trace.User{}
-	spans := newScope(selection{query.Spans, []string{space}, query.AllTime, query.In{Field: query.User, Values: keys}})
-	statement := fmt.Sprintf(`SELECT "user", %s, %s %s GROUP BY 1`, latest("nullif(user_id, '')"), latest("nullif(user_name, '')"),
-		spans.from(spans.condition(spans.filter), "(user_id <> '' OR user_name <> '')"))
-	var user trace.User
-	return users, s.query(ctx, spans.spaces, func(tx *transaction) error {
-		return tx.each(statement, spans.args, []any{&user.Key, &user.ID, &user.Name}, func() error {
-			err := tx.expand(&user.Key, &user.ID, &user.Name)
-			users[user.Key] = user
-			return err
-		})
-	})
-}
-
-// Agents implements store.Reader.
-func (s *Store) Agents(ctx context.Context, space string, keys []string) (map[string]trace.Agent, error) {
-	agents := map[string]trace.Agent{}
-	filter := query.All{query.In{Field: query.Agent, Values: keys}, query.Is(query.Kind, trace.KindRound, trace.KindAgent)}
-	spans := newScope(selection{query.Spans, []string{space}, query.AllTime, filter})
-	statement := "SELECT agent, " + latest("agent_name") + " " + spans.from(spans.condition(filter)) + " GROUP BY 1"
-	var agent trace.Agent
-	return agents, s.query(ctx, spans.spaces, func(tx *transaction) error {
-		return tx.each(statement, spans.args, []any{&agent.Key, &agent.Name}, func() error {
-			err := tx.expand(&agent.Key, &agent.Name)
-			agents[agent.Key] = agent
-			return err
-		})
-	})
-}
-
-// latest gives the text of the last span to start that has one.
-func latest(text string) string { return "coalesce(arg_max(" + text + ", start), '')" }
-
 // AttributeKeys implements store.Reader. Spans have few distinct sets of keys, so it reads those.
 func (s *Store) AttributeKeys(ctx context.Context, space string) ([]string, error) {
-	spans := newScope(selection{subject: query.Spans, spaces: []string{space}, period: query.AllTime})
-	statement := "SELECT DISTINCT keys " + spans.from()
 	keys := map[string]struct{}{}
 	var set string
-	err := s.query(ctx, spans.spaces, func(tx *transaction) error {
+	err := s.query(ctx, []string{space}, func(tx *transaction) error {
+		spans := tx.newScope(selection{subject: query.Spans, spaces: []string{space}, period: query.AllTime})
+		statement := "SELECT DISTINCT keys " + spans.from()
 		return tx.each(statement, spans.args, []any{&set}, func() error {
 			for _, key := range query.Group(set).Values() {
 				keys[key] = struct{}{}

@@ -76,7 +76,7 @@ func find[T any](ctx context.Context, s *Store, page query.Page, items projectio
 
 		var value sql.NullFloat64
 		var traceID, spanID string
-		statement, args := pageSQL(of, page, items.columns, len(undecided) > 0)
+		statement, args := pageSQL(tx.newScope(of), page, items.columns, len(undecided) > 0)
 		return tx.each(statement, args, append([]any{&value, &traceID, &spanID}, items.targets...), func() error {
 			item, err := items.scanned(tx)
 			position := query.Position{Value: value.Float64, Null: !value.Valid, TraceID: traceID, SpanID: spanID}
@@ -95,8 +95,7 @@ func find[T any](ctx context.Context, s *Store, page query.Page, items projectio
 }
 
 // pageSQL selects each row's position and then the columns.
-func pageSQL(of selection, page query.Page, columns []string, someUndecided bool) (string, []any) {
-	rows := newScope(of)
+func pageSQL(rows *scope, page query.Page, columns []string, someUndecided bool) (string, []any) {
 	value := rows.numberOf(page.Order.By)
 	selected := []string{value, rows.field(query.TraceID), rows.spanID()}
 	for _, name := range columns {

@@ -57,7 +57,8 @@ func TestKillLosesNoAcknowledgedSpan(t *testing.T) {
 			if writes != 0 {
 				continue
 			}
-			told := fmt.Sprint(errorOf(Open(Config{Dir: dir})))
+			_, refusal := Open(Config{Dir: dir})
+			told := fmt.Sprint(refusal)
 			if !strings.Contains(told, fmt.Sprint("process ", writer.Process.Pid)) || !strings.Contains(told, "import --to") {
 				t.Errorf("a second process was told: %s", told)
 			}

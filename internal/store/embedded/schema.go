@@ -8,9 +8,9 @@ import (
 )
 
 // derivedVersion goes up when the derived tables, or what package query gives for them, change.
-const derivedVersion = 2
+const derivedVersion = 3
 
-// keptSchema holds what was received, which is all that the format version covers.
+// keptSchema and piecesSchema hold what was received, which is all that the format version covers.
 //
 // A chunk is what one trace gained in one commit. Ids ascend, so a lookup by id reads one row group.
 // An origin is a resource or a scope, which many chunks share.
@@ -27,8 +27,7 @@ CREATE TABLE IF NOT EXISTS chunks (
 	latest BIGINT,             -- the last time of its spans, in milliseconds
 	received BIGINT NOT NULL,
 	origins BIGINT[] NOT NULL,
-	marks BLOB NOT NULL USING COMPRESSION uncompressed,
-	data BLOB NOT NULL USING COMPRESSION uncompressed
+	marks BLOB NOT NULL USING COMPRESSION uncompressed
 )`
 
 // traceTables are the derived tables whose column "trace" is the id of one of the trace's chunks.

@@ -30,6 +30,8 @@ type Config struct {
 	Retention    time.Duration // 0 keeps everything
 	MinFreeBytes int64         // below this much free disk, writes are refused; 0 is DefaultMinFreeBytes
 	Logger       *slog.Logger
+
+	directoryStep int64 // tests have few chunks
 }
 
 // Store is a store.Store, store.Writer and store.Clearer.
@@ -45,6 +47,8 @@ type Store struct {
 	jobs      chan func()
 	nextChunk int64
 	hasStale  atomic.Bool
+
+	directoryDue chan struct{}
 
 	life    context.Context
 	end     context.CancelFunc
@@ -70,7 +74,7 @@ func Open(config Config) (*Store, error) {
 	}
 	s := &Store{
 		config: config, folder: held, db: db, reads: semaphore.NewWeighted(int64(maxReads)),
-		writes: make(chan *write), jobs: make(chan func()),
+		writes: make(chan *write), jobs: make(chan func()), directoryDue: make(chan struct{}, 1),
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(func() error {
@@ -82,6 +86,7 @@ func Open(config Config) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", config.Dir, err), s.Close())
 	}
 	s.running.Go(s.serve)
+	s.running.Go(s.keepDirectory)
 	return s, nil
 }
 

@@ -75,7 +75,7 @@ func rowCounts(t *testing.T, s *Store) map[string]int64 {
 	t.Helper()
 	counts := map[string]int64{}
 	err := s.read(t.Context(), func(tx *transaction) (err error) {
-		for _, table := range append([]string{"chunks", "origins", "resources", "labels"}, traceTables...) {
+		for _, table := range append([]string{"chunks", "pieces", "origins", "resources", "labels"}, traceTables...) {
 			if counts[table], err = single[int64](tx, "SELECT count(*) FROM "+table); err != nil {
 				return err
 			}
@@ -208,10 +208,10 @@ func TestNewRulesRebuildTheFigures(t *testing.T) {
 
 func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, formatFile), []byte("2\n"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, formatFile), []byte("3\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Open(Config{Dir: dir}); err == nil || !strings.Contains(err.Error(), "has format 2") {
+	if _, err := Open(Config{Dir: dir}); err == nil || !strings.Contains(err.Error(), "has format 3") {
 		t.Errorf("Open: %v", err)
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 {

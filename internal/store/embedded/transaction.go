@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"fmt"
-	"strconv"
 
 	"github.com/duckdb/duckdb-go/v2"
 
@@ -16,12 +14,13 @@ import (
 
 // transaction is a connection with a transaction open. Unlike sql.Tx, it can reach DuckDB's appender.
 type transaction struct {
-	ctx    context.Context
-	conn   *sql.Conn
-	labels map[string]string // those that were looked up, by stand-in
+	ctx       context.Context
+	conn      *sql.Conn
+	directory *directory
+	labels    map[string]string // those that were looked up, by stand-in
 }
 
-func inTransaction(ctx context.Context, pool *sql.DB, work func(*transaction) error) error {
+func inTransaction(ctx context.Context, pool *sql.DB, known *directory, work func(*transaction) error) error {
 	conn, err := pool.Conn(ctx)
 	if err != nil {
 		return err
@@ -31,7 +30,7 @@ func inTransaction(ctx context.Context, pool *sql.DB, work func(*transaction) er
 	if _, err := conn.ExecContext(lasting, "BEGIN"); err != nil {
 		return err
 	}
-	tx := &transaction{ctx: ctx, conn: conn, labels: map[string]string{}}
+	tx := &transaction{ctx: ctx, conn: conn, directory: known, labels: map[string]string{}}
 	if err := fault.Contained(func() error { return work(tx) })(); err != nil {
 		_, undoErr := conn.ExecContext(lasting, "ROLLBACK")
 		return errors.Join(err, undoErr)
@@ -101,20 +100,4 @@ func (tx *transaction) insert(table string, rows func(yield func([]driver.Value)
 		}
 		return errors.Join(err, appender.Close())
 	})
-}
-
-// among is the condition that a column holds one of at least one of our own numbers. The bounds let
-// DuckDB skip the row groups around them.
-func among(column string, numbers []int64) string {
-	list := make([]byte, 0, 8*len(numbers))
-	least, greatest := numbers[0], numbers[0]
-	for _, number := range numbers {
-		list = append(strconv.AppendInt(list, number, 10), ',')
-		least, greatest = min(least, number), max(greatest, number)
-	}
-	set := string(list[:len(list)-1])
-	if len(numbers) > 16 { // one literal is parsed much faster than many
-		set = "SELECT unnest('[" + set + "]'::BIGINT[])"
-	}
-	return fmt.Sprintf("%s BETWEEN %d AND %d AND %[1]s IN (%[4]s)", column, least, greatest, set)
 }

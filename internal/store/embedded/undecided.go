@@ -53,7 +53,7 @@ func decidable(filter query.Filter) query.Filter {
 	case query.HasSpan:
 		return query.HasSpan{Filter: decidable(f.Filter)}
 	}
-	if newScope(selection{subject: query.Spans}).lacks(filter) != "false" {
+	if new(statement).scope(query.Spans, "").lacks(filter) != "false" {
 		return nil
 	}
 	return filter
@@ -64,7 +64,7 @@ type candidates map[trace.Ref][]string
 
 // findCandidates lists the rows that may match and for which the condition holds.
 func findCandidates(tx *transaction, of selection, condition func(*scope) string) (candidates, error) {
-	rows := newScope(of)
+	rows := tx.newScope(of)
 	chosen := condition(rows)
 	if chosen == "false" {
 		return nil, nil

@@ -21,7 +21,7 @@ func (s *Store) prepare() error {
 	version := fmt.Sprint(derivedVersion, " ", s.config.Rules.Version())
 	var outdated bool
 	err := s.db.transact(s.life, func(tx *transaction) (err error) {
-		if err := tx.exec(keptSchema); err != nil {
+		if err := tx.exec(keptSchema + "; " + piecesSchema()); err != nil {
 			return err
 		}
 		if s.nextChunk, err = single[int64](tx, "SELECT coalesce(max(id), 0) + 1 FROM chunks"); err != nil {
@@ -136,6 +136,9 @@ func remove(tx *transaction, condition string, arg any) (int64, error) {
 		if err := tx.exec("DELETE FROM "+table+" WHERE trace IN (SELECT id "+chosen+")", arg); err != nil {
 			return 0, err
 		}
+	}
+	if err := tx.exec("DELETE FROM pieces WHERE chunk IN (SELECT id "+chosen+")", arg); err != nil {
+		return 0, err
 	}
 	if err := tx.exec("DELETE "+chosen, arg); err != nil {
 		return 0, err

@@ -146,6 +146,14 @@ func (s *suite) testLate(t *testing.T) {
 		}
 	})
 
+	t.Run("a tool's own tokens, from a clock that is hours behind", func(t *testing.T) {
+		before, after := s.dayPair()
+		root := round("a", chat(100, 10), tool("t").tokens(7, 1).during(-5*time.Hour, time.Second)).during(0, time.Minute)
+		s.write(t, s.space, s.build(after.at(time.Hour), root))
+		s.expectShares(t, before, query.Traces, query.Service, shares{})
+		s.expectShares(t, after, query.Traces, query.Service, shares{"kibana": usage(107, 11)})
+	})
+
 	t.Run("twins hours apart", func(t *testing.T) {
 		before, after := s.dayPair()
 		first, second := chat(100, 10).during(time.Minute, time.Second), chat(100, 10).during(9*time.Hour, time.Second)

@@ -133,6 +133,26 @@ func (s *suite) testNames(t *testing.T) {
 	if want := (trace.Agent{Key: "renamed", Name: "Latest"}); len(agents) != 1 || agents["renamed"] != want {
 		t.Errorf("got agents %+v, want only %+v", agents, want)
 	}
+
+	t.Run("names of long ago", func(t *testing.T) {
+		space := s.space + "_names"
+		ages := map[string]time.Duration{"now": 0, "today": 5 * time.Hour, "this-month": 9 * day, "\x00last-year": 400 * day}
+		var batches []store.Batch
+		var agentKeys, userKeys []string
+		for id, age := range ages {
+			named := func(name string) *node { return round(id).with(keyAgentName, name, keyUserID, id, "user.name", name) }
+			batches = append(batches, s.build(in.at(-age), named("new "+id)), s.build(in.at(-age-2*day), named("old "+id)),
+				s.build(in.at(0), step("request").with(keyUserID, id)))
+			agentKeys, userKeys = append(agentKeys, id), append(userKeys, userKey(id))
+		}
+		s.write(t, space, batches...)
+		users, agents := must(s.reader.Users(t.Context(), space, userKeys))(t), must(s.reader.Agents(t.Context(), space, agentKeys))(t)
+		for id := range ages {
+			if user := users[userKey(id)]; user.ID != id || user.Name != "new "+id || agents[id].Name != "new "+id {
+				t.Errorf("%q: got %+v and %+v", id, user, agents[id])
+			}
+		}
+	})
 }
 
 // testSpaces uses names that a wildcard for one would also match.

@@ -94,6 +94,25 @@ func (s *suite) testPages(t *testing.T) {
 		expect(t, query.Traces, in.between(150*time.Minute, day), newest, 1, "last")
 	})
 
+	t.Run("many traces that began earlier run beside the page", func(t *testing.T) {
+		in := s.freshDay()
+		batches := []store.Batch{
+			s.build(in.at(2*time.Hour), round("a").as("newest")),
+			s.build(in.at(110*time.Minute), round("a", chat(1, 1)).as("running").lost()),
+			s.build(in.at(100*time.Minute), round("a").as("older")),
+			s.build(in.at(99*time.Minute), round("a").as("oldest")),
+		}
+		for range 40 {
+			batches = append(batches, s.build(in.at(90*time.Minute), round("a", chat(1, 1).during(40*time.Minute, time.Second))))
+		}
+		s.write(t, s.space, batches...)
+		page := in.page()
+		page.Order, page.Limit = newest, 2
+		if got := strings.Join(s.walk(t, query.Traces, page, 2), " "); got != "newest running older oldest" {
+			t.Errorf("got %s", got)
+		}
+	})
+
 	t.Run("the newest 20 of 100, twice", func(t *testing.T) {
 		in := s.freshDay()
 		var batches []store.Batch
