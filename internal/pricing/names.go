@@ -4,13 +4,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"spangraph/internal/trace"
 )
 
-// providerAliases maps OpenTelemetry's provider names, and the prefixes that gateways put before a
+// providerAliases maps OpenTelemetry's provider names, and further prefixes that gateways put before a
 // model, to the names in the built-in table.
 var providerAliases = map[string]string{
 	"aws.bedrock":        "aws",
-	"bedrock":            "aws",
 	"azure.ai.inference": "azure",
 	"azure.ai.openai":    "azure",
 	"azure_ai":           "azure",
@@ -18,16 +19,11 @@ var providerAliases = map[string]string{
 	"gcp.gemini":         "google",
 	"gcp.gen_ai":         "google",
 	"gcp.vertex_ai":      "google",
-	"gemini":             "google",
-	"vertex_ai":          "google",
 	"mistral_ai":         "mistral",
-	"mistralai":          "mistral",
-	"moonshot":           "moonshotai",
 	"moonshot_ai":        "moonshotai",
 	"together_ai":        "together",
 	"voyage":             "voyageai",
 	"x_ai":               "x-ai",
-	"xai":                "x-ai",
 }
 
 // makers price a model that its provider does not list. Those who only host open models are left out,
@@ -55,7 +51,7 @@ var releaseSuffixes = []*regexp.Regexp{
 func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
 func providerName(name string) string {
-	name = fold(name)
+	name = trace.ProviderName(fold(name))
 	if alias, ok := providerAliases[name]; ok {
 		return alias
 	}

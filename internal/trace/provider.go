@@ -58,13 +58,14 @@ func providerOf(attributes lookup) string {
 	}
 	for _, key := range ProviderKeys {
 		if written := attributes.text(key); written != "" && !slices.Contains(frameworks, strings.ToLower(written)) {
-			return providerName(written)
+			return ProviderName(written)
 		}
 	}
 	return ""
 }
 
-func providerName(written string) string {
+// ProviderName gives OpenTelemetry's name for a provider, or else the name as it was written.
+func ProviderName(written string) string {
 	// Vercel adds the API's name, as in "anthropic.messages".
 	for spelling := strings.ToLower(written); spelling != ""; spelling = spelling[:max(strings.LastIndexByte(spelling, '.'), 0)] {
 		if name := providerBySpelling[spelling]; name != "" {

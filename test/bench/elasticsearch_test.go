@@ -97,7 +97,7 @@ func (c *cluster) measure(viewers int) {
 	r := newReads(c.tb, c.server, c.space, c.ledger, c.windows.to)
 	c.beside("a page of traces", 5*c.runs, func() func() { return r.ask("TracePage") }, c.pageDirectly)
 	c.beside("one trace", 5*c.runs, func() func() { return r.ask("OneTrace") }, func() func() { return c.traceDirectly(r.nextRound()) })
-	for _, name := range []string{"TokensByModel", "LatencySeries", "SessionPage"} {
+	for _, name := range append([]string{"TokensByModel", "LatencySeries", "SessionPage"}, ownerReadNames...) {
 		var check func()
 		c.emptyCache()
 		cold := timed(func() { check = r.ask(name) })

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -43,9 +44,9 @@ func embedded(tb testing.TB, spans, runs int, rival *phoenix) {
 	}
 
 	r := newReads(tb, server, store.DefaultSpace, ledger, corpusEnd)
-	for _, name := range readNames {
+	for _, name := range slices.Concat(readNames, ownerReadNames) {
 		ours := median(runs, func() func() { return r.ask(name) })
-		if rival != nil {
+		if rival != nil && slices.Contains(readNames, name) {
 			compare(tb, size+name, ours, median(runs, func() func() { return rival.ask(tb, name) }))
 		} else {
 			report(tb, size+name, "%10s", ms(ours))

@@ -15,9 +15,12 @@ import (
 	"spangraph/test/harness"
 )
 
-var readNames = []string{"TracePage", "OneTrace", "TokensByModel", "LatencySeries", "SessionPage"}
+var (
+	readNames      = []string{"TracePage", "OneTrace", "TokensByModel", "LatencySeries", "SessionPage"}
+	ownerReadNames = []string{"NamedPage", "LongestTraces", "TokensByUser", "TokensByAgent"}
+)
 
-// reads asks the operations of reads.graphql, and knows their right answers.
+// reads asks the operations of reads.graphql and owners.graphql, and knows their right answers.
 type reads struct {
 	tb       testing.TB
 	client   harness.Client
@@ -30,7 +33,7 @@ type reads struct {
 func newReads(tb testing.TB, server *harness.Server, space string, ledger []corpus.Round, end time.Time) *reads {
 	return &reads{
 		tb: tb, client: server.Reader(tb, space).With(harness.Variables{"space": space}), ledger: ledger,
-		document: string(fixture.Read(tb, "operations/reads.graphql")), windows: slider{end},
+		document: string(fixture.Read(tb, "operations/reads.graphql")) + string(fixture.Read(tb, "operations/owners.graphql")), windows: slider{end},
 	}
 }
 
@@ -48,7 +51,7 @@ func (r *reads) ask(name string) (check func()) {
 	return func() {
 		space := harness.Data(r.tb, gjson.ParseBytes(reply)).Get("space")
 		switch name {
-		case "TracePage":
+		case "TracePage", "NamedPage":
 			r.expectTraces(space.Get("traces.nodes"), w)
 		case "OneTrace":
 			input, _ := tokensOf(round)
@@ -57,7 +60,13 @@ func (r *reads) ask(name string) (check func()) {
 				r.tb.Errorf("trace %s has %d input tokens, want %d", round.TraceID, got, input)
 			}
 		case "TokensByModel":
-			r.expectModels(space.Get("spanMetrics.rows"), w)
+			r.expectTokens(space.Get("spanMetrics.rows"), "model", w, func(_ *corpus.Round, call corpus.Call) (string, time.Time) { return call.Model, call.Start })
+		case "TokensByAgent":
+			r.expectTokens(space.Get("spanMetrics.rows"), "agent.key", w, func(_ *corpus.Round, call corpus.Call) (string, time.Time) { return call.Agent, call.Start })
+		case "TokensByUser":
+			r.expectTokens(space.Get("traceMetrics.rows"), "user.key", w, func(round *corpus.Round, _ corpus.Call) (string, time.Time) { return round.User, round.Start })
+		case "LongestTraces":
+			r.expectLongest(space.Get("traces.nodes"), w)
 		case "LatencySeries":
 			r.expectLatencies(space.Get("traceMetrics.rows"), w)
 		default:
@@ -106,20 +115,35 @@ func (r *reads) expectTraces(nodes gjson.Result, w window) {
 	harness.Expect(r.tb, nodes.Get("#.[traceId,spanCount,usage.inputTokens,usage.outputTokens]"), want)
 }
 
-func (r *reads) expectModels(rows gjson.Result, w window) {
+func (r *reads) expectLongest(nodes gjson.Result, w window) {
+	rounds := r.roundsIn(w)
+	slices.SortFunc(rounds, func(a, b *corpus.Round) int {
+		return cmp.Or(cmp.Compare(b.Duration, a.Duration), cmp.Compare(a.TraceID, b.TraceID))
+	})
+	var want []string
+	for _, round := range rounds[:50] {
+		want = append(want, round.TraceID)
+	}
+	harness.Expect(r.tb, nodes.Get("#.traceId"), want)
+}
+
+// expectTokens takes a function that tells to whom a call is charged, and at which time.
+func (r *reads) expectTokens(rows gjson.Result, key string, w window, charge func(*corpus.Round, corpus.Call) (string, time.Time)) {
 	want, got := map[string]int64{}, map[string]int64{}
 	for i := range r.ledger {
 		for _, call := range r.ledger[i].Calls {
-			if w.holds(call.Start) {
-				want[call.Model] += call.Input + call.Output
+			if group, at := charge(&r.ledger[i], call); w.holds(at) {
+				want[group] += call.Input + call.Output
 			}
 		}
 	}
 	for _, row := range rows.Array() {
-		got[row.Get("key.model").Str] = row.Get("stats.usage.totalTokens").Int()
+		if tokens := row.Get("stats.usage.totalTokens").Int(); tokens > 0 {
+			got[row.Get("key."+key).Str] = tokens
+		}
 	}
 	if !maps.Equal(got, want) {
-		r.tb.Errorf("tokens by model: got %v, want %v", got, want)
+		r.tb.Errorf("tokens by %s: got %v, want %v", key, got, want)
 	}
 }
 

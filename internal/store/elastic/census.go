@@ -21,11 +21,15 @@ const (
 	reachBack = 2 * reach
 	// openReach takes its place where a trace's extent is unknown, as it is until the root arrives.
 	openReach = day
+	// trustWhileLive is how long a result stands while spans can still arrive around it. A span reaches a
+	// shard's copies at different moments, so the counts can include one that the result missed.
+	trustWhileLive = 30 * time.Second
 )
 
 // census counts a space's documents by the hour. It is taken before anything is computed or read from
 // the cache, so an entry made under the same counts is still true, and no late span goes unseen.
 type census struct {
+	taken      time.Time
 	window     query.Range
 	longBefore int64 // the long spans that start before the window
 	hours      []hourCount
@@ -40,7 +44,7 @@ type hourCount struct {
 
 // takeCensus covers whole days, so that Elasticsearch answers most requests from its own cache.
 func (v *view) takeCensus(ctx context.Context, needed query.Range) (*census, error) {
-	c := &census{window: query.Range{From: needed.From.Truncate(day).Add(-2 * openReach), To: needed.To.Truncate(day).Add(day + 2*openReach)}}
+	c := &census{taken: time.Now(), window: query.Range{From: needed.From.Truncate(day).Add(-2 * openReach), To: needed.To.Truncate(day).Add(day + 2*openReach)}}
 	hourly := func(in streams, only object) search {
 		return search{in, object{
 			"size": 0, "track_total_hits": false, "query": allOf(during(c.window), only),
@@ -119,11 +123,15 @@ func (c *census) estimate(window query.Range) (spans int64) {
 type basis struct {
 	From, To int64 // milliseconds since 1970
 	Stamp    int64
+	Until    int64 // when it stops holding; 0 for never
 }
 
 // basisOf gives the basis for a result that looked at these times, if the census covers it.
 func (c *census) basisOf(seen query.Range) (basis, bool) {
 	b := basis{From: seen.From.Add(-reachBack).UnixMilli(), To: seen.To.Add(reach).UnixMilli()}
+	if b.To > c.taken.UnixMilli() {
+		b.Until = c.taken.Add(trustWhileLive).UnixMilli()
+	}
 	var covered bool
 	b.Stamp, covered = c.stamp(b)
 	return b, covered
@@ -140,7 +148,7 @@ func (c *census) longUntil(t time.Time) int64 {
 
 func (c *census) confirms(b basis) bool {
 	stamp, covered := c.stamp(b)
-	return covered && stamp == b.Stamp
+	return covered && stamp == b.Stamp && (b.Until == 0 || c.taken.UnixMilli() < b.Until)
 }
 
 func (c *census) stamp(b basis) (stamp int64, covered bool) {

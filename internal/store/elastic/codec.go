@@ -96,7 +96,7 @@ func codeMap[M ~map[K]V, K comparable, V any](c *codec, entries *M, code func(K,
 	}
 }
 
-func (c *codec) basis(b *basis) { c.ints(&b.From, &b.To, &b.Stamp) }
+func (c *codec) basis(b *basis) { c.ints(&b.From, &b.To, &b.Stamp, &b.Until) }
 
 func (c *codec) findings(f *findings) {
 	c.int(&f.Documents)

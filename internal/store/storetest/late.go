@@ -146,12 +146,13 @@ func (s *suite) testLate(t *testing.T) {
 		}
 	})
 
-	t.Run("a tool's own tokens, from a clock that is hours behind", func(t *testing.T) {
+	t.Run("a tool's own tokens and a double, from a clock that is hours behind", func(t *testing.T) {
 		before, after := s.dayPair()
-		root := round("a", chat(100, 10), tool("t").tokens(7, 1).during(-5*time.Hour, time.Second)).during(0, time.Minute)
+		behind := func(n *node) *node { return n.during(-5*time.Hour, time.Second) }
+		root := round("a", chat(100, 10), behind(tool("t").tokens(7, 1)), behind(chat(20, 2, behind(chat(20, 2))))).during(0, time.Minute)
 		s.write(t, s.space, s.build(after.at(time.Hour), root))
 		s.expectShares(t, before, query.Traces, query.Service, shares{})
-		s.expectShares(t, after, query.Traces, query.Service, shares{"kibana": usage(107, 11)})
+		s.expectShares(t, after, query.Traces, query.Service, shares{"kibana": usage(127, 13)})
 	})
 
 	t.Run("twins hours apart", func(t *testing.T) {
