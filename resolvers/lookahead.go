@@ -50,6 +50,12 @@ func selectedDetail(ctx context.Context) store.Detail {
 	return detail
 }
 
+// selectsOwners reports whether a list of traces reads what query.Page.Unowned leaves out. Their spans are loaded apart.
+func selectsOwners(list graph.Selection) bool {
+	owners := []string{"service", "conversation", "agent", "user"}
+	return list.Get("nodes").Has(owners...) || list.Get("edges").Get("node").Has(owners...)
+}
+
 // filterDetail gives the detail that a SpanFilter, as it was sent, is evaluated on.
 func filterDetail(filter any) store.Detail {
 	detail := store.Figures

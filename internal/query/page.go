@@ -73,6 +73,9 @@ type Page struct {
 	Order  Order
 	After  *Position // nil starts at the beginning
 	Limit  int       // 0 asks for every row
+
+	// Unowned lets a store leave out each trace's service, conversation, title, agent and user.
+	Unowned bool
 }
 
 // Hit is a row of a page.

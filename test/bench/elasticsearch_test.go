@@ -95,41 +95,48 @@ func (c *cluster) measure(viewers int) {
 		c.viewers(viewers)
 	}
 	r := newReads(c.tb, c.server, c.space, c.ledger, c.windows.to)
-	c.beside("a page of traces", 5*c.runs, func() func() { return r.ask("TracePage") }, c.pageDirectly)
-	c.beside("one trace", 5*c.runs, func() func() { return r.ask("OneTrace") }, func() func() { return c.traceDirectly(r.nextRound()) })
+	c.beside("a page of traces", func() func() { return r.ask("TracePage") }, c.pageDirectly)
+	c.beside("one trace", func() func() { return r.ask("OneTrace") }, func() func() { return c.traceDirectly(r.nextRound()) })
 	for _, name := range append([]string{"TokensByModel", "LatencySeries", "SessionPage"}, ownerReadNames...) {
-		var check func()
-		c.emptyCache()
-		cold := timed(func() { check = r.ask(name) })
-		check()
-		report(c.tb, c.label+name, "%10s warm, %s cold", ms(median(c.runs, func() func() { return r.ask(name) })), ms(cold))
+		ask := func() func() { return r.ask(name) }
+		cold := c.cold(ask)
+		report(c.tb, c.label+name, "%10s warm, %s cold", ms(median(c.runs, ask)), ms(cold))
 	}
 	report(c.tb, c.label+"peak memory", "%d MB", c.server.PeakMemory()/1e6)
 }
 
 // beside lets both sides warm Elasticsearch's compiler before either is timed.
-func (c *cluster) beside(work string, runs int, ours, baseline func() func()) {
-	median(runs, ours)
-	median(runs, baseline)
-	compare(c.tb, c.label+work, median(runs, ours), median(runs, baseline))
+func (c *cluster) beside(work string, ours, baseline func() func()) {
+	median(10*c.runs, ours)
+	median(10*c.runs, baseline)
+	a, b := medians(c.runs, c.turn(ours), c.turn(baseline))
+	compare(c.tb, c.label+work, a, b)
 }
 
-func (c *cluster) emptyCache() {
+func (c *cluster) turn(run func() func()) func() time.Duration {
+	return func() time.Duration { return median(c.runs, run) }
+}
+
+// cold times one run with an empty cache.
+func (c *cluster) cold(run func() func()) time.Duration {
 	if err := c.cache.FlushAll(c.tb.Context()).Err(); err != nil {
 		c.tb.Fatal(err)
 	}
+	var check func()
+	took := timed(func() { check = run() })
+	check()
+	return took
 }
 
 func (c *cluster) dashboards() {
 	client := c.server.Reader(c.tb, c.space)
 	ours := func() func() { return c.askDashboard(client, c.windows.next()) }
-	cold := median(c.runs/3+1, func() func() {
-		c.emptyCache()
-		return ours()
-	})
-	baseline := median(c.runs, func() func() { return c.dashboardDirectly(c.windows.next()) })
-	compare(c.tb, c.label+"dashboard, warm", median(c.runs, ours), baseline)
+	directly := func() func() { return c.dashboardDirectly(c.windows.next()) }
+	theirTurn := func() time.Duration { return median(c.runs/3+1, directly) }
+	cold, baseline := medians(c.runs/2+1, func() time.Duration { return c.cold(ours) }, theirTurn)
 	compare(c.tb, c.label+"dashboard, empty cache", cold, baseline)
+	warm, baseline := medians(c.runs/3+1, c.turn(ours), theirTurn)
+	compare(c.tb, c.label+"dashboard, warm", warm, baseline)
 	report(c.tb, c.label+"peak memory so far", "%d MB", c.server.PeakMemory()/1e6)
 }
 

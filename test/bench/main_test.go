@@ -67,6 +67,15 @@ func median(runs int, run func() (check func())) time.Duration {
 	return middle(times)
 }
 
+// medians is median for two sides that take turns, so that a machine whose speed drifts treats them alike.
+func medians(turns int, ours, theirs func() time.Duration) (time.Duration, time.Duration) {
+	var a, b []time.Duration
+	for range turns {
+		a, b = append(a, ours()), append(b, theirs())
+	}
+	return middle(a), middle(b)
+}
+
 func middle(times []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(times))[len(times)/2]
 }

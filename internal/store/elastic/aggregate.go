@@ -56,11 +56,7 @@ type aggregation struct {
 }
 
 func (s *Store) aggregateSpace(ctx context.Context, space string, jobs []*job) error {
-	var needs query.Needs
-	for _, j := range jobs {
-		needs.Add(j.needs)
-	}
-	v, err := s.view(space, needs.Attributes...)
+	v, err := s.view(space, needsOf(jobs).Attributes...)
 	if err != nil {
 		return err
 	}
@@ -182,15 +178,13 @@ func keysOf(jobs []*job) (keys string) {
 func (a *aggregation) scannerFor(ctx context.Context, jobs []*job) (*scanner, error) {
 	shared, _ := a.scanners.LoadOrStore(keysOf(jobs), new(remembered[*scanner]))
 	return shared.(*remembered[*scanner]).get(func() (*scanner, error) {
-		var needs query.Needs
 		var filters query.Any
 		for _, j := range jobs {
-			needs.Add(j.needs)
 			filters = append(filters, j.Filter)
 		}
 		if len(filters) == 1 {
-			return a.newScanner(ctx, filters[0], depthFor(needs))
+			return a.newScanner(ctx, filters[0], depthFor(needsOf(jobs)))
 		}
-		return a.newScanner(ctx, filters, depthFor(needs))
+		return a.newScanner(ctx, filters, depthFor(needsOf(jobs)))
 	})
 }

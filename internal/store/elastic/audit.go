@@ -59,9 +59,11 @@ func (a *aggregation) audit(ctx context.Context, m *mapping, window query.Range,
 	}
 
 	around := query.Range{From: window.From.Add(-reach), To: window.To.Add(reach)}
-	replies, err := a.multiSearch(ctx, counting(a.traces, during(window)), a.instrumentors(around))
+	replies, err := a.multiSearch(ctx, counting(a.traces, during(window)), a.instrumentors(around), a.operations(window))
 	if err != nil {
 		return findings{}, err
+	} else if slices.ContainsFunc(replies[2], func(reply searchReply) bool { return reply.Aggregations.Values.Value > reply.Hits.Total.Value }) {
+		return findings{}, errNotPlain
 	}
 	found, sizes := findings{Documents: total(replies[0])}, map[string]int64{}
 	for _, s := range a.checks(m, around, c, len(groupsOf(replies[1])) > 1) {
@@ -87,6 +89,15 @@ func (a *aggregation) audit(ctx context.Context, m *mapping, window query.Range,
 		a.cachePut(ctx, map[string][]byte{key: encodeEntry(b, found, (*codec).findings)})
 	}
 	return found, nil
+}
+
+// confirm gives errChanged unless the window still has the spans that the audit saw.
+func (v *view) confirm(ctx context.Context, window query.Range, found findings) error {
+	replies, err := v.multiSearch(ctx, counting(v.traces, during(window)))
+	if err == nil && total(replies[0]) != found.Documents {
+		return errChanged
+	}
+	return err
 }
 
 // typicalSpans stands in for the size of a trace of which only the odd spans were counted.

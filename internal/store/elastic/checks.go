@@ -103,6 +103,13 @@ func (v *view) instrumentors(around query.Range) search {
 	}}
 }
 
+// operations counts the spans with an operation, and its values. A list of them names none, though a filter matches it.
+func (v *view) operations(window query.Range) search {
+	s := counting(v.traces, allOf(during(window), exists(operationField)))
+	s.body["aggs"] = object{"values": object{"value_count": object{"field": operationField}}}
+	return s
+}
+
 // twinned finds the traces with calls from two instrumentors, or with one response id twice.
 func twinned(m *mapping, around query.Range) *statement {
 	return from(m, allOf(during(around), isCall())).

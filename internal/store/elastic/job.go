@@ -51,6 +51,13 @@ func (j *job) take(cells query.Cells) {
 	}
 }
 
+func needsOf(jobs []*job) (needs query.Needs) {
+	for _, j := range jobs {
+		needs.Add(j.needs)
+	}
+	return needs
+}
+
 func (j *job) needsField(fields ...query.Field) bool {
 	return slices.ContainsFunc(fields, func(field query.Field) bool { return slices.Contains(j.needs.Fields, field) })
 }
@@ -141,4 +148,16 @@ func (k kinds) spans() object {
 		return anyOf()
 	}
 	return anyOf(terms(operationField, trace.Operations(k.among...)...))
+}
+
+// typicalOperation gives an operation that can stand for all those of these kinds, if they all mean the same.
+func (k kinds) typicalOperation() (string, bool) {
+	if !k.namedByOperation() || len(k.among) == 0 {
+		return "", false
+	}
+	operations := trace.Operations(k.among[0])
+	if len(operations) == 0 || !slices.Equal(operations, trace.Operations(k.among...)) {
+		return "", false
+	}
+	return operations[0], true
 }

@@ -131,14 +131,8 @@ func withAudit[T any](ctx context.Context, a *aggregation, r *run, jobs []*job, 
 // inLanes adds up or sketches the plain traces, and loads only the irregular ones.
 func (a *aggregation) inLanes(ctx context.Context, m *mapping, r *run, l lanes, found findings) (*sheet, error) {
 	s := newSheet(r, l.audited())
-	var counted []count
-	for _, sums := range sumsFor(r, l.summed) {
-		filter := sums.filter(r.window(), found.TraceIDs)
-		spans, err := a.addUp(ctx, m, sums, filter, s)
-		if err != nil {
-			return nil, err
-		}
-		counted = append(counted, count{filter, spans}) // a span whose signature holds a list is in two groups
+	if err := a.addUpAll(ctx, m, sumsFor(r, l.summed), found.TraceIDs, s); err != nil {
+		return nil, err
 	}
 	if len(l.sketched) > 0 {
 		scanner, err := a.scannerFor(ctx, l.sketched)
@@ -151,29 +145,10 @@ func (a *aggregation) inLanes(ctx context.Context, m *mapping, r *run, l lanes, 
 			return nil, err
 		}
 	}
-	if err := a.confirm(ctx, append(counted, count{during(r.window()), found.Documents})...); err != nil {
+	if err := a.confirm(ctx, r.window(), found); err != nil {
 		return nil, err
 	}
-	return s, a.loadAll(ctx, found.candidates(), depth{errorTypes: concernsOf(l.audited()).ErrorTypes}, s.adder(l.audited()))
-}
-
-// count is how many spans were seen to match a clause.
-type count struct {
-	clause object
-	spans  int64
-}
-
-// confirm gives errChanged unless the counts hold now.
-func (v *view) confirm(ctx context.Context, counts ...count) error {
-	searches := make([]search, len(counts))
-	for i, c := range counts {
-		searches[i] = counting(v.traces, c.clause)
-	}
-	replies, err := v.multiSearch(ctx, searches...)
-	if err == nil && !slices.EqualFunc(replies, counts, func(reply []searchReply, c count) bool { return total(reply) == c.spans }) {
-		return errChanged
-	}
-	return err
+	return s, a.loadAll(ctx, found.candidates(), depthFor(needsOf(l.audited())), s.adder(l.audited()))
 }
 
 // keep caches the sheets' slices, and gives them in the order of the run's jobs.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"spangraph/internal/query"
 	"spangraph/internal/store"
@@ -18,6 +19,19 @@ type depth struct {
 	detail store.Detail
 	// errorTypes costs a look at the logs stream when a failed span does not name its error.
 	errorTypes bool
+	unread     []string // fields that rows need not have
+}
+
+// optionalFields are those on which nothing but these properties depends.
+var optionalFields = []struct {
+	of     []query.Field
+	fields []string
+}{
+	{nil, []string{kindField, userNameField, titleField}},
+	{[]query.Field{query.Service}, []string{serviceField}},
+	{[]query.Field{query.User, query.SoleUser}, userKeyFields},
+	{[]query.Field{query.Agent}, fieldsOf(trace.AgentIDKey)},
+	{[]query.Field{query.Conversation}, fieldsOf(trace.ConversationKeys...)},
 }
 
 func depthFor(needs query.Needs) depth {
@@ -25,6 +39,15 @@ func depthFor(needs query.Needs) depth {
 	if needs.Content {
 		d.detail = store.Events
 	}
+	for _, optional := range optionalFields {
+		if !slices.ContainsFunc(optional.of, func(field query.Field) bool { return slices.Contains(needs.Fields, field) }) {
+			d.unread = append(d.unread, optional.fields...)
+		}
+	}
+	d.unread = slices.DeleteFunc(d.unread, func(field string) bool {
+		return slices.Contains(trace.QuirkKeys, strings.TrimPrefix(field, attributePrefix)) ||
+			slices.ContainsFunc(needs.Attributes, func(attribute query.Attribute) bool { return fieldOf(attribute) == field })
+	})
 	return d
 }
 
@@ -56,7 +79,7 @@ func (v *view) load(ctx context.Context, ids []string, d depth, visit func(*trac
 	var err error
 	switch d.detail {
 	case store.Figures:
-		err = v.gatherRows(ctx, ids, g)
+		err = v.gatherRows(ctx, ids, d.unread, g)
 	case store.Attributes:
 		err = v.fetchAll(ctx, v.fetchSpans(ids, g))
 	case store.Events:
@@ -84,7 +107,7 @@ func (v *view) load(ctx context.Context, ids []string, d depth, visit func(*trac
 }
 
 // gatherRows reads narrow rows, and _source for the traces that rows cannot tell right.
-func (v *view) gatherRows(ctx context.Context, ids []string, g *gathered) error {
+func (v *view) gatherRows(ctx context.Context, ids, unread []string, g *gathered) error {
 	m, err := v.spans(ctx)
 	if err != nil || m.empty() {
 		return err
@@ -92,9 +115,11 @@ func (v *view) gatherRows(ctx context.Context, ids []string, g *gathered) error 
 	reader := v.newRowReader(m, g)
 	var unreadable []string
 	for _, field := range v.spanColumns() {
-		if m.faithful(field) {
+		switch {
+		case slices.Contains(unread, field):
+		case m.faithful(field):
 			reader.wanted = append(reader.wanted, field)
-		} else {
+		default:
 			unreadable = append(unreadable, field)
 		}
 	}

@@ -45,8 +45,6 @@ func (v *view) variants(ctx context.Context, m *mapping, fields []string, filter
 	return records, nil
 }
 
-const userNameField = attributePrefix + trace.UserNameKey
-
 var (
 	userIDFields   = fieldsOf(trace.UserIDKeys...)
 	identityFields = append([]string{userNameField}, userIDFields...)

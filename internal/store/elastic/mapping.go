@@ -27,6 +27,8 @@ const (
 	attributePrefix = "attributes."
 	resourcePrefix  = "resource.attributes."
 	serviceField    = resourcePrefix + trace.ServiceKey
+	userNameField   = attributePrefix + trace.UserNameKey
+	titleField      = attributePrefix + trace.TitleKey
 )
 
 var spanFields = []string{traceIDField, spanIDField, parentField, nameField, kindField, durationField, statusField, scopeField, serviceField}

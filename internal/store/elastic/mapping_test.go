@@ -177,3 +177,16 @@ func TestARunThatIsNamedAfterItsModelHasNoAgent(t *testing.T) {
 		}
 	})
 }
+
+func TestAListOfOperationsNamesNone(t *testing.T) {
+	space, listed := testenv.Space(t), call(2, trace.Attributes{})
+	listed.Name, listed.Attributes["gen_ai.operation.name"] = "ping", []any{"chat", "other"}
+	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, call(1, tokens(int64(100))), listed)
+	results, err := open(t, elastic.Config{PlainLaneFrom: 1}).Aggregate(t.Context(), []query.Aggregate{tokensByModel(space, hours(0, 24))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if cell := results[0][query.Key{Group: query.GroupOf("m")}]; len(results[0]) != 1 || cell.Count != 1 {
+		t.Errorf("got %+v, want one call", cell)
+	}
+}

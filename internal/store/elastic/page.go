@@ -36,7 +36,11 @@ func find[T any](ctx context.Context, s *Store, subject query.Subject, page quer
 	if err != nil {
 		return nil, err
 	}
-	scanner, err := v.newScanner(ctx, page.Filter, depthFor(needs))
+	d := depthFor(needs)
+	if subject == query.Traces && !page.Unowned {
+		d.unread = []string{kindField, userNameField}
+	}
+	scanner, err := v.newScanner(ctx, page.Filter, d)
 	if err != nil {
 		return nil, err
 	}

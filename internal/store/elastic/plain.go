@@ -3,6 +3,7 @@ package elastic
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -20,23 +21,35 @@ type sums struct {
 	jobs        []*job
 	spans       object // nil for all
 	signature   []string
+	given       map[string]string // values that stand for those of all the spans, and so are not read
 	step        time.Duration
 	usage       bool
 	durations   bool
 	percentiles bool
 }
 
-func sumsFor(r *run, jobs []*job) []*sums {
-	var all []*sums
+func sumsFor(r *run, jobs []*job) (all []*sums) {
+	var shared []*sums
 	for _, j := range jobs {
 		// Percentiles multiply the rows, so they share only with each other.
 		spans, percentiles := j.reads.spans(), slices.ContainsFunc(j.Measures.Series, func(s query.Series) bool { return s.Percentiles })
-		i := slices.IndexFunc(all, func(s *sums) bool { return s.percentiles == percentiles && reflect.DeepEqual(s.spans, spans) })
+		i := slices.IndexFunc(shared, func(s *sums) bool { return s.percentiles == percentiles && reflect.DeepEqual(s.spans, spans) })
 		if i < 0 {
 			shortest := slices.MinFunc(r.slices, func(a, b slice) int { return int(a.length() - b.length()) })
-			i, all = len(all), append(all, &sums{spans: spans, percentiles: percentiles, step: shortest.length()})
+			i, shared = len(shared), append(shared, &sums{spans: spans, percentiles: percentiles, step: shortest.length()})
 		}
-		all[i].serve(j)
+		shared[i].serve(j)
+	}
+	for _, s := range shared {
+		if operation, ok := s.jobs[0].reads.typicalOperation(); ok {
+			s = s.narrowed(nil, operationField, operation)
+		}
+		if slices.ContainsFunc(s.jobs, func(j *job) bool { return j.needsField(query.Status) }) {
+			all = append(all, s)
+			continue
+		}
+		// The index finds the few that failed faster than every status is read.
+		all = append(all, s.narrowed(noneOf(failedStatus()), statusField, string(trace.StatusOK)), s.narrowed(failedStatus(), statusField, string(trace.StatusError)))
 	}
 	return all
 }
@@ -51,12 +64,17 @@ func (s *sums) serve(j *job) {
 	s.durations = s.durations || len(j.Measures.Series) > 0
 }
 
+// narrowed gives the sums of the spans that match a clause, for all of which one value of a field will do.
+func (s *sums) narrowed(clause object, field, value string) *sums {
+	part := *s
+	part.spans, part.given = allOf(s.spans, clause), map[string]string{field: value}
+	part.signature = slices.DeleteFunc(slices.Clone(s.signature), func(other string) bool { return other == field })
+	maps.Copy(part.given, s.given)
+	return &part
+}
+
 // bucketsPerStep packs the step and the duration's bucket into one key.
 const bucketsPerStep = 2 * query.BucketOffset
-
-func (s *sums) filter(window query.Range, irregular []string) object {
-	return allOf(during(window), s.spans, noneOf(terms(traceIDField, irregular...)))
-}
 
 func (s *sums) statement(m *mapping, filter object, columns []column) *statement {
 	st := from(m, filter)
@@ -82,7 +100,34 @@ func (s *sums) statement(m *mapping, filter object, columns []column) *statement
 	return st.pipe("STATS %s\n    BY %s", list(stats), list(append(keys, "slot = "+slot)))
 }
 
-// addUp adds the plain spans of a run to the sheet, and tells how many they were.
+// addUpAll adds the plain spans of a run to the sheet.
+func (a *aggregation) addUpAll(ctx context.Context, m *mapping, all []*sums, irregular []string, into *sheet) error {
+	if len(all) == 0 {
+		return nil
+	}
+	filters, counts := make([]object, len(all)), make([]search, len(all))
+	for i, s := range all {
+		filters[i] = allOf(during(into.run.window()), s.spans, noneOf(terms(traceIDField, irregular...)))
+		counts[i] = counting(a.traces, filters[i])
+	}
+	replies, err := a.multiSearch(ctx, counts...)
+	if err != nil {
+		return err
+	}
+	for i, s := range all {
+		if total(replies[i]) == 0 {
+			continue
+		}
+		if spans, err := a.addUp(ctx, m, s, filters[i], into); err != nil {
+			return err
+		} else if spans != total(replies[i]) { // also when a signature holds a list, which puts a span in two groups
+			return errChanged
+		}
+	}
+	return nil
+}
+
+// addUp tells how many spans it added.
 func (a *aggregation) addUp(ctx context.Context, m *mapping, s *sums, filter object, into *sheet) (spans int64, err error) {
 	columns := columnsOf(m, s.signature)
 	t, err := a.run(ctx, s.statement(m, filter, columns))
@@ -99,7 +144,7 @@ func (a *aggregation) addUp(ctx context.Context, m *mapping, s *sums, filter obj
 		signature := query.GroupOf(values...)
 		sample, known := samples[signature]
 		if !known {
-			sample = a.sampleOf(columns, values)
+			sample = a.sampleOf(s, columns, values)
 			samples[signature] = sample
 		}
 		sample.Span.Start = time.UnixMilli(t.long("slot", row) / bucketsPerStep * s.step.Milliseconds()).UTC()
@@ -125,8 +170,11 @@ func (j *job) lacksAgent(span *trace.Span) bool {
 }
 
 // sampleOf resolves a span that has the signature.
-func (a *aggregation) sampleOf(columns []column, values []string) query.Row {
+func (a *aggregation) sampleOf(s *sums, columns []column, values []string) query.Row {
 	records := make([]trace.Record, 1)
+	for field, value := range s.given {
+		setterOf(field)(&records[0], value)
+	}
 	for i, value := range values {
 		if value != "" {
 			setterOf(columns[i].field)(&records[0], value)

@@ -63,7 +63,7 @@ func (p *pager) leadersOf(ctx context.Context, a *aggregation, r *run) ([]query.
 			return p.collect(page, func(offer func(*trace.Trace)) error {
 				if err := p.visitSketches(ctx, r.stretch(), part, found, offer); err != nil {
 					return err
-				} else if err := p.confirm(ctx, count{during(page.Range), found.Documents}); err != nil {
+				} else if err := p.confirm(ctx, page.Range, found); err != nil {
 					return err
 				}
 				return p.loadAll(ctx, found.candidates(), p.depth, offer)

@@ -24,6 +24,7 @@ type searchReply struct {
 		Hits  []hit
 	}
 	Aggregations struct {
+		Values struct{ Value int64 }
 		Groups struct {
 			Others  int64 `json:"sum_other_doc_count"`
 			Buckets []struct {

@@ -130,7 +130,7 @@ func (s *suite) agreeOnPage(t *testing.T, subject query.Subject, page query.Page
 			t.Errorf("%s\nrow %d\n   got %+v\n  want %+v", asked, i, got[i], want[i].Position)
 			return got
 		}
-		if subject == query.Traces && !sameSummary(summaries[i], *want[i].Item) {
+		if subject == query.Traces && !sameSummary(asAsked(summaries[i], page), asAsked(*want[i].Item, page)) {
 			t.Errorf("%s\nrow %d\n   got %+v\n  want %+v", asked, i, summaries[i], *want[i].Item)
 			return got
 		}
@@ -186,4 +186,12 @@ func describeSpan(s *trace.Span) string {
 		s.Service, s.Status, s.ErrorType, s.Call.RequestModel, s.Call.ResponseModel, s.Call.Provider, s.Tool.Name,
 		s.Agent, s.User, s.ReportedUsage, s.Usage, s.TotalUsage, len(s.Doubles),
 	)
+}
+
+// asAsked drops what the page lets a store leave out.
+func asAsked(t trace.Summary, page query.Page) trace.Summary {
+	if page.Unowned {
+		t.Service, t.Conversation, t.Title, t.AgentKey, t.UserKey, t.SoleUserKey = "", "", "", "", "", ""
+	}
+	return t
 }
