@@ -116,7 +116,9 @@ const (
 // among them, so the conversations that they name and that start that late are all there are.
 func newestConversations(ctx context.Context, l listing, p *pager) (groupsByOwner, error) {
 	space := l.owners.keys[0]
-	page := query.Page{Space: space.Space, Range: l.when, Filter: query.Prefix{Field: query.Conversation}, Order: rowOrder(nil)}
+	page := query.Page{
+		Space: space.Space, Range: l.when, Filter: query.Prefix{Field: query.Conversation}, Order: rowOrder(nil), Reads: query.ConversationAlone,
+	}
 	if p.after != nil {
 		page.After = &query.Position{Value: p.after.Value}
 	}

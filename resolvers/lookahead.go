@@ -7,6 +7,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"spangraph/graph"
+	"spangraph/internal/query"
 	"spangraph/internal/store"
 )
 
@@ -50,10 +51,13 @@ func selectedDetail(ctx context.Context) store.Detail {
 	return detail
 }
 
-// selectsOwners reports whether a list of traces reads what query.Page.Unowned leaves out. Their spans are loaded apart.
-func selectsOwners(list graph.Selection) bool {
+// selectedPart gives what a list reads of its traces' summaries. Their spans are loaded apart.
+func selectedPart(list graph.Selection) query.Part {
 	owners := []string{"service", "conversation", "agent", "user"}
-	return list.Get("nodes").Has(owners...) || list.Get("edges").Get("node").Has(owners...)
+	if list.Get("nodes").Has(owners...) || list.Get("edges").Get("node").Has(owners...) {
+		return query.WholeSummary
+	}
+	return query.AllButOwners
 }
 
 // filterDetail gives the detail that a SpanFilter, as it was sent, is evaluated on.

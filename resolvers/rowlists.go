@@ -46,7 +46,7 @@ func findRows[F, T any](
 
 	pages := &rowPages[T]{p, make([][]T, len(o.keys)), make([]int64, len(o.keys))}
 	selected := graph.Resolving(ctx)
-	unowned := !selectsOwners(selected)
+	reads := selectedPart(selected)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelPages)
 	if selected.Has("totalCount") {
@@ -65,7 +65,7 @@ func findRows[F, T any](
 			group.Go(fault.Contained(func() (err error) {
 				pages.hits[i], err = find(ctx, query.Page{
 					Space: owner.Space, Range: when, Filter: query.And(o.filter(subject, owner.ID), filter),
-					Order: rowOrder(order), After: p.after, Limit: p.first + 1, Unowned: unowned,
+					Order: rowOrder(order), After: p.after, Limit: p.first + 1, Reads: reads,
 				})
 				return err
 			}))

@@ -73,10 +73,18 @@ type Page struct {
 	Order  Order
 	After  *Position // nil starts at the beginning
 	Limit  int       // 0 asks for every row
-
-	// Unowned lets a store leave out each trace's service, conversation, title, agent and user.
-	Unowned bool
+	Reads  Part
 }
+
+// Part is what the caller reads of each trace on a page. A store may leave out the rest.
+type Part int
+
+// The owners are the service, the conversation with its title, the agent and the user.
+const (
+	WholeSummary Part = iota
+	AllButOwners
+	ConversationAlone
+)
 
 // Hit is a row of a page.
 type Hit[T any] struct {

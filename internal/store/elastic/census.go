@@ -57,6 +57,7 @@ func (v *view) takeCensus(ctx context.Context, needed query.Range) (*census, err
 	if err != nil {
 		return nil, err
 	}
+	v.spanMapping.forget() // it must have the fields of every span that was counted
 
 	byHour := map[int64]hourCount{}
 	for column, histograms := range replies[:3] {
@@ -83,17 +84,6 @@ func eventFacts() object {
 		clauses = append(clauses, exists(field))
 	}
 	return anyOf(clauses...)
-}
-
-func counting(in streams, clause object) search {
-	return search{in, object{"size": 0, "track_total_hits": true, "query": clause}}
-}
-
-func total(replies []searchReply) (count int64) {
-	for _, reply := range replies {
-		count += reply.Hits.Total.Value
-	}
-	return count
 }
 
 // index finds the first hour that starts at or after t.

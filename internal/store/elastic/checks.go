@@ -43,7 +43,7 @@ func (a *aggregation) oddSpans(m *mapping, around query.Range, c concerns) *stat
 	}
 	odd := []object{
 		m.holding(fieldsOf(trace.QuirkKeys...)...),
-		terms(ignoredField, slices.Concat(allSignatureFields(), tokenFields, fieldsOf(trace.ResponseIDKeys...))...),
+		terms(ignoredField, slices.Concat(allSignatureFields(), tokenFields, fieldsOf(trace.ResponseIDKeys...), ownerFields[query.Conversation])...),
 		noneOf(compare(durationField, "gte", 0)),
 		allOf(noneOf(terms(operationField, trace.Operations()...)), anyOf(namedLikeOperation...)),
 		allOf(terms(operationField, trace.Operations(trace.KindTool)...),
@@ -135,7 +135,7 @@ func (v *view) oddlyCounted(m *mapping, c concerns) []object {
 		allOf(hasInput, noneOf(m.holding(fieldsOf(trace.OutputKeys...)...), terms(operationField, trace.Operations(trace.KindEmbedding)...))),
 	}
 	for _, field := range m.mapped(tokenFields...) {
-		if m.only(field, integerTypes) {
+		if m.only(field, longType) { // a narrower type refuses the upper bound
 			odd = append(odd, compare(field, "lt", 0), compare(field, "gt", v.greatestCount(field, c)))
 		}
 	}
@@ -153,37 +153,13 @@ func (v *view) oddCounts(m *mapping, around query.Range, c concerns) *statement 
 	for _, field := range m.mapped(tokenFields...) {
 		count := m.long(field)
 		odd = append(odd, fmt.Sprintf("MV_COUNT(%s) > 1", count))
+		if !m.only(field, longType) {
+			odd = append(odd, fmt.Sprintf("%[1]s < 0 OR %[1]s > %[2]d", count, v.greatestCount(field, c)))
+		}
 		if !m.only(field, integerTypes) { // the cast gives null, or rounds
-			odd = append(odd, fmt.Sprintf("%[2]s < 0 OR %[2]s > %[3]d OR %[1]s IS NOT NULL AND %[2]s IS NULL OR %[1]s != TO_STRING(%[2]s)",
-				m.text(field), count, v.greatestCount(field, c)))
+			odd = append(odd, fmt.Sprintf("%[1]s IS NOT NULL AND %[2]s IS NULL OR %[1]s != TO_STRING(%[2]s)", m.text(field), count))
 		}
 	}
 	return from(m, allOf(during(around), isCall())).
 		pipe("EVAL %s", m.tokenColumns()).pipe("WHERE %s", strings.Join(odd, "\n    OR ")).pipe("STATS spans = COUNT(*) BY trace_id")
-}
-
-// tokenColumns names the counts as the sums read them.
-func (m *mapping) tokenColumns() string {
-	return list([]string{
-		"input = " + m.firstOf(trace.InputKeys, "long"), "output = " + m.firstOf(trace.OutputKeys, "long"),
-		"cache_read = " + m.firstOf(trace.CacheReadKeys, "long"), "cache_write = " + m.firstOf(trace.CacheWriteKeys, "long"),
-		"reasoning = " + m.firstOf(trace.ReasoningKeys, "long"), "total = " + m.firstOf(trace.TotalKeys, "long"),
-	})
-}
-
-// firstOf is the ES|QL for the value under the first of the keys that a span has.
-func (m *mapping) firstOf(keys trace.Keys, as string) string {
-	fields := m.mapped(fieldsOf(keys...)...)
-	switch len(fields) {
-	case 0:
-		return "null::" + as
-	case 1:
-		return m.cast(fields[0], as)
-	default:
-		return orElse(m.cast(fields[0], as), m.firstOf(keys[slices.Index(fieldsOf(keys...), fields[1]):], as))
-	}
-}
-
-func orElse(value, otherwise string) string {
-	return fmt.Sprintf("CASE(%s IS NULL, %s, %[1]s)", value, otherwise)
 }

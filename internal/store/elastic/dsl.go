@@ -79,7 +79,7 @@ func (m *mapping) maybeEqual(fields, values []string) object {
 		switch {
 		case m.only(field, keywordTypes):
 			clauses = append(clauses, terms(field, values...))
-		case m.only(field, []string{"long"}), len(whole) == len(values) && m.only(field, []string{"long", "keyword"}):
+		case m.only(field, longType), len(whole) == len(values) && m.only(field, []string{"long", "keyword"}):
 			clauses = append(clauses, terms(field, whole...))
 		case len(values) > 0 || !m.faithful(field):
 			clauses = append(clauses, m.holding(field))

@@ -93,3 +93,7 @@ func (v *view) runPaged(ctx context.Context, column string, build func() *statem
 		after = t.text(column, t.rows-1)
 	}
 }
+
+func orElse(value, otherwise string) string {
+	return fmt.Sprintf("CASE(%s IS NULL, %s, %[1]s)", value, otherwise)
+}

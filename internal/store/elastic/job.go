@@ -25,9 +25,9 @@ func newJob(a query.Aggregate, space string) *job {
 	j := &job{Aggregate: a, needs: a.Needs(), cells: query.Cells{}}
 	j.reads = kindsInside(a.Filter)
 	if a.Subject == query.Spans {
-		j.reads = j.reads.and(kindsOf(a.Filter))
+		j.reads = j.reads.or(kindsOf(a.Filter))
 	} else if j.needsTokens() {
-		j.reads = j.reads.and(kinds{[]trace.Kind{trace.KindModel, trace.KindEmbedding}, true})
+		j.reads = j.reads.or(kinds{[]trace.Kind{trace.KindModel, trace.KindEmbedding}, true})
 	}
 	return j
 }
@@ -84,80 +84,4 @@ func (j *job) plain() bool {
 	// Other spans mostly get their agent from an ancestor.
 	return (j.reads.only(trace.KindAgent, trace.KindRound) || !j.needsField(query.Agent)) &&
 		!slices.ContainsFunc(measures.Series, func(s query.Series) bool { return s.Number != query.Duration || len(s.Bounds) > 0 })
-}
-
-// kinds bounds a set of spans.
-type kinds struct {
-	among   []trace.Kind
-	limited bool // false stands for all kinds
-}
-
-// kindsOf bounds the spans that the filter matches.
-func kindsOf(filter query.Filter) (k kinds) {
-	switch f := filter.(type) {
-	case query.In:
-		if k.limited = f.Field == query.Kind; k.limited {
-			for _, value := range f.Values {
-				k.among = append(k.among, trace.Kind(value))
-			}
-		}
-	case query.All:
-		for _, part := range f {
-			if k = kindsOf(part); k.limited {
-				break
-			}
-		}
-	}
-	return k
-}
-
-// kindsInside bounds the spans that the filter looks for in a trace.
-func kindsInside(filter query.Filter) kinds {
-	found := kinds{limited: true}
-	for _, part := range query.Parts(filter) {
-		found = found.and(kindsInside(part))
-	}
-	if f, ok := filter.(query.HasSpan); ok {
-		return found.and(kindsOf(f.Filter))
-	}
-	return found
-}
-
-func (k kinds) and(other kinds) kinds {
-	return kinds{slices.Concat(k.among, other.among), k.limited && other.limited}
-}
-
-func (k kinds) any(some ...trace.Kind) bool {
-	return !k.limited || slices.ContainsFunc(k.among, func(kind trace.Kind) bool { return slices.Contains(some, kind) })
-}
-
-func (k kinds) only(some ...trace.Kind) bool {
-	return k.limited && !slices.ContainsFunc(k.among, func(kind trace.Kind) bool { return !slices.Contains(some, kind) })
-}
-
-// namedByOperation reports whether, in a plain trace, the operation tells the spans of these kinds from
-// the others. Any span without one can be a workflow or of no kind.
-func (k kinds) namedByOperation() bool { return !k.any(trace.KindOther, trace.KindWorkflow) }
-
-// spans matches at least the spans of these kinds in a plain trace.
-func (k kinds) spans() object {
-	switch {
-	case !k.namedByOperation():
-		return nil
-	case len(k.among) == 0:
-		return anyOf()
-	}
-	return anyOf(terms(operationField, trace.Operations(k.among...)...))
-}
-
-// typicalOperation gives an operation that can stand for all those of these kinds, if they all mean the same.
-func (k kinds) typicalOperation() (string, bool) {
-	if !k.namedByOperation() || len(k.among) == 0 {
-		return "", false
-	}
-	operations := trace.Operations(k.among[0])
-	if len(operations) == 0 || !slices.Equal(operations, trace.Operations(k.among...)) {
-		return "", false
-	}
-	return operations[0], true
 }

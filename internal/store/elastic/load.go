@@ -27,7 +27,8 @@ var optionalFields = []struct {
 	of     []query.Field
 	fields []string
 }{
-	{nil, []string{kindField, userNameField, titleField}},
+	{nil, []string{kindField, userNameField}},
+	{[]query.Field{title}, []string{titleField}},
 	{[]query.Field{query.Service}, []string{serviceField}},
 	{[]query.Field{query.User, query.SoleUser}, userKeyFields},
 	{[]query.Field{query.Agent}, fieldsOf(trace.AgentIDKey)},

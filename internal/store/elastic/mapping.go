@@ -146,6 +146,7 @@ func withAncestors(fields []string) []string {
 
 var (
 	keywordTypes = []string{"keyword", "constant_keyword", "wildcard"}
+	longType     = []string{"long"}
 	integerTypes = []string{"long", "integer", "short", "byte"}
 	// faithfulTypes come back from ES|QL as they were sent. Dates, addresses and objects do not.
 	faithfulTypes = slices.Concat(keywordTypes, integerTypes, []string{"double", "float", "boolean", "text", "match_only_text"})

@@ -84,6 +84,27 @@ func TestFieldsWhoseTypeDiffersBetweenBackingIndices(t *testing.T) {
 	})
 }
 
+// Elasticsearch's templates once mapped token counts as integer.
+func TestCountsThatAreIntegersInOneIndexAndLongsInTheNext(t *testing.T) {
+	url, space := testenv.Elasticsearch(t), testenv.Space(t)
+	stream, writer := url+"/traces-agent_builder.otel-"+space, indexer.Indexer{URL: url}
+	index(t, writer, space, call(1, trace.Attributes{}))
+	admin(t, "PUT", stream+"/_mapping",
+		`{"properties":{"attributes":{"type":"passthrough","priority":10,"properties":{"gen_ai.usage.input_tokens":{"type":"integer"}}}}}`)
+	index(t, writer, space, call(2, tokens(int64(20))), call(3, tokens(int64(-1))))
+	expect := func(want int64) {
+		inBothLanes(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
+			if got, _ := inputByGroup(t, s, tokensByModel(space, hours(0, 24))); got["m"] != want {
+				t.Errorf("got %v, want %d", got, want)
+			}
+		})
+	}
+	expect(20)
+	admin(t, "POST", stream+"/_rollover", "{}")
+	index(t, writer, space, call(4, tokens(int64(3_000_000_000))), call(5, tokens(int64(trace.MaxCount+1))))
+	expect(3_000_000_020)
+}
+
 func TestKeysThatBeginWithAnotherKey(t *testing.T) {
 	space, writer := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}
 	// Once "user" is an object, only a stored _source keeps user.id.

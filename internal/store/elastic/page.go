@@ -3,6 +3,7 @@ package elastic
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -30,23 +31,39 @@ func (s *Store) FindSpans(ctx context.Context, page query.Page) ([]query.Positio
 
 func noItem(query.Row) struct{} { return struct{}{} }
 
+// title is needed like a field, though no filter reads it.
+const title query.Field = "title"
+
+var ownersIn = map[query.Part][]query.Field{
+	query.WholeSummary:      {query.Service, query.Conversation, title, query.Agent, query.User},
+	query.ConversationAlone: {query.Conversation},
+}
+
 func find[T any](ctx context.Context, s *Store, subject query.Subject, page query.Page, item func(query.Row) T) ([]query.Hit[T], error) {
+	for range maxAttempts {
+		if hits, err := findOnce(ctx, s, subject, page, item); !errors.Is(err, errChanged) {
+			return hits, err
+		}
+	}
+	return nil, fault.New(fault.Unavailable, "the traces on this page keep changing; try again shortly")
+}
+
+func findOnce[T any](ctx context.Context, s *Store, subject query.Subject, page query.Page, item func(query.Row) T) ([]query.Hit[T], error) {
 	needs := query.NeedsOf(page.Filter)
 	v, err := s.view(page.Space, needs.Attributes...)
 	if err != nil {
 		return nil, err
 	}
-	d := depthFor(needs)
-	if subject == query.Traces && !page.Unowned {
-		d.unread = []string{kindField, userNameField}
+	if subject == query.Traces {
+		needs.Fields = query.With(needs.Fields, ownersIn[page.Reads]...)
 	}
-	scanner, err := v.newScanner(ctx, page.Filter, d)
+	scanner, err := v.newScanner(ctx, page.Filter, depthFor(needs))
 	if err != nil {
 		return nil, err
 	}
 	collector := query.NewCollector(page, item)
 	p := pager{scanner: scanner, subject: subject, page: page, offer: offerTo(collector, subject)}
-	p.lastStart = func() (int64, bool) {
+	p.last = func() (int64, bool) {
 		if hits := collector.Hits(); len(hits) == page.Limit {
 			return int64(hits[page.Limit-1].Position.Value), true
 		}
@@ -78,10 +95,10 @@ func offerTo[T any](collector *query.Collector[T], subject query.Subject) func(*
 // pager offers the traces that can have rows on a page.
 type pager struct {
 	*scanner
-	subject   query.Subject
-	page      query.Page
-	offer     func(*trace.Trace)
-	lastStart func() (millis int64, full bool)
+	subject query.Subject
+	page    query.Page
+	offer   func(*trace.Trace)
+	last    func() (value int64, full bool) // that by which the last row on the page is ordered
 }
 
 // spansPerRow is a guess that lets one stretch fill most pages.
@@ -164,6 +181,6 @@ func (p *pager) order(a, b int64) int {
 
 // closedTo reports whether the page is full of rows that come before any with this start.
 func (p *pager) closedTo(start int64) bool {
-	last, full := p.lastStart()
+	last, full := p.last()
 	return full && p.order(last, start) < 0
 }

@@ -28,7 +28,7 @@ func (p *pager) rank(ctx context.Context) error {
 		cuts[s] = []*job{j}
 	}
 	runs := counts.runsOf(cuts, int64(p.config.PlainLaneFrom))
-	leaders := make([][]query.Hit[struct{}], len(runs))
+	leaders := make([][]leader, len(runs))
 	group, runCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
 	for i, r := range runs {
@@ -42,20 +42,29 @@ func (p *pager) rank(ctx context.Context) error {
 	}
 
 	hits := slices.Concat(leaders...)
-	slices.SortFunc(hits, func(a, b query.Hit[struct{}]) int { return p.page.Order.Compare(a.Position, b.Position) })
+	slices.SortFunc(hits, func(a, b leader) int { return p.page.Order.Compare(a.Position, b.Position) })
 	var winners []candidate
 	for _, hit := range hits[:min(len(hits), p.page.Limit)] {
-		winners = append(winners, candidate{id: hit.Position.TraceID, spans: typicalSpans})
+		winners = append(winners, candidate{id: hit.Position.TraceID, spans: hit.Item})
 	}
-	return p.loadAll(ctx, unseen{}.among(winners), p.depth, p.offer)
+	if err := p.loadAll(ctx, unseen{}.among(winners), p.depth, p.offer); err != nil {
+		return err
+	}
+	if _, full := p.last(); !full && len(hits) >= p.page.Limit { // a short page would pass for the last
+		return errChanged
+	}
+	return nil
 }
 
+// leader is a row that may be on the page, with the number of spans in its trace.
+type leader = query.Hit[int]
+
 // leadersOf gives the page as it would be if the range were the run.
-func (p *pager) leadersOf(ctx context.Context, a *aggregation, r *run) ([]query.Hit[struct{}], error) {
+func (p *pager) leadersOf(ctx context.Context, a *aggregation, r *run) ([]leader, error) {
 	page := p.page
 	page.Range = r.window()
 	if a.worthAnAudit(r) && r.jobs[0].sketchable() {
-		hits, err := withAudit(ctx, a, r, r.jobs, func(m *mapping, found findings) ([]query.Hit[struct{}], error) {
+		hits, err := withAudit(ctx, a, r, r.jobs, func(m *mapping, found findings) ([]leader, error) {
 			part := sketchFor(m, r.jobs)
 			if p.subject == query.Spans { // their ids break ties
 				part.fields = append(part.fields, spanIDField)
@@ -76,8 +85,8 @@ func (p *pager) leadersOf(ctx context.Context, a *aggregation, r *run) ([]query.
 	return p.collect(page, func(offer func(*trace.Trace)) error { return p.scan(ctx, r.stretch(), offer) })
 }
 
-func (p *pager) collect(page query.Page, visit func(offer func(*trace.Trace)) error) ([]query.Hit[struct{}], error) {
-	collector := query.NewCollector(page, noItem)
+func (p *pager) collect(page query.Page, visit func(offer func(*trace.Trace)) error) ([]leader, error) {
+	collector := query.NewCollector(page, func(row query.Row) int { return row.Trace.SpanCount })
 	err := visit(offerTo(collector, p.subject))
 	return collector.Hits(), err
 }

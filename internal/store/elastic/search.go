@@ -102,3 +102,14 @@ func startsOf(replies []searchReply) (starts []time.Time) {
 	}
 	return starts
 }
+
+func counting(in streams, clause object) search {
+	return search{in, object{"size": 0, "track_total_hits": true, "query": clause}}
+}
+
+func total(replies []searchReply) (count int64) {
+	for _, reply := range replies {
+		count += reply.Hits.Total.Value
+	}
+	return count
+}

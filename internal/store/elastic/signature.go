@@ -52,3 +52,25 @@ func (j *job) signature() []string {
 	}
 	return fields
 }
+
+// tokenColumns names the counts as the sums read them.
+func (m *mapping) tokenColumns() string {
+	return list([]string{
+		"input = " + m.firstOf(trace.InputKeys, "long"), "output = " + m.firstOf(trace.OutputKeys, "long"),
+		"cache_read = " + m.firstOf(trace.CacheReadKeys, "long"), "cache_write = " + m.firstOf(trace.CacheWriteKeys, "long"),
+		"reasoning = " + m.firstOf(trace.ReasoningKeys, "long"), "total = " + m.firstOf(trace.TotalKeys, "long"),
+	})
+}
+
+// firstOf is the ES|QL for the value under the first of the keys that a span has.
+func (m *mapping) firstOf(keys trace.Keys, as string) string {
+	fields := m.mapped(fieldsOf(keys...)...)
+	switch len(fields) {
+	case 0:
+		return "null::" + as
+	case 1:
+		return m.cast(fields[0], as)
+	default:
+		return orElse(m.cast(fields[0], as), m.firstOf(keys[slices.Index(fieldsOf(keys...), fields[1]):], as))
+	}
+}

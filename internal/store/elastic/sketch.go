@@ -92,17 +92,21 @@ func (s *scanner) visitSketches(ctx context.Context, window stretch, part *sketc
 
 	return s.list(ctx, window, func(candidates []candidate) error {
 		candidates = plain.among(candidates)
-		told := map[string]bool{}
+		untold := map[string]int{}
+		for _, c := range candidates {
+			untold[c.id] = c.spans
+		}
 		err := s.inChunks(ctx, candidates, int(chunkRows/rowsPerSpan), rowsPerSpan, func(ids []string) error {
 			return s.loadSketches(ctx, part, window.Range, ids, func(t *trace.Trace) {
-				told[t.TraceID] = true
+				t.SpanCount = untold[t.TraceID] // all its spans are in the window
+				delete(untold, t.TraceID)
 				visit(t)
 			})
 		})
 		if err != nil {
 			return err
 		}
-		return s.loadAll(ctx, slices.DeleteFunc(candidates, func(c candidate) bool { return told[c.id] }), s.depth, visit)
+		return s.loadAll(ctx, slices.DeleteFunc(candidates, func(c candidate) bool { return untold[c.id] == 0 }), s.depth, visit)
 	})
 }
 

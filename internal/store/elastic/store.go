@@ -2,7 +2,7 @@
 // OpenTelemetry collectors write. It never writes, and uses only the ES|QL that 8.19 has.
 //
 // No counting rule is repeated here. Elasticsearch finds candidates and adds up the spans that need
-// no rule; everything else is loaded and goes through trace.Rules and package query.
+// no rule; everything else is loaded, whole or as a sketch, and goes through trace.Rules and package query.
 package elastic
 
 import (

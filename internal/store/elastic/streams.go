@@ -67,6 +67,12 @@ func (r *remembered[T]) get(find func() (T, error)) (T, error) {
 	return r.value, err
 }
 
+func (r *remembered[T]) forget() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.known = false
+}
+
 // Spaces implements store.Reader.
 func (s *Store) Spaces(ctx context.Context) ([]string, error) {
 	return s.listStreams(ctx, func(dataset, space string) (string, bool) {

@@ -51,9 +51,7 @@ type database struct {
 
 func openDatabase(path string, logger *slog.Logger) (*database, error) {
 	pool, err := attach(path)
-	d := &database{path: path, logger: logger, pool: pool}
-	d.directory.Store(&directory{})
-	return d, err
+	return &database{path: path, logger: logger, pool: pool}, err
 }
 
 // attach opens the file from an in-memory database, since only ATTACH takes the row group size.

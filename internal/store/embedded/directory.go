@@ -1,7 +1,6 @@
 package embedded
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,8 +8,8 @@ import (
 )
 
 const (
-	// directoryStep is how many chunks enter the directory at a time. Until then they are scanned.
-	directoryStep = rowGroupSize
+	// directoryStep is as many rows as DuckDB reads at a time. The newest chunks, up to this many, are scanned.
+	directoryStep = 2048
 	// maxListingWidth bounds the chunks in one listing, and so the work of a merge.
 	maxListingWidth = 1 << 20
 )
@@ -18,10 +17,11 @@ const (
 // directory tells which of the older chunks may belong to a trace or a conversation. Their ids are
 // random, so DuckDB would read them all to find one, and its own indexes keep deleted rows on disk.
 //
-// It lives in memory, at 16 bytes a chunk, and is filled in the background. It may name too many chunks,
-// never too few. A directory is never changed: another takes its place.
+// It lives in memory, at 16 bytes for each chunk since the oldest one, and is filled in the background. It may
+// name too many chunks, never too few. A directory is never changed: another takes its place.
 type directory struct {
 	listings []listing // the oldest and widest first
+	step     int64     // how many chunks it gains at a time
 	upTo     int64     // it knows nothing of the chunks from this id on
 }
 
@@ -40,6 +40,7 @@ func (l *listing) add(key, chunk int64) {
 }
 
 func (d *directory) find(keys []int64) (chunks []int64) {
+	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
 	for _, l := range d.listings {
 		for _, key := range keys {
 			least := uint64(key) << 32
@@ -72,7 +73,7 @@ func (d *directory) with(next listing, oldest int64) *directory {
 		next = listing{last.from, next.to, entries}
 	}
 	slices.Sort(next.entries)
-	return &directory{append(listings, next), next.to}
+	return &directory{append(listings, next), d.step, next.to}
 }
 
 func (s *Store) keepDirectory() {
@@ -90,15 +91,13 @@ func (s *Store) keepDirectory() {
 
 // noteNewChunks follows a commit.
 func (s *Store) noteNewChunks() {
-	if s.nextChunk-s.db.directory.Load().upTo >= s.directoryStep() {
+	if d := s.db.directory.Load(); s.nextChunk-d.upTo >= d.step {
 		select {
 		case s.directoryDue <- struct{}{}:
 		default:
 		}
 	}
 }
-
-func (s *Store) directoryStep() int64 { return cmp.Or(s.config.directoryStep, directoryStep) }
 
 // extendDirectory adds the chunks under whose ids no row can appear any more. A stale trace can still get
 // its rows under an old id, though none before that of its mark.
@@ -108,10 +107,12 @@ func (s *Store) extendDirectory() error {
 		return tx.each("SELECT coalesce(min(id), 0), least(coalesce(max(id), 0) + 1, (SELECT min(trace) FROM stale)) FROM chunks",
 			nil, []any{&oldest, &settled}, func() error { return nil })
 	})
-	for from := max(s.db.directory.Load().upTo, oldest); err == nil && from+s.directoryStep() <= settled; from += s.directoryStep() {
-		next := listing{from: from, to: from + s.directoryStep()}
+	d := s.db.directory.Load()
+	for from := max(d.upTo, oldest); err == nil && from+d.step <= settled; from = d.upTo {
+		next := listing{from: from, to: from + d.step}
 		if err = s.read(s.life, next.fill); err == nil {
-			s.db.directory.Store(s.db.directory.Load().with(next, oldest))
+			d = d.with(next, oldest)
+			s.db.directory.Store(d)
 		}
 	}
 	return err

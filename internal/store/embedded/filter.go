@@ -173,13 +173,12 @@ func combine(filters []query.Filter, compile func(query.Filter) string, operator
 
 func orFalse(condition string) string { return "coalesce(" + condition + ", false)" }
 
-// in also names the chunks that can match, where it can. Their ids tell DuckDB which row groups to read, as
+// in also names the chunks that can match, where it can. Their ids tell DuckDB which rows to read, as
 // random trace and conversation ids cannot.
 func (s *scope) in(filter query.In) string {
 	texts := columnTexts(filter.Values)
 	condition := s.oneOf(s.field(filter.Field), texts)
 	var keys []int64
-	var newer string
 	switch {
 	case condition == "false":
 		return condition
@@ -187,16 +186,24 @@ func (s *scope) in(filter query.In) string {
 		for _, id := range filter.Values {
 			keys = append(keys, hashOf(trace.Ref{Space: s.spaces[0], TraceID: id}))
 		}
-		newer = s.directory.newChunks(keys)
-	case filter.Field == query.Conversation && s.directory.upTo > 0:
-		for _, text := range texts {
-			keys = append(keys, conversationKey(text))
-		}
-		newer = fmt.Sprintf("SELECT trace FROM traces WHERE trace >= %d AND %s", s.directory.upTo, s.oneOf("conversation", texts))
-	default:
+		return fmt.Sprintf("(%s AND %s)", condition, s.inChunks(s.directory.find(keys), s.directory.newChunks(keys)))
+	case filter.Field != query.Conversation:
 		return condition
 	}
-	return fmt.Sprintf("(%s AND %s IN (SELECT unnest(%s) UNION ALL %s))", condition, s.column("trace"), listLiteral(s.directory.find(keys)), newer)
+
+	for _, text := range texts {
+		keys = append(keys, conversationKey(text))
+	}
+	older, upTo := s.directory.find(keys), s.directory.upTo
+	if first := slices.Min(append(older, upTo)); upTo-first < 4*s.directory.step { // reading all from there is cheaper than a join
+		return fmt.Sprintf("(%s AND %s >= %d)", condition, s.column("trace"), first)
+	}
+	newer := fmt.Sprintf("SELECT trace FROM traces WHERE trace >= %d AND %s", upTo, s.oneOf("conversation", texts))
+	return fmt.Sprintf("(%s AND %s)", condition, s.inChunks(older, newer))
+}
+
+func (s *scope) inChunks(ids []int64, orSelected string) string {
+	return fmt.Sprintf("%s IN (SELECT unnest(%s) UNION ALL %s)", s.column("trace"), listLiteral(ids), orSelected)
 }
 
 // columnTexts leaves out the empty text, which matches nothing.

@@ -41,16 +41,26 @@ func (s *Store) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[tr
 	var start int64
 	var errorCount float64
 	var cost costTargets
+	var columns []string
+	var targets []any
+	read := func(names []string, into ...any) {
+		columns, targets = append(columns, names...), append(targets, into...)
+	}
+	read([]string{"traceId"}, &t.TraceID)
+	if page.Reads != query.AllButOwners {
+		read([]string{"conversation"}, &t.Conversation)
+	}
+	if page.Reads == query.WholeSummary {
+		read([]string{"service", "title", "agent", "user", "soleUser"}, &t.Service, &t.Title, &t.AgentKey, &t.UserKey, &t.SoleUserKey)
+	}
+	if page.Reads != query.ConversationAlone {
+		read([]string{"name", "start", "duration_ns", "status", "has_root"}, &t.Name, &start, &t.Duration, &t.Status, &t.HasRoot)
+		read([]string{"span_count", "model_calls", "tool_calls", "errorCount"}, &t.SpanCount, &t.ModelCallCount, &t.ToolCallCount, &errorCount)
+		read(usageColumns, usageTargets(&t.Usage)...)
+		read(costColumns, cost.targets()...)
+	}
 	return find(ctx, s, page, projection[trace.Summary]{
-		subject: query.Traces,
-		columns: slices.Concat([]string{
-			"traceId", "name", "service", "start", "duration_ns", "status", "has_root", "span_count", "model_calls", "tool_calls",
-			"errorCount", "conversation", "title", "agent", "user", "soleUser",
-		}, usageColumns, costColumns),
-		targets: slices.Concat([]any{
-			&t.TraceID, &t.Name, &t.Service, &start, &t.Duration, &t.Status, &t.HasRoot, &t.SpanCount, &t.ModelCallCount, &t.ToolCallCount,
-			&errorCount, &t.Conversation, &t.Title, &t.AgentKey, &t.UserKey, &t.SoleUserKey,
-		}, usageTargets(&t.Usage), cost.targets()),
+		subject: query.Traces, columns: columns, targets: targets,
 		scanned: func(tx *transaction) (trace.Summary, error) {
 			t.Start, t.ErrorCount, t.Cost = time.UnixMilli(start).UTC(), int(errorCount), cost.cost()
 			err := tx.expand(&t.Name, &t.Service, &t.Conversation, &t.AgentKey, &t.UserKey, &t.SoleUserKey)

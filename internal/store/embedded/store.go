@@ -72,6 +72,7 @@ func Open(config Config) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", config.Dir, err), held.release())
 	}
+	db.directory.Store(&directory{step: cmp.Or(config.directoryStep, directoryStep)})
 	s := &Store{
 		config: config, folder: held, db: db, reads: semaphore.NewWeighted(int64(maxReads)),
 		writes: make(chan *write), jobs: make(chan func()), directoryDue: make(chan struct{}, 1),

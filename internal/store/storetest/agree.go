@@ -190,8 +190,12 @@ func describeSpan(s *trace.Span) string {
 
 // asAsked drops what the page lets a store leave out.
 func asAsked(t trace.Summary, page query.Page) trace.Summary {
-	if page.Unowned {
+	switch page.Reads {
+	case query.AllButOwners:
 		t.Service, t.Conversation, t.Title, t.AgentKey, t.UserKey, t.SoleUserKey = "", "", "", "", "", ""
+	case query.ConversationAlone:
+		t = trace.Summary{Ref: t.Ref, Conversation: t.Conversation}
+	case query.WholeSummary:
 	}
 	return t
 }

@@ -93,6 +93,20 @@ func (s *suite) testAttributeValues(t *testing.T) {
 	}
 	s.write(t, s.space, batches...)
 
+	t.Run("keys that name an owner are attributes too", func(t *testing.T) {
+		in := s.freshDay()
+		keys := []string{"user.name", keyUserID, keyConversation, keyAgentID, "elastic.conversation.title"}
+		named := step("named").as("named")
+		for _, key := range keys {
+			named.with(key, "own")
+		}
+		s.write(t, s.space, s.build(in.at(time.Hour), named), s.build(in.at(time.Hour), step("bare").as("bare")))
+		for _, key := range keys {
+			s.expectMatches(t, in.where(equals(own(key), "own")), query.Traces, "named")
+			s.expectMatches(t, in.where(not(equals(own(key), "own"))), query.Spans, "bare")
+		}
+	})
+
 	is := func(key string, operator query.Operator, value float64) query.Filter {
 		return query.AttributeCompare{Attribute: own(key), Operator: operator, Value: value}
 	}
