@@ -52,6 +52,13 @@ func embedded(tb testing.TB, spans, runs int, rival *phoenix) {
 			report(tb, size+name, "%10s", ms(ours))
 		}
 	}
+	// The second time their blocks are in memory, which leaves what finding them costs.
+	sameTraces := func() time.Duration {
+		r.asked = 0
+		return median(runs, func() func() { return r.ask("OneTrace") })
+	}
+	sameTraces()
+	report(tb, size+"OneTrace, a second time", "%10s", ms(sameTraces()))
 	report(tb, size+"peak memory", "%d MB", server.PeakMemory()/1e6)
 
 	server.Stop()

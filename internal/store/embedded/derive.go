@@ -55,6 +55,9 @@ func (s *Store) derive(tx *transaction, histories []*history) error {
 	if err := tx.insert("spans", maker.spanRows); err != nil {
 		return err
 	}
+	if err := tx.insert("names", maker.nameRows); err != nil {
+		return err
+	}
 	if err := tx.insert("texts", maker.textRows); err != nil {
 		return err
 	}
@@ -91,8 +94,7 @@ func (m *rowMaker) spanRows(yield func([]driver.Value) bool) {
 			m.addFigures(span.Usage, span.Cost)
 			keys := sortedKeys(span.Record.Attributes)
 			m.row = append(m.row, packAttributes(span.Record.Attributes, keys), []byte(query.GroupOf(keys...)),
-				span.Record.SpanID, int64(position), t.Start.UnixMilli(), t.hasContent(position),
-				m.labels.add(span.User.ID), m.labels.add(span.User.Name), m.labels.add(span.Agent.Name))
+				span.Record.SpanID, int64(position), t.Start.UnixMilli(), t.hasContent(position))
 			if !yield(m.row) {
 				return
 			}

@@ -16,12 +16,8 @@ const (
 )
 
 func needsStandIn(text string) bool {
-	return len(text) > maxLabelBytes || text != "" && text[:1] <= labelMark
+	return len(text) > maxLabelBytes || strings.HasPrefix(text, labelMark)
 }
-
-// hasText is true unless a label's column is empty. No other text in it sorts before the mark, and in
-// this form DuckDB skips the row groups that have none.
-func hasText(column string) string { return column + " >= '" + labelMark + "'" }
 
 // labelID is the same in every space, so that a label groups and counts as one across them.
 func labelID(text string) int64 { return idOf("", []byte(text)) }
@@ -95,12 +91,9 @@ func dropUnusedLabels(tx *transaction) error {
 	if count, err := single[int64](tx, "SELECT count(*) FROM labels"); count == 0 || err != nil {
 		return err
 	}
-	columns := []string{"user_id", "user_name", "agent_name"}
+	used := []string{"SELECT text FROM names WHERE starts_with(text, $1)"}
 	for _, field := range spanFields {
-		columns = append(columns, strconv.Quote(string(field)))
+		used = append(used, fmt.Sprintf("SELECT %q FROM spans WHERE starts_with(%[1]q, $1)", field))
 	}
-	for i, column := range columns {
-		columns[i] = fmt.Sprintf("SELECT %s FROM spans WHERE starts_with(%[1]s, $1)", column)
-	}
-	return tx.exec("DELETE FROM labels WHERE $1 || id NOT IN ("+strings.Join(columns, " UNION ")+")", labelMark)
+	return tx.exec("DELETE FROM labels WHERE $1 || id NOT IN ("+strings.Join(used, " UNION ")+")", labelMark)
 }

@@ -2,24 +2,63 @@ package embedded
 
 import (
 	"context"
+	"database/sql/driver"
 	"fmt"
 	"slices"
 	"time"
 
-	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
 )
+
+// naming says what a row of table names holds for its key.
+type naming int64
+
+const (
+	userID naming = iota
+	userName
+	agentName
+)
+
+// nameRows gives, for each trace, the last that it says of each of its users and agents.
+func (m *rowMaker) nameRows(yield func([]driver.Value) bool) {
+	type subject struct {
+		naming
+		key string
+	}
+	type saying struct {
+		start int64
+		text  string
+	}
+	for _, t := range m.traces {
+		last := map[subject]saying{}
+		for _, span := range t.Spans {
+			note := func(said bool, of subject, text string) {
+				if start := span.Start.UnixMilli(); said && of.key != "" && start >= last[of].start {
+					last[of] = saying{start, text}
+				}
+			}
+			note(span.User.ID != "", subject{userID, span.User.Key}, span.User.ID)
+			note(span.User.Name != "", subject{userName, span.User.Key}, span.User.Name)
+			note(span.Kind == trace.KindRound || span.Kind == trace.KindAgent, subject{agentName, span.Agent.Key}, span.Agent.Name)
+		}
+		for of, said := range last {
+			if !yield([]driver.Value{t.id, t.Space, said.start, int64(of.naming), m.labels.add(of.key), m.labels.add(said.text)}) {
+				return
+			}
+		}
+	}
+}
 
 // Users implements store.Reader.
 func (s *Store) Users(ctx context.Context, space string, keys []string) (map[string]trace.User, error) {
 	users := map[string]trace.User{}
 	return users, s.query(ctx, []string{space}, func(tx *transaction) error {
-		ids, err := naming{query.User, "user_id", hasText("user_id")}.latest(tx, space, keys)
+		ids, err := userID.latest(tx, space, keys)
 		if err != nil {
 			return err
 		}
-		names, err := naming{query.User, "user_name", hasText("user_name")}.latest(tx, space, keys)
+		names, err := userName.latest(tx, space, keys)
 		for _, key := range keys {
 			if ids[key] != "" || names[key] != "" {
 				users[key] = trace.User{Key: key, ID: ids[key], Name: names[key]}
@@ -31,9 +70,9 @@ func (s *Store) Users(ctx context.Context, space string, keys []string) (map[str
 
 // Agents implements store.Reader.
 func (s *Store) Agents(ctx context.Context, space string, keys []string) (map[string]trace.Agent, error) {
-	agents, runs := map[string]trace.Agent{}, fmt.Sprintf("kind IN ('%s', '%s')", trace.KindRound, trace.KindAgent)
+	agents := map[string]trace.Agent{}
 	return agents, s.query(ctx, []string{space}, func(tx *transaction) error {
-		names, err := naming{query.Agent, "agent_name", runs}.latest(tx, space, keys)
+		names, err := agentName.latest(tx, space, keys)
 		for key, name := range names {
 			agents[key] = trace.Agent{Key: key, Name: name}
 		}
@@ -41,20 +80,14 @@ func (s *Store) Agents(ctx context.Context, space string, keys []string) (map[st
 	})
 }
 
-// naming is a column that says what a user or an agent is called, on the spans that meet a condition.
-type naming struct {
-	of                query.Field
-	column, condition string
-}
-
 // latest gives, for the keys that have any, the text of the last span to start.
 func (n naming) latest(tx *transaction, space string, keys []string) (map[string]string, error) {
-	within := func(period query.Range) *scope {
-		return tx.newScope(selection{subject: query.Spans, spaces: []string{space}, period: period})
+	from := func(s *statement) string {
+		return fmt.Sprintf("FROM names WHERE naming = %d AND space = %s", n, s.text(space))
 	}
-	spans := within(query.AllTime)
-	statement := "SELECT start " + spans.from(n.condition) + " ORDER BY start DESC LIMIT 1"
-	newest, err := column[int64](tx, statement, spans.args...)
+	first := new(statement)
+	rows := from(first)
+	newest, err := column[int64](tx, "SELECT start "+rows+" ORDER BY start DESC LIMIT 1", first.args...)
 	if len(newest) == 0 || err != nil {
 		return nil, err
 	}
@@ -62,10 +95,10 @@ func (n naming) latest(tx *transaction, space string, keys []string) (map[string
 	texts, missing := map[string]string{}, slices.Clone(keys)
 	for period := range store.Backwards(time.UnixMilli(newest[0])) {
 		var key, text string
-		spans := within(period)
-		statement := fmt.Sprintf("SELECT %s, arg_max(%s, start) %s GROUP BY 1",
-			spans.field(n.of), n.column, spans.from(spans.condition(query.Is(n.of, missing...)), n.condition))
-		err := tx.each(statement, spans.args, []any{&key, &text}, func() error {
+		s := new(statement)
+		sql := fmt.Sprintf("SELECT key, arg_max(text, start) %s AND start >= %d AND start < %d AND %s GROUP BY 1",
+			from(s), period.From.UnixMilli(), period.To.UnixMilli(), s.oneOf("key", columnTexts(missing)))
+		err := tx.each(sql, s.args, []any{&key, &text}, func() error {
 			err := tx.expand(&key, &text)
 			texts[key] = text
 			return err

@@ -8,7 +8,7 @@ import (
 )
 
 // derivedVersion goes up when the derived tables, or what package query gives for them, change.
-const derivedVersion = 3
+const derivedVersion = 4
 
 // keptSchema and piecesSchema hold what was received, which is all that the format version covers.
 //
@@ -31,7 +31,7 @@ CREATE TABLE IF NOT EXISTS chunks (
 )`
 
 // traceTables are the derived tables whose column "trace" is the id of one of the trace's chunks.
-var traceTables = []string{"traces", "spans", "texts", "stale"}
+var traceTables = []string{"traces", "spans", "names", "texts", "stale"}
 
 // The fields and numbers have a column each, in this order. Start is apart as a whole number, by
 // which alone DuckDB can read the newest row groups first and skip the rest.
@@ -54,8 +54,8 @@ func derivedSchema() string {
 CREATE OR REPLACE TABLE traces (` + rowColumns(traceFields) + `,
 	duration_ns BIGINT, has_root BOOLEAN, span_count BIGINT, model_calls BIGINT, tool_calls BIGINT, title VARCHAR NOT NULL);
 CREATE OR REPLACE TABLE spans (` + rowColumns(spanFields) + `,
-	keys BLOB, span_id VARCHAR NOT NULL, position BIGINT, trace_start BIGINT, has_content BOOLEAN,
-	user_id VARCHAR NOT NULL, user_name VARCHAR NOT NULL, agent_name VARCHAR NOT NULL);
+	keys BLOB, span_id VARCHAR NOT NULL, position BIGINT, trace_start BIGINT, has_content BOOLEAN);
+CREATE OR REPLACE TABLE names (trace BIGINT, space VARCHAR, start BIGINT, naming BIGINT, key VARCHAR NOT NULL, text VARCHAR NOT NULL);
 CREATE OR REPLACE TABLE texts (trace BIGINT, position BIGINT, space VARCHAR, start BIGINT, trace_start BIGINT,
 	text VARCHAR NOT NULL USING COMPRESSION zstd);
 CREATE OR REPLACE TABLE resources (id BIGINT, attributes VARCHAR NOT NULL);

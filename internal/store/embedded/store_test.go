@@ -270,6 +270,7 @@ func TestClearLeavesNothingOfTheSpace(t *testing.T) {
 	talk := func(space string) store.Batch {
 		batch := calls(space, 1, 1, 3)
 		batch.Records[0].Name = strings.Repeat(space, 300)
+		batch.Records[0].Attributes = trace.Attributes{"user.id": strings.Repeat(space, 400)}
 		batch.Records[1].Attributes["gen_ai.input.messages"] = `[{"role":"user","parts":[{"type":"text","content":"hello"}]}]`
 		return batch
 	}
@@ -281,7 +282,7 @@ func TestClearLeavesNothingOfTheSpace(t *testing.T) {
 			t.Errorf("Clear gave %d, %v; want %d", spans, err, want)
 		}
 	}
-	if after := rowCounts(t, s); !reflect.DeepEqual(after, before) || before["labels"] != 1 || before["texts"] != 1 {
+	if after := rowCounts(t, s); !reflect.DeepEqual(after, before) || before["labels"] != 2 || before["texts"] != 1 {
 		t.Errorf("rows: %v, want %v", after, before)
 	}
 	if put(t, s, talk("a")); totals(t, s, "a").Count != 3 || totals(t, s, "b").Count != 3 {
