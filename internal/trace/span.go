@@ -28,7 +28,7 @@ type ownFacts struct {
 
 // newSpan reads all that a span says without looking at any other.
 func (r Rules) newSpan(record *Record, events []Event) *Span {
-	span := spanOf(record)
+	span := new(spanOf(record))
 	span.Events, span.Start, span.Duration = events, startOf(record), durationOf(record)
 	span.Service, span.Kind = record.Resource.Text(ServiceKey), kindOf(span)
 	span.Status, span.ErrorType = outcomeOf(span)
@@ -51,9 +51,9 @@ func (r Rules) newSpan(record *Record, events []Event) *Span {
 	return span
 }
 
-func spanOf(record *Record) *Span {
-	span := &Span{Record: record, own: ownFacts{marks: record.Attributes.marks()}}
-	span.Dialect = dialectOf(span)
+func spanOf(record *Record) Span {
+	span := Span{Record: record, own: ownFacts{marks: record.Attributes.marks()}}
+	span.Dialect = dialectOf(&span)
 	return span
 }
 
@@ -82,7 +82,7 @@ func outcomeOf(span *Span) (Status, string) {
 // of its events and log records. No other figure does.
 func NeedsEvents(record *Record) (forUser, forErrorType bool) {
 	span := spanOf(record)
-	status, errorType := outcomeOf(span)
+	status, errorType := outcomeOf(&span)
 	return span.Dialect == DialectGoogleADK, status == StatusError && errorType == ""
 }
 

@@ -58,8 +58,10 @@ func needsOf(jobs []*job) (needs query.Needs) {
 	return needs
 }
 
-func (j *job) needsField(fields ...query.Field) bool {
-	return slices.ContainsFunc(fields, func(field query.Field) bool { return slices.Contains(j.needs.Fields, field) })
+func (j *job) needsField(fields ...query.Field) bool { return overlap(j.needs.Fields, fields) }
+
+func overlap[T comparable](a, b []T) bool {
+	return slices.ContainsFunc(a, func(item T) bool { return slices.Contains(b, item) })
 }
 
 func (j *job) needsCost() bool {

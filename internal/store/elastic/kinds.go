@@ -49,7 +49,7 @@ func (k kinds) or(other kinds) kinds {
 }
 
 func (k kinds) any(some ...trace.Kind) bool {
-	return !k.limited || slices.ContainsFunc(k.among, func(kind trace.Kind) bool { return slices.Contains(some, kind) })
+	return !k.limited || overlap(k.among, some)
 }
 
 func (k kinds) only(some ...trace.Kind) bool {

@@ -41,7 +41,7 @@ func depthFor(needs query.Needs) depth {
 		d.detail = store.Events
 	}
 	for _, optional := range optionalFields {
-		if !slices.ContainsFunc(optional.of, func(field query.Field) bool { return slices.Contains(needs.Fields, field) }) {
+		if !overlap(optional.of, needs.Fields) {
 			d.unread = append(d.unread, optional.fields...)
 		}
 	}

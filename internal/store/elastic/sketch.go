@@ -13,9 +13,12 @@ import (
 // the whole trace, since without doubles, repeated totals and rival owners the tree decides nothing.
 type sketch struct {
 	mapping *mapping
-	jobs    []*job
 	fields  []string
 	spans   object
+
+	// onTraces are the fields that the jobs read of traces alone, and onSpans those that they may read of spans.
+	onTraces, onSpans []query.Field
+	needsConversation bool // and some span may name one
 }
 
 // ownerFields are the further fields from which a sketch learns whose it is.
@@ -27,8 +30,17 @@ var ownerFields = map[query.Field][]string{
 func (j *job) sketchable() bool { return !j.needs.Content && j.reads.namedByOperation() }
 
 func sketchFor(m *mapping, jobs []*job) *sketch {
+	s := &sketch{mapping: m}
 	fields, spans := []string{traceIDField, parentField, durationField}, []object{isRoot()}
 	for _, j := range jobs {
+		if j.Subject == query.Traces && len(kindsInside(j.Filter).among) == 0 {
+			s.onTraces = query.With(s.onTraces, j.needs.Fields...)
+		} else {
+			s.onSpans = query.With(s.onSpans, j.needs.Fields...)
+		}
+		if j.needsField(query.Conversation) && len(m.mapped(ownerFields[query.Conversation]...)) > 0 {
+			s.needsConversation = true
+		}
 		fields, spans = append(fields, j.signature()...), append(spans, j.reads.spans())
 		for _, field := range j.needs.Fields {
 			fields = append(fields, ownerFields[field]...)
@@ -50,7 +62,8 @@ func sketchFor(m *mapping, jobs []*job) *sketch {
 		}
 	}
 	// Elasticsearch bounds the clauses in a query, and a request can have many equal jobs.
-	return &sketch{mapping: m, jobs: jobs, fields: slices.Compact(slices.Sorted(slices.Values(fields))), spans: anyOf(distinctClauses(spans)...)}
+	s.fields, s.spans = slices.Compact(slices.Sorted(slices.Values(fields))), anyOf(distinctClauses(spans)...)
+	return s
 }
 
 // tells reports whether what was loaded of a trace stands for all of it.
@@ -67,13 +80,16 @@ func (s *sketch) tells(t *trace.Trace, audited query.Range) bool {
 		users, agents = query.With(users, span.User.Key), query.With(agents, span.Agent.Key)
 	}
 	root := t.Root.Record.Attributes
-	return roots == 1 && !slices.ContainsFunc(s.jobs, func(j *job) bool {
-		// A trace's owner is its root's. A span's depends on the tree, unless the trace has just one.
-		rootDecides := j.Subject == query.Traces && len(kindsInside(j.Filter).among) == 0
-		return j.needsField(query.User) && len(users) > 1 && (!rootDecides || trace.UserOf(root).Key == "") ||
-			j.needsField(query.Agent) && len(agents) > 1 && (!rootDecides || t.Root.Agent.Key == "") ||
-			j.needsField(query.Conversation) && root.Text(trace.ConversationKeys...) == "" && len(s.mapping.mapped(ownerFields[query.Conversation]...)) > 0
-	})
+	return roots == 1 &&
+		(len(users) <= 1 || s.bearsRivals(query.User, trace.UserOf(root).Key)) &&
+		(len(agents) <= 1 || s.bearsRivals(query.Agent, t.Root.Agent.Key)) &&
+		(!s.needsConversation || root.Text(trace.ConversationKeys...) != "")
+}
+
+// bearsRivals reports whether the jobs can do with a trace that has several such owners. A trace's owner
+// is its root's, if that has one. A span's depends on the tree.
+func (s *sketch) bearsRivals(owner query.Field, ofRoot string) bool {
+	return !slices.Contains(s.onSpans, owner) && (ofRoot != "" || !slices.Contains(s.onTraces, owner))
 }
 
 // visitSketches visits the traces of a window that the audit did not list: as sketches where those tell

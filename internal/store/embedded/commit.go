@@ -69,14 +69,7 @@ func (s *Store) keep(tx *transaction, group []*write, gains []*gain) error {
 	if err != nil {
 		return err
 	}
-	err = keepPieces(tx, func(yield func(int64, []byte) bool) {
-		for _, g := range gains {
-			if !yield(g.chunk, g.pack()) {
-				return
-			}
-		}
-	})
-	if err != nil {
+	if err := keepPieces(tx, gains); err != nil {
 		return err
 	}
 	origins := map[int64]*origin{}

@@ -23,11 +23,11 @@ func piecesSchema() string {
 	return "CREATE TABLE IF NOT EXISTS pieces (chunk BIGINT NOT NULL, place BIGINT NOT NULL, " + strings.Join(columns, ", ") + ")"
 }
 
-// keepPieces stores the data of chunks, which comes in the order of their ids.
-func keepPieces(tx *transaction, chunks func(yield func(id int64, data []byte) bool)) error {
+// keepPieces stores the data of the gains, whose chunks have their ids by now.
+func keepPieces(tx *transaction, gains []*gain) error {
 	return tx.insert("pieces", func(yield func([]driver.Value) bool) {
-		for id, data := range chunks {
-			row := make([]driver.Value, 2+shelves)
+		for _, g := range gains {
+			id, data, row := g.chunk, g.pack(), make([]driver.Value, 2+shelves)
 			for place := 0; place < len(data); place += pieceBytes {
 				row[0], row[1], row[2+id%shelves] = id, int64(place), data[place:min(place+pieceBytes, len(data))]
 				if !yield(row) {
