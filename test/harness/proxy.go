@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
 )
@@ -16,7 +17,7 @@ type Meter struct {
 	requests, bytes atomic.Int64
 }
 
-// Traffic is the requests that a Meter passed on, and the size of their replies.
+// Traffic is the requests about data that a Meter passed on, and the size of their replies.
 type Traffic struct{ Requests, Bytes int64 }
 
 // NewMeter passes requests on to the target until the test ends.
@@ -28,8 +29,11 @@ func NewMeter(t testing.TB, target string) *Meter {
 	}
 	meter, proxy := &Meter{}, httputil.NewSingleHostReverseProxy(address)
 	proxy.ModifyResponse = func(response *http.Response) error {
-		meter.requests.Add(1)
-		response.Body = meteredBody{response.Body, &meter.bytes}
+		// A server lists the streams by itself, at a moment of its own soon after it starts.
+		if !strings.HasPrefix(response.Request.URL.Path, "/_resolve/") {
+			meter.requests.Add(1)
+			response.Body = meteredBody{response.Body, &meter.bytes}
+		}
 		return nil
 	}
 	server := httptest.NewServer(proxy)
