@@ -27,6 +27,8 @@ type Config struct {
 	PriceVersion string
 	Limits       graph.Limits
 	Clock        func() time.Time // nil is time.Now
+	// Worked, unless nil, is told the store's work for each response.
+	Worked func(*store.Tally)
 }
 
 // New gives the executable schema and the extensions that it cannot run without. Use them in this
@@ -108,7 +110,11 @@ func (r *requests) InterceptOperation(ctx context.Context, next graphql.Operatio
 func (r *requests) InterceptResponse(ctx context.Context, next graphql.ResponseHandler) *graphql.Response {
 	start := time.Now()
 	ctx, tally := store.WithTally(ctx)
-	response := next(r.begin(ctx))
+	ctx = r.begin(ctx)
+	response := next(ctx)
+	if r.config.Worked != nil {
+		r.config.Worked(tally)
+	}
 	if s, ok := ctx.Value(streamKey{}).(*stream); ok {
 		if event := s.lastEvent.Load(); event != nil && event.After(start) {
 			start = *event
@@ -119,11 +125,15 @@ func (r *requests) InterceptResponse(ctx context.Context, next graphql.ResponseH
 			}
 		}
 	}
-	if response != nil && response.Extensions["cost"] != nil { // a query that was refused did no work
+	if response == nil || response.Extensions["cost"] == nil { // a query that was refused did no work
+		return response
+	}
+	response.Extensions["durationMs"] = query.Milliseconds(time.Since(start).Round(time.Microsecond))
+	// The work depends on everybody's traces. It would tell one user which ids exist, and when others were active.
+	if reader(ctx).UserKey() == "" {
 		response.Extensions["backendRequests"] = tally.Requests.Load()
 		response.Extensions["cacheHits"] = tally.CacheHits.Load()
 		response.Extensions["cacheMisses"] = tally.CacheMisses.Load()
-		response.Extensions["durationMs"] = query.Milliseconds(time.Since(start).Round(time.Microsecond))
 	}
 	return response
 }

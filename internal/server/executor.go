@@ -41,6 +41,7 @@ func newExecutor(config Config, metrics *metrics) *Executor {
 		Reader:       func(ctx context.Context) *access.Reader { return config.Policy.Bind(config.Store, auth.GrantOf(ctx)) },
 		PriceVersion: config.PriceVersion,
 		Limits:       config.Limits.Query,
+		Worked:       metrics.countWork,
 	})
 	engine := executor.New(schema)
 	engine.SetErrorPresenter(presentFieldError)
@@ -175,7 +176,6 @@ func (e *Executor) next(ctx context.Context, responses graphql.ResponseHandler) 
 	if response == nil {
 		return nil
 	}
-	e.metrics.countWork(response.Extensions)
 	return e.observe(ctx, &Result{Errors: response.Errors, Data: response.Data, Extensions: response.Extensions})
 }
 

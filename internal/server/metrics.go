@@ -7,6 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"spangraph/internal/store"
 )
 
 // metrics have no label that a caller chooses, so they reveal nothing and stay few.
@@ -17,7 +19,8 @@ type metrics struct {
 	errors        *prometheus.CounterVec
 	subscriptions prometheus.Gauge
 	spans         *prometheus.CounterVec
-	work          map[string]prometheus.Counter // by its name in a response's extensions
+	backend       prometheus.Counter
+	hits, misses  prometheus.Counter
 }
 
 func newMetrics() *metrics {
@@ -29,11 +32,9 @@ func newMetrics() *metrics {
 	}
 	lookups := counter("spangraph_cache_lookups_total", "Lookups in the cache of aggregates.", "result")
 	return &metrics{
-		work: map[string]prometheus.Counter{
-			"backendRequests": counter("spangraph_backend_requests_total", "Requests to Elasticsearch, or statements in the embedded store.").WithLabelValues(),
-			"cacheHits":       lookups.WithLabelValues("hit"),
-			"cacheMisses":     lookups.WithLabelValues("miss"),
-		},
+		backend:  counter("spangraph_backend_requests_total", "Requests to Elasticsearch, or statements in the embedded store.").WithLabelValues(),
+		hits:     lookups.WithLabelValues("hit"),
+		misses:   lookups.WithLabelValues("miss"),
 		registry: registry,
 		requests: counter("spangraph_http_requests_total", "HTTP requests that were answered.", "route", "code"),
 		errors:   counter("spangraph_graphql_errors_total", "GraphQL responses with an error of this code.", "code"),
@@ -46,11 +47,10 @@ func newMetrics() *metrics {
 	}
 }
 
-func (m *metrics) countWork(extensions map[string]any) {
-	for name, counter := range m.work {
-		count, _ := extensions[name].(int64)
-		counter.Add(float64(count))
-	}
+func (m *metrics) countWork(tally *store.Tally) {
+	m.backend.Add(float64(tally.Requests.Load()))
+	m.hits.Add(float64(tally.CacheHits.Load()))
+	m.misses.Add(float64(tally.CacheMisses.Load()))
 }
 
 func (m *metrics) handler() http.Handler {

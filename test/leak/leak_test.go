@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/tidwall/gjson"
 
 	"spangraph/auth"
 	"spangraph/graph"
@@ -125,8 +124,11 @@ func (w *world) serve(source store.Store) {
 	w.url = "http://" + listening.Addresses().API + "/graphql"
 }
 
+// expiry is one for all tokens, since the API shows it and replies are compared.
+var expiry = time.Now().Add(24 * time.Hour)
+
 func (w *world) client(c caller, spaces ...string) harness.Client {
-	grant := auth.Grant{Subject: c.name, Spaces: spaces, Scopes: c.scopes, User: c.user, ExpiresAt: time.Now().Add(48 * time.Hour).Truncate(24 * time.Hour)}
+	grant := auth.Grant{Subject: c.name, Spaces: spaces, Scopes: c.scopes, User: c.user, ExpiresAt: expiry}
 	return harness.Client{URL: w.url, Token: must(auth.Mint(tokens, grant))}
 }
 
@@ -145,7 +147,7 @@ func (w *world) write(space string, total int64, batches ...store.Batch) {
 	}
 }
 
-// ask gives the replies without their extensions, which hold timings. No error is expected but a refusal.
+// ask gives the replies without their timings. No error is expected but a refusal.
 func (w *world) ask(client harness.Client, queries ...string) (replies []string) {
 	for _, query := range queries {
 		reply := client.Post(w, query)
@@ -155,7 +157,7 @@ func (w *world) ask(client harness.Client, queries ...string) (replies []string)
 			}
 		}
 		w.cacheHits += reply.Get("extensions.cacheHits").Int()
-		replies = append(replies, reply.Get("[data,errors]").Raw)
+		replies = append(replies, reply.Get("[data,errors,extensions.[cost,backendRequests,cacheHits,cacheMisses]]").Raw)
 	}
 	return replies
 }
@@ -225,7 +227,7 @@ func (w *world) checkUnchanged(before, after []string) {
 // Cursors and exports hold the time of their request, and sums differ in their last digits with the order of adding.
 var unsteady = regexp.MustCompile(`ursor_0":"[^"]*"|"[0-9a-f-]{36}"|"created_on":"[^"]*"|(\.0*[1-9]\d{5})\d+`)
 
-func steady(reply string) string { return unsteady.ReplaceAllString(gjson.Get(reply, "0").Raw, "$1") }
+func steady(reply string) string { return unsteady.ReplaceAllString(reply, "$1") }
 
 var filled = regexp.MustCompile(`"([A-Za-z]+_\w+?)_\d+":[^n]`)
 
