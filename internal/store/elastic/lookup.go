@@ -1,11 +1,8 @@
 package elastic
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"spangraph/internal/fault"
@@ -45,62 +42,13 @@ func (v *view) variants(ctx context.Context, m *mapping, fields []string, filter
 	return records, nil
 }
 
-var (
-	userIDFields   = fieldsOf(trace.UserIDKeys...)
-	identityFields = append([]string{userNameField}, userIDFields...)
-)
-
-// usersIn gives the users with these keys as the documents name them, newest first. A key is a hash,
-// so Elasticsearch hashes each distinct id to find the one behind it.
-func (v *view) usersIn(ctx context.Context, m *mapping, keys []string, within query.Range) ([]trace.User, error) {
-	if len(m.mapped(identityFields...)) == 0 {
-		return nil, nil
-	}
-	var users []trace.User
-	fields, filter := append(fieldsOf(trace.UserHashKey), identityFields...), allOf(during(within), m.holding(identityFields...))
-	for chunk := range slices.Chunk(keys, maxLookups) {
-		records, err := v.variants(ctx, m, fields, filter, func(s *statement, columns []column) string {
-			wanted, conditions := s.values(chunk...), []string{"false"}
-			for _, c := range columns {
-				if slices.Contains(userIDFields, c.field) {
-					conditions = append(conditions, fmt.Sprintf("LEFT(SHA256(%s), %d) IN (%s)", c.name, len(trace.Hash("")), wanted))
-				} else if c.field == attributePrefix+trace.UserHashKey {
-					conditions = append(conditions, fmt.Sprintf("%s IN (%s)", c.name, wanted))
-				}
-			}
-			return strings.Join(conditions, " OR ")
-		})
-		if err != nil {
-			return nil, err
-		}
-		for _, record := range records {
-			if user := trace.UserOf(record.Attributes); slices.Contains(chunk, user.Key) {
-				users = append(users, user)
-			}
-		}
-	}
-	return users, nil
-}
-
-// signal gives the mapping of a space's spans, or of its events.
-type signal func(context.Context) (*mapping, error)
-
-// userIDsIn gives the ids under which a signal names the users with these keys.
-func (v *view) userIDsIn(ctx context.Context, of signal, keys []string) (m *mapping, ids []string, err error) {
-	if m, err = of(ctx); err != nil {
-		return nil, nil, err
-	}
-	users, err := v.usersIn(ctx, m, keys, query.AllTime)
-	for _, user := range users {
-		ids = append(ids, user.ID)
-	}
-	return m, ids, err
-}
-
 // lookBack goes back in time from the newest document that matches, until find has settled every key.
 func (v *view) lookBack(
 	ctx context.Context, m *mapping, clause object, keys []string, settled func(key string) bool, find func(keys []string, within query.Range) error,
 ) error {
+	if !slices.ContainsFunc(keys, func(key string) bool { return !settled(key) }) {
+		return nil
+	}
 	replies, err := v.multiSearch(ctx, nth(streams{names: m.streams}, clause, "DESC", 1))
 	if err != nil {
 		return err
@@ -118,36 +66,6 @@ func (v *view) lookBack(
 		}
 	}
 	return nil
-}
-
-// Users implements store.Reader. What spans say goes before what log records do.
-func (s *Store) Users(ctx context.Context, space string, keys []string) (map[string]trace.User, error) {
-	v, err := s.view(space)
-	if err != nil {
-		return nil, err
-	}
-	users := map[string]trace.User{}
-	for _, of := range []signal{v.spans, v.events} {
-		m, err := of(ctx)
-		if err != nil {
-			return nil, err
-		} else if len(m.mapped(identityFields...)) == 0 {
-			continue
-		}
-		settled := func(key string) bool { return users[key].ID != "" && (users[key].Name != "" || !m.has(userNameField)) }
-		err = v.lookBack(ctx, m, m.holding(identityFields...), keys, settled, func(keys []string, within query.Range) error {
-			found, err := v.usersIn(ctx, m, keys, within)
-			for _, older := range found {
-				user := users[older.Key]
-				users[older.Key] = trace.User{Key: older.Key, ID: cmp.Or(user.ID, older.ID), Name: cmp.Or(user.Name, older.Name)}
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return users, nil
 }
 
 // Agents implements store.Reader. It looks only for keys that are ids, since any other key is the name.

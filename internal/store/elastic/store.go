@@ -57,6 +57,7 @@ type Store struct {
 	rows     *semaphore.Weighted
 	flights  singleflight.Group[string, runResult]
 	watches  watches
+	userIDs  cache.Cache // by space and key; never the shared cache, which holds no identity
 }
 
 var datasetPattern = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.]{0,99}$`)
@@ -80,7 +81,9 @@ func Open(config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{config: config, client: client, ruleKeys: config.Rules.Keys(), rows: semaphore.NewWeighted(maxRowsInMemory)}, nil
+	return &Store{
+		config: config, client: client, ruleKeys: config.Rules.Keys(), rows: semaphore.NewWeighted(maxRowsInMemory), userIDs: cache.NewLocal(),
+	}, nil
 }
 
 // Ready fails while the cluster is down or refuses the credentials.
@@ -89,9 +92,9 @@ func (s *Store) Ready(ctx context.Context) error {
 	return err
 }
 
-// Close ends the polling for listeners and drops idle connections. The cache is its owner's to close.
+// Close ends the polling for listeners and drops idle connections. Config's cache is its owner's to close.
 func (s *Store) Close() error {
 	s.watches.stopAll()
 	s.client.connections.CloseIdleConnections()
-	return nil
+	return s.userIDs.Close()
 }

@@ -1,6 +1,7 @@
 package elastic
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -195,18 +196,18 @@ func (v *view) witnessed(ctx context.Context, w witness, ids []string, most int)
 }
 
 func (v *view) userWitness(ctx context.Context, keys []string) (witness, error) {
-	spans, onSpans, err := v.userIDsIn(ctx, v.spans, keys)
+	ids, err := v.idsBehind(ctx, keys)
 	if err != nil {
 		return witness{}, err
 	}
-	events, onEvents, err := v.userIDsIn(ctx, v.events, keys)
-	if err != nil {
+	spans, spansErr := v.spans(ctx)
+	events, eventsErr := v.events(ctx)
+	if err := cmp.Or(spansErr, eventsErr); err != nil {
 		return witness{}, err
 	}
-	w := witness{rare: true, spans: anyOf(
-		spans.maybeEqual(fieldsOf(trace.UserHashKey), keys), spans.maybeEqual(userIDFields, onSpans))}
-	if len(onEvents) > 0 {
-		w.events = events.maybeEqual(userIDFields, onEvents)
+	w := witness{rare: true, spans: anyOf(spans.maybeEqual(fieldsOf(trace.UserHashKey), keys), spans.maybeEqual(userIDFields, ids))}
+	if len(ids) > 0 && len(events.mapped(userIDFields...)) > 0 {
+		w.events = events.maybeEqual(userIDFields, ids)
 	} else if events.empty() { // maybe forbidden, which loading these traces will tell
 		w.spans = anyOf(w.spans, prefix(scopeField, trace.UserInEventsScope), spans.holding(fieldsOf(trace.UserInEventsKeys...)...))
 	}

@@ -1,0 +1,115 @@
+package elastic
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+)
+
+// Users implements store.Reader.
+func (s *Store) Users(ctx context.Context, space string, keys []string) (map[string]trace.User, error) {
+	v, err := s.view(space)
+	if err != nil {
+		return nil, err
+	}
+	users := map[string]trace.User{}
+	settled := func(m *mapping, key string) bool {
+		return users[key].ID != "" && (users[key].Name != "" || !m.has(userNameField))
+	}
+	err = v.seekUsers(ctx, keys, settled, func(older trace.User) {
+		user := users[older.Key]
+		users[older.Key] = trace.User{Key: older.Key, ID: cmp.Or(user.ID, older.ID), Name: cmp.Or(user.Name, older.Name)}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return users, nil
+}
+
+var (
+	userIDFields   = fieldsOf(trace.UserIDKeys...)
+	identityFields = append([]string{userNameField}, userIDFields...)
+)
+
+// usersIn gives the users with these keys as the documents name them, newest first. A key is a hash,
+// so Elasticsearch hashes each distinct id to find the one behind it.
+func (v *view) usersIn(ctx context.Context, m *mapping, keys []string, within query.Range) ([]trace.User, error) {
+	var users []trace.User
+	fields, filter := append(fieldsOf(trace.UserHashKey), identityFields...), allOf(during(within), m.holding(identityFields...))
+	for chunk := range slices.Chunk(keys, maxLookups) {
+		records, err := v.variants(ctx, m, fields, filter, func(s *statement, columns []column) string {
+			wanted, conditions := s.values(chunk...), []string{"false"}
+			for _, c := range columns {
+				if slices.Contains(userIDFields, c.field) {
+					conditions = append(conditions, fmt.Sprintf("LEFT(SHA256(%s), %d) IN (%s)", c.name, len(trace.Hash("")), wanted))
+				} else if c.field == attributePrefix+trace.UserHashKey {
+					conditions = append(conditions, fmt.Sprintf("%s IN (%s)", c.name, wanted))
+				}
+			}
+			return strings.Join(conditions, " OR ")
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, record := range records {
+			if user := trace.UserOf(record.Attributes); slices.Contains(chunk, user.Key) {
+				users = append(users, user)
+			}
+		}
+	}
+	return users, nil
+}
+
+// signal gives the mapping of a space's spans, or of its events.
+type signal func(context.Context) (*mapping, error)
+
+// idsBehind gives the user ids in the space whose hashes are these keys. That cannot change, so an id is sought once.
+func (v *view) idsBehind(ctx context.Context, keys []string) ([]string, error) {
+	entryKeys := make([]string, len(keys))
+	for i, key := range keys {
+		entryKeys[i] = v.space + "/" + key
+	}
+	ids := map[string]string{}
+	for i, id := range v.userIDs.Get(ctx, entryKeys) {
+		if id != nil {
+			ids[keys[i]] = string(id)
+		}
+	}
+	err := v.seekUsers(ctx, keys, func(_ *mapping, key string) bool { return ids[key] != "" }, func(user trace.User) {
+		if user.ID != "" && trace.Hash(user.ID) == user.Key {
+			ids[user.Key] = user.ID
+			v.userIDs.Put(ctx, map[string][]byte{v.space + "/" + user.Key: []byte(user.ID)})
+		}
+	})
+	return slices.Sorted(maps.Values(ids)), err
+}
+
+// seekUsers visits the users with these keys, newest first, until each is settled. What spans say goes before what log records do.
+func (v *view) seekUsers(ctx context.Context, keys []string, settled func(m *mapping, key string) bool, visit func(trace.User)) error {
+	for _, of := range []signal{v.spans, v.events} {
+		m, err := of(ctx)
+		if err != nil {
+			return err
+		} else if len(m.mapped(identityFields...)) == 0 {
+			continue
+		}
+		settled := func(key string) bool { return settled(m, key) }
+		err = v.lookBack(ctx, m, m.holding(identityFields...), keys, settled, func(keys []string, within query.Range) error {
+			found, err := v.usersIn(ctx, m, keys, within)
+			for _, user := range found {
+				visit(user)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
