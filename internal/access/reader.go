@@ -154,7 +154,7 @@ func (r *Reader) admit(ctx context.Context, page query.Page) (query.Page, error)
 		return page, err
 	}
 	r.report(ctx, read{space: page.Space, action: "filter", held: touched})
-	page.Filter = r.own(page.Filter)
+	page.Filter, page.Private = r.own(page.Filter), page.Private || touched != 0
 	return page, nil
 }
 

@@ -52,10 +52,16 @@ func run(n int, user, agentName string) trace.Record {
 	return record
 }
 
-// spy notes the aggregates that reach the store.
+// spy notes the last aggregates and page that reach the store.
 type spy struct {
 	*embedded.Store
 	aggregates []query.Aggregate
+	page       query.Page
+}
+
+func (s *spy) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trace.Summary], error) {
+	s.page = page
+	return s.Store.FindTraces(ctx, page)
 }
 
 func (s *spy) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error) {
@@ -197,6 +203,7 @@ func TestQuestionsAboutWhatIsWithheld(t *testing.T) {
 				allowed = append(allowed, code != fault.Forbidden)
 			}
 			w.want(key, fmt.Sprint(allowed, " private ", w.source.aggregates[0].Private), want)
+			w.want("a page by "+key, fmt.Sprint(allowed, " private ", w.source.page.Private), want)
 		}
 	}
 	for _, search := range []query.Filter{query.Text{Needle: "x"}, query.HasContent{}} {

@@ -74,6 +74,14 @@ type Page struct {
 	After  *Position // nil starts at the beginning
 	Limit  int       // 0 asks for every row
 	Reads  Part
+
+	// Private marks a filter that touches content or identity. No cache may keep what it finds.
+	Private bool
+}
+
+// Follows reports whether the position lies beyond the cursor.
+func (p *Page) Follows(position Position) bool {
+	return p.After == nil || p.Order.Compare(position, *p.After) > 0
 }
 
 // Part is what the caller reads of each trace on a page. A store may leave out the rest.
@@ -111,7 +119,7 @@ func (c *Collector[T]) Offer(row Row) {
 		return
 	}
 	position := page.Order.Position(row)
-	if page.After != nil && page.Order.Compare(position, *page.After) <= 0 || !Matches(page.Filter, row) {
+	if !page.Follows(position) || !Matches(page.Filter, row) {
 		return
 	}
 	c.hits = append(c.hits, Hit[T]{position, c.item(row)})

@@ -66,7 +66,7 @@ func (s *Store) aggregateSpace(ctx context.Context, space string, jobs []*job) e
 	group.SetLimit(parallelism)
 	var sliced []*job
 	for _, j := range jobs {
-		j.key = v.cacheKey(j.Subject, j.Filter, j.GroupBy, j.Measures, j.Private)
+		j.key = v.cacheKey(j.identity()...)
 		if namesTraces(j.Filter) { // a few traces, often in all of time: slices would only add work
 			group.Go(fault.Contained(func() error { return a.aggregateNamed(ctx, j) }))
 		} else {
@@ -125,8 +125,8 @@ func (a *aggregation) computeAll(ctx context.Context, missing map[slice][]*job) 
 		group.Go(fault.Contained(func() error {
 			result, _, err := a.flights.Do(ctx, a.flightKey(r), func(ctx context.Context) (runResult, error) { return a.compute(ctx, r) })
 			for i, bySlice := range result {
-				for _, cells := range bySlice {
-					r.jobs[i].merge(cells)
+				for _, h := range bySlice {
+					r.jobs[i].merge(h)
 				}
 			}
 			return err
@@ -148,10 +148,10 @@ func (a *aggregation) fillFromCache(ctx context.Context, wanted map[slice][]*job
 	missing := map[slice][]*job{}
 	for _, s := range cuts {
 		for _, j := range wanted[s] {
-			cells, ok := decodeEntry(entries[0], a.census, (*codec).cells)
+			h, ok := decodeEntry(entries[0], a.census, (*codec).harvest)
 			if entries = entries[1:]; ok {
 				tally.CacheHits.Add(1)
-				j.take(cells)
+				j.take(h)
 			} else {
 				tally.CacheMisses.Add(1)
 				missing[s] = append(missing[s], j)

@@ -2,6 +2,7 @@ package elastic
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"spangraph/internal/query"
@@ -29,17 +30,8 @@ func concernsOf(jobs []*job) concerns {
 // findings list the irregular traces around a window: those in which a plain sum might break a rule.
 // They may be too many, never too few.
 type findings struct {
-	TraceIDs  []string
-	Sizes     []int64 // of each trace, as far as seen
-	Documents int64   // in the window, before the audit
-}
-
-func (f findings) candidates() []candidate {
-	irregular := make([]candidate, len(f.TraceIDs))
-	for i, id := range f.TraceIDs {
-		irregular[i] = candidate{id: id, spans: int(f.Sizes[i])}
-	}
-	return irregular
+	irregular []candidate
+	documents int64 // in the window, before the audit
 }
 
 // allowsPlainLane is false when a field that the lane reads has a type that it cannot.
@@ -65,7 +57,7 @@ func (a *aggregation) audit(ctx context.Context, m *mapping, window query.Range,
 	} else if slices.ContainsFunc(replies[2], func(reply searchReply) bool { return reply.Aggregations.Values.Value > reply.Hits.Total.Value }) {
 		return findings{}, errNotPlain
 	}
-	found, sizes := findings{Documents: total(replies[0])}, map[string]int64{}
+	found, sizes := findings{documents: total(replies[0])}, map[string]int{}
 	for _, s := range a.checks(m, around, c, len(groupsOf(replies[1])) > 1) {
 		t, err := a.run(ctx, s)
 		if err != nil {
@@ -75,15 +67,12 @@ func (a *aggregation) audit(ctx context.Context, m *mapping, window query.Range,
 		}
 		for row := range t.rows {
 			id := t.text(traceIDField, row)
-			if _, listed := sizes[id]; !listed {
-				found.TraceIDs = append(found.TraceIDs, id)
-			}
-			sizes[id] = max(sizes[id], t.long("spans", row), typicalSpans)
+			sizes[id] = max(sizes[id], int(t.long("spans", row)), typicalSpans)
 		}
 	}
-	found.TraceIDs = slices.DeleteFunc(found.TraceIDs, func(id string) bool { return id == "" })
-	for _, id := range found.TraceIDs {
-		found.Sizes = append(found.Sizes, sizes[id])
+	delete(sizes, "")
+	for _, id := range slices.Sorted(maps.Keys(sizes)) {
+		found.irregular = append(found.irregular, candidate{id: id, spans: sizes[id]})
 	}
 	if b, covered := a.census.basisOf(window); covered {
 		a.cachePut(ctx, map[string][]byte{key: encodeEntry(b, found, (*codec).findings)})
@@ -94,7 +83,7 @@ func (a *aggregation) audit(ctx context.Context, m *mapping, window query.Range,
 // confirm gives errChanged unless the window still has the spans that the audit saw.
 func (v *view) confirm(ctx context.Context, window query.Range, found findings) error {
 	replies, err := v.multiSearch(ctx, counting(v.traces, during(window)))
-	if err == nil && total(replies[0]) != found.Documents {
+	if err == nil && total(replies[0]) != found.documents {
 		return errChanged
 	}
 	return err

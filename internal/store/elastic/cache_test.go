@@ -66,7 +66,7 @@ func TestQuestionsAboutTracesLoadOnlyPartsOfThePlainOnes(t *testing.T) {
 		expectFewWhole()
 	}
 
-	hits, err := s.FindTraces(t.Context(), query.Page{Space: space, Range: hours(0, 96), Order: query.Order{By: query.Duration, Descending: true}, Limit: 1})
+	hits, err := s.FindTraces(t.Context(), longestFirst(space, hours(0, 96), 1))
 	if err != nil || len(hits) != 1 || hits[0].Item.TraceID != longest.TraceID || hits[0].Item.SpanCount != longest.Spans {
 		t.Errorf("got %+v, %v; want %s with %d spans", hits, err, longest.TraceID, longest.Spans)
 	}
@@ -159,11 +159,14 @@ func TestEqualWorkAtOneTimeRunsOnce(t *testing.T) {
 	}
 }
 
-func TestPrivateAggregatesStayOutOfTheCache(t *testing.T) {
+func TestPrivateResultsStayOutOfTheCache(t *testing.T) {
 	server := testenv.StartRedis(t)
 	private := tokensByModel(messySpace(t), hours(0, 72))
 	private.Private = true
-	inputByGroup(t, open(t, elastic.Config{PlainLaneFrom: math.MaxInt, Cache: redisAt(t, server.URL)}), private)
+	s, page := open(t, elastic.Config{PlainLaneFrom: math.MaxInt, Cache: redisAt(t, server.URL)}), longestFirst(messySpace(t), hours(0, 72), 5)
+	inputByGroup(t, s, private)
+	page.Private = true
+	tracesOn(t, s, page)
 	if keys := redisClient(t, server.URL).Keys(t.Context(), "*").Val(); len(keys) > 0 {
 		t.Errorf("Redis holds %v", keys)
 	}

@@ -33,6 +33,13 @@ func (c *codec) ints(values ...*int64) {
 	}
 }
 
+func (c *codec) count(value *int) {
+	number := int64(*value)
+	if c.int(&number); c.reading {
+		*value = int(number)
+	}
+}
+
 func (c *codec) floats(values ...*float64) {
 	for _, value := range values {
 		bits := int64(math.Float64bits(*value))
@@ -99,9 +106,22 @@ func codeMap[M ~map[K]V, K comparable, V any](c *codec, entries *M, code func(K,
 func (c *codec) basis(b *basis) { c.ints(&b.From, &b.To, &b.Stamp, &b.Until) }
 
 func (c *codec) findings(f *findings) {
-	c.int(&f.Documents)
-	codeList(c, &f.TraceIDs, c.text)
-	codeList(c, &f.Sizes, c.int)
+	c.int(&f.documents)
+	codeList(c, &f.irregular, func(found *candidate) {
+		c.text(&found.id)
+		c.count(&found.spans)
+	})
+}
+
+func (c *codec) harvest(h *harvest) {
+	c.cells(&h.cells)
+	codeList(c, &h.leaders, func(l *leader) {
+		c.floats(&l.Position.Value)
+		c.flag(&l.Position.Null)
+		c.text(&l.Position.TraceID)
+		c.text(&l.Position.SpanID)
+		c.count(&l.Item)
+	})
 }
 
 func (c *codec) cells(cells *query.Cells) {

@@ -8,7 +8,7 @@ import (
 )
 
 // entryFormat goes up with any change to what is cached, since replicas of two versions can share a cache.
-const entryFormat = 2
+const entryFormat = 3
 
 // cacheKey identifies a result by all that it depends on besides the data.
 func (v *view) cacheKey(parts ...any) string {

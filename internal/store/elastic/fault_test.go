@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -201,4 +203,16 @@ func TestCredentials(t *testing.T) {
 		}
 		expectEveryReadFails(t, open(t, elastic.Config{URL: url, Username: "elastic", Password: "wrong"}), granted)
 	})
+}
+
+func TestALoadThatWouldNotFitInMemoryIsRefused(t *testing.T) {
+	// A full page of over a sixteenth of the limit, given again for each request for the next.
+	document := fmt.Sprintf(`{"_source":{"attributes":{"text":%q}},"sort":[0]}`, strings.Repeat("x", trace.MaxBytes/16/2500))
+	page := `{"responses":[{"status":200,"hits":{"hits":[` + strings.Join(slices.Repeat([]string{document}, 2500), ",") + `]}}]}`
+	p := newProxy(t, httptest.NewServer)
+	p.inject(func(w http.ResponseWriter, _ *http.Request) bool { return reply(w, http.StatusOK, page) })
+	_, err := open(t, elastic.Config{URL: p.URL}).Traces(t.Context(), []trace.Ref{{Space: "sales", TraceID: "1"}}, store.Attributes)
+	if requests := len(p.take()); !errors.Is(err, store.ErrTooMuchToLoad) || requests != 16 {
+		t.Errorf("got %v after %d pages", err, requests)
+	}
 }

@@ -12,12 +12,22 @@ import (
 // job is one aggregate in one space.
 type job struct {
 	query.Aggregate
+	// ranking asks for this page of each slice in place of cells. The aggregate then only says what is read.
+	ranking *query.Page
+
 	needs query.Needs
 	reads kinds  // of the spans that it reads, besides their roots and owners
 	key   string // the same for every range
 
-	mutex sync.Mutex
-	cells query.Cells
+	mutex   sync.Mutex
+	cells   query.Cells
+	leaders [][]leader // of each slice
+}
+
+// harvest is what a job gets from one slice.
+type harvest struct {
+	cells   query.Cells
+	leaders []leader
 }
 
 func newJob(a query.Aggregate, space string) *job {
@@ -32,23 +42,34 @@ func newJob(a query.Aggregate, space string) *job {
 	return j
 }
 
+// identity is all that tells the job from others, but for its space and range.
+func (j *job) identity() []any {
+	parts := []any{j.Subject, j.Filter, j.GroupBy, j.Measures, j.Private}
+	if r := j.ranking; r != nil {
+		parts = append(parts, r.Order, r.Limit, fmt.Sprint(r.After))
+	}
+	return parts
+}
+
 func (j *job) sliceKey(s slice) string { return fmt.Sprintf("%s:%d:%d", j.key, s.from/1000, s.to/1000) }
 
 func (j *job) cacheable(s slice) bool { return !j.Private && !s.edge }
 
-func (j *job) merge(cells query.Cells) {
+func (j *job) merge(h harvest) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	j.cells.Merge(cells, j.Measures)
+	j.cells.Merge(h.cells, j.Measures)
+	j.leaders = append(j.leaders, h.leaders)
 }
 
-// take is merge for cells that nothing else holds.
-func (j *job) take(cells query.Cells) {
+// take is merge for a harvest that nothing else holds.
+func (j *job) take(h harvest) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	for key, partial := range cells {
+	for key, partial := range h.cells {
 		j.cells.Take(key, partial)
 	}
+	j.leaders = append(j.leaders, h.leaders)
 }
 
 func needsOf(jobs []*job) (needs query.Needs) {
@@ -75,7 +96,7 @@ func (j *job) needsTokens() bool {
 // plain reports whether the job reads only what each span of a plain trace tells by itself.
 func (j *job) plain() bool {
 	measures, tests := j.Measures, query.NeedsOf(j.Filter)
-	if j.Subject != query.Spans || j.needs.Content || len(j.needs.Attributes)+len(tests.Numbers)+len(measures.Distinct) > 0 || measures.Extent {
+	if j.Subject != query.Spans || j.ranking != nil || j.needs.Content || len(j.needs.Attributes)+len(tests.Numbers)+len(measures.Distinct) > 0 || measures.Extent {
 		return false
 	}
 	for _, field := range j.needs.Fields {

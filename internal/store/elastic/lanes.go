@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-
-	"spangraph/internal/query"
 )
 
-// runResult holds a run's cells by job and then by slice. Several callers may read one.
-type runResult [][]query.Cells
+// runResult holds a run's harvests by job and then by slice. Several callers may read one.
+type runResult [][]harvest
 
 // errNotPlain says that sums and sketches cannot give a run's exact result, so all its traces are to be loaded.
 var errNotPlain = errors.New("the traces must be loaded whole")
@@ -74,7 +72,7 @@ func (a *aggregation) compute(ctx context.Context, r *run) (runResult, error) {
 	}
 	var sheets []*sheet
 	if len(l.audited()) > 0 {
-		s, err := withAudit(ctx, a, r, l.audited(), func(m *mapping, found findings) (*sheet, error) { return a.inLanes(ctx, m, r, l, found) })
+		s, err := a.byAudit(ctx, r, l)
 		if errors.Is(err, errNotPlain) {
 			l.scanned = r.jobs
 		} else if sheets = append(sheets, s); err != nil {
@@ -108,30 +106,30 @@ func (a *aggregation) byScan(ctx context.Context, r *run, jobs []*job) (*sheet, 
 	return s, scanner.scan(ctx, r.stretch(), s.adder(jobs))
 }
 
-// withAudit does work that relies on an audit, and once more if the spans changed under it.
-func withAudit[T any](ctx context.Context, a *aggregation, r *run, jobs []*job, work func(*mapping, findings) (T, error)) (result T, err error) {
+// byAudit serves the jobs that rely on an audit, and once more if the spans changed under it.
+func (a *aggregation) byAudit(ctx context.Context, r *run, l lanes) (s *sheet, err error) {
 	m, err := a.spans(ctx)
 	if err != nil {
-		return result, err
+		return nil, err
 	} else if !m.allowsPlainLane() {
-		return result, errNotPlain
+		return nil, errNotPlain
 	}
 	for _, reuse := range []bool{true, false} {
-		found, err := a.audit(ctx, m, r.window(), concernsOf(jobs), reuse)
+		found, err := a.audit(ctx, m, r.window(), concernsOf(l.audited()), reuse)
 		if err == nil {
-			result, err = work(m, found)
+			s, err = a.inLanes(ctx, m, r, l, found)
 		}
 		if !errors.Is(err, errChanged) {
-			return result, err
+			return s, err
 		}
 	}
-	return result, errNotPlain
+	return nil, errNotPlain
 }
 
 // inLanes adds up or sketches the plain traces, and loads only the irregular ones.
 func (a *aggregation) inLanes(ctx context.Context, m *mapping, r *run, l lanes, found findings) (*sheet, error) {
 	s := newSheet(r, l.audited())
-	if err := a.addUpAll(ctx, m, sumsFor(r, l.summed), found.TraceIDs, s); err != nil {
+	if err := a.addUpAll(ctx, m, sumsFor(r, l.summed), idsOf(found.irregular), s); err != nil {
 		return nil, err
 	}
 	if len(l.sketched) > 0 {
@@ -148,7 +146,7 @@ func (a *aggregation) inLanes(ctx context.Context, m *mapping, r *run, l lanes, 
 	if err := a.confirm(ctx, r.window(), found); err != nil {
 		return nil, err
 	}
-	return s, a.loadAll(ctx, found.candidates(), depthFor(needsOf(l.audited())), s.adder(l.audited()))
+	return s, a.loadAll(ctx, found.irregular, depthFor(needsOf(l.audited())), s.adder(l.audited()))
 }
 
 // keep caches the sheets' slices, and gives them in the order of the run's jobs.
@@ -156,14 +154,15 @@ func (a *aggregation) keep(ctx context.Context, r *run, sheets []*sheet) runResu
 	result := make(runResult, len(r.jobs))
 	entries := map[string][]byte{}
 	for _, s := range sheets {
-		for j, bySlice := range s.cells {
+		for _, j := range s.jobs {
+			bySlice := s.harvests(j)
 			result[slices.Index(r.jobs, j)] = bySlice
 			for i, cut := range r.slices {
 				if !j.cacheable(cut) || a.config.Cache == nil {
 					continue
 				}
 				if b, covered := a.census.basisOf(s.dependence(j, i)); covered {
-					entries[j.sliceKey(cut)] = encodeEntry(b, bySlice[i], (*codec).cells)
+					entries[j.sliceKey(cut)] = encodeEntry(b, bySlice[i], (*codec).harvest)
 				}
 			}
 		}

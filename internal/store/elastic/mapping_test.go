@@ -211,3 +211,29 @@ func TestAListOfOperationsNamesNone(t *testing.T) {
 		t.Errorf("got %+v, want one call", cell)
 	}
 }
+
+func TestKeysBeyondTheLimitOnFields(t *testing.T) {
+	space, writer := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}
+	wide := tokens(int64(1))
+	index(t, writer, space, call(1, maps.Clone(wide)))
+	for i := range 1000 {
+		wide[fmt.Sprint("key", i)] = true
+	}
+	index(t, writer, space, call(2, wide))
+	index(t, writer, space, call(3, with(tokens(int64(100)), "gen_ai.conversation.id", "talk")))
+	field := "attributes.gen_ai.conversation.id"
+	if fields := admin(t, "GET", writer.URL+"/traces-agent_builder.otel-"+space+"/_field_caps?fields="+field, "")["fields"]; fields.(map[string]any)[field] != nil {
+		t.Fatalf("%s was mapped", field)
+	}
+
+	inBothLanes(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
+		byConversation := tokensByModel(space, hours(0, 24))
+		byConversation.Subject, byConversation.Filter, byConversation.GroupBy.Fields = query.Traces, nil, []query.Field{query.Conversation}
+		if got, _ := inputByGroup(t, s, byConversation); !maps.Equal(got, map[string]int64{"": 2, "talk": 100}) {
+			t.Errorf("got %v", got)
+		}
+		if got := traceNumbers(t, s, space, query.Is(query.Conversation, "talk")); !slices.Equal(got, []string{"3"}) {
+			t.Errorf("got the traces %v", got)
+		}
+	})
+}

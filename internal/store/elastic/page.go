@@ -3,7 +3,6 @@ package elastic
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -40,15 +39,6 @@ var ownersIn = map[query.Part][]query.Field{
 }
 
 func find[T any](ctx context.Context, s *Store, subject query.Subject, page query.Page, item func(query.Row) T) ([]query.Hit[T], error) {
-	for range maxAttempts {
-		if hits, err := findOnce(ctx, s, subject, page, item); !errors.Is(err, errChanged) {
-			return hits, err
-		}
-	}
-	return nil, fault.New(fault.Unavailable, "the traces on this page keep changing; try again shortly")
-}
-
-func findOnce[T any](ctx context.Context, s *Store, subject query.Subject, page query.Page, item func(query.Row) T) ([]query.Hit[T], error) {
 	needs := query.NeedsOf(page.Filter)
 	v, err := s.view(page.Space, needs.Attributes...)
 	if err != nil {
@@ -62,18 +52,23 @@ func findOnce[T any](ctx context.Context, s *Store, subject query.Subject, page 
 		return nil, err
 	}
 	collector := query.NewCollector(page, item)
-	p := pager{scanner: scanner, subject: subject, page: page, offer: offerTo(collector, subject)}
-	p.last = func() (int64, bool) {
-		if hits := collector.Hits(); len(hits) == page.Limit {
-			return int64(hits[page.Limit-1].Position.Value), true
+	p := pager{scanner: scanner, subject: subject, page: page}
+	p.offer = func(t *trace.Trace) {
+		for row := range subject.Rows(t) {
+			collector.Offer(row)
 		}
-		return 0, false
+	}
+	p.last = func() (query.Position, bool) {
+		if hits := collector.Hits(); len(hits) == page.Limit {
+			return hits[page.Limit-1].Position, true
+		}
+		return query.Position{}, false
 	}
 
 	switch {
 	case page.Limit > 0 && page.Order.By == query.Start:
 		err = p.fill(ctx)
-	case page.Limit > 0 && scanner.only == nil && !scanner.hopeless:
+	case page.Limit > 0 && scanner.only == nil && !namesTraces(page.Filter):
 		err = p.rank(ctx)
 	default:
 		err = scanner.scan(ctx, scanner.uncounted(page.Range), p.offer)
@@ -84,21 +79,13 @@ func findOnce[T any](ctx context.Context, s *Store, subject query.Subject, page 
 	return collector.Hits(), nil
 }
 
-func offerTo[T any](collector *query.Collector[T], subject query.Subject) func(*trace.Trace) {
-	return func(t *trace.Trace) {
-		for row := range subject.Rows(t) {
-			collector.Offer(row)
-		}
-	}
-}
-
 // pager offers the traces that can have rows on a page.
 type pager struct {
 	*scanner
 	subject query.Subject
 	page    query.Page
 	offer   func(*trace.Trace)
-	last    func() (value int64, full bool) // that by which the last row on the page is ordered
+	last    func() (position query.Position, full bool) // of the last row on the page
 }
 
 // spansPerRow is a guess that lets one stretch fill most pages.
@@ -182,5 +169,5 @@ func (p *pager) order(a, b int64) int {
 // closedTo reports whether the page is full of rows that come before any with this start.
 func (p *pager) closedTo(start int64) bool {
 	last, full := p.last()
-	return full && p.order(last, start) < 0
+	return full && p.order(int64(last.Value), start) < 0
 }

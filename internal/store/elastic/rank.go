@@ -2,91 +2,71 @@ package elastic
 
 import (
 	"context"
-	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"spangraph/internal/fault"
 	"spangraph/internal/query"
-	"spangraph/internal/trace"
 )
 
-// rank serves an order other than by start. Any trace in the range can be the longest or the dearest, so
-// it goes through them all as an aggregate would, and then loads those that made the page.
-func (p *pager) rank(ctx context.Context) error {
-	j := newJob(query.Aggregate{
-		Subject: p.subject, Range: p.page.Range, Filter: p.page.Filter,
-		Measures: query.Measures{Series: []query.Series{{Number: p.page.Order.By}}},
-	}, p.space)
-	counts, err := p.takeCensus(ctx, j.Range)
-	if err != nil {
-		return err
-	}
-	a, cuts := &aggregation{view: p.view, census: counts}, map[slice][]*job{}
-	for _, s := range counts.cut(j.Range) {
-		cuts[s] = []*job{j}
-	}
-	runs := counts.runsOf(cuts, int64(p.config.PlainLaneFrom))
-	leaders := make([][]leader, len(runs))
-	group, runCtx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelism)
-	for i, r := range runs {
-		group.Go(fault.Contained(func() (err error) {
-			leaders[i], err = p.leadersOf(runCtx, a, r)
-			return err
-		}))
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-
-	hits := slices.Concat(leaders...)
-	slices.SortFunc(hits, func(a, b leader) int { return p.page.Order.Compare(a.Position, b.Position) })
-	var winners []candidate
-	for _, hit := range hits[:min(len(hits), p.page.Limit)] {
-		winners = append(winners, candidate{id: hit.Position.TraceID, spans: hit.Item})
-	}
-	if err := p.loadAll(ctx, unseen{}.among(winners), p.depth, p.offer); err != nil {
-		return err
-	}
-	if _, full := p.last(); !full && len(hits) >= p.page.Limit { // a short page would pass for the last
-		return errChanged
-	}
-	return nil
-}
+// leadersPerSlice lets the first pages of an order, in most sizes, share what is cached.
+const leadersPerSlice = 200
 
 // leader is a row that may be on the page, with the number of spans in its trace.
 type leader = query.Hit[int]
 
-// leadersOf gives the page as it would be if the range were the run.
-func (p *pager) leadersOf(ctx context.Context, a *aggregation, r *run) ([]leader, error) {
-	page := p.page
-	page.Range = r.window()
-	if a.worthAnAudit(r) && r.jobs[0].sketchable() {
-		hits, err := withAudit(ctx, a, r, r.jobs, func(m *mapping, found findings) ([]leader, error) {
-			part := sketchFor(m, r.jobs)
-			if p.subject == query.Spans { // their ids break ties
-				part.fields = append(part.fields, spanIDField)
+// rank serves an order other than by start. Any row in the range can be the longest or the dearest, so
+// each slice's first rows are found and cached as an aggregate is. Their traces are then loaded in order
+// until the page is settled, which takes more than a page of them if some have changed since.
+func (p *pager) rank(ctx context.Context) error {
+	ranking, loaded := p.page, unseen{}
+	ranking.After, ranking.Limit = nil, max(p.page.Limit, leadersPerSlice)
+	for {
+		leaders, horizon, err := p.leadersOf(ctx, ranking)
+		if err != nil {
+			return err
+		}
+		for batch := range slices.Chunk(leaders, p.page.Limit) {
+			candidates := make([]candidate, len(batch))
+			for i, l := range batch {
+				candidates[i] = candidate{id: l.Position.TraceID, spans: l.Item}
 			}
-			return p.collect(page, func(offer func(*trace.Trace)) error {
-				if err := p.visitSketches(ctx, r.stretch(), part, found, offer); err != nil {
-					return err
-				} else if err := p.confirm(ctx, page.Range, found); err != nil {
-					return err
-				}
-				return p.loadAll(ctx, found.candidates(), p.depth, offer)
-			})
-		})
-		if !errors.Is(err, errNotPlain) {
-			return hits, err
+			if err := p.loadAll(ctx, loaded.among(candidates), p.depth, p.offer); err != nil {
+				return err
+			}
+			if last, full := p.last(); full && p.page.Order.Compare(last, batch[len(batch)-1].Position) <= 0 {
+				return nil
+			}
+		}
+		if horizon == nil {
+			return nil
+		}
+		if ranking.After = horizon; !p.page.Follows(*horizon) {
+			ranking.After = p.page.After
 		}
 	}
-	return p.collect(page, func(offer func(*trace.Trace)) error { return p.scan(ctx, r.stretch(), offer) })
 }
 
-func (p *pager) collect(page query.Page, visit func(offer func(*trace.Trace)) error) ([]leader, error) {
-	collector := query.NewCollector(page, func(row query.Row) int { return row.Trace.SpanCount })
-	err := visit(offerTo(collector, p.subject))
-	return collector.Hits(), err
+// leadersOf gives, in order, all rows from the page's cursor to the horizon, which is where the first
+// slice runs out of leaders. There is none if no slice does.
+func (p *pager) leadersOf(ctx context.Context, ranking query.Page) (leaders []leader, horizon *query.Position, err error) {
+	order := ranking.Order
+	j := newJob(query.Aggregate{
+		Subject: p.subject, Range: ranking.Range, Filter: ranking.Filter, Measures: query.Measures{Series: []query.Series{{Number: order.By}}},
+		Private: ranking.Private || ranking.After != nil, // hardly anybody asks for the same cursor again
+	}, p.space)
+	j.ranking = &ranking
+	if err := p.aggregateSpace(ctx, p.space, []*job{j}); err != nil {
+		return nil, nil, err
+	}
+	for _, ofSlice := range j.leaders {
+		if len(ofSlice) == ranking.Limit {
+			if last := ofSlice[ranking.Limit-1].Position; horizon == nil || order.Compare(last, *horizon) < 0 {
+				horizon = &last
+			}
+		}
+	}
+	leaders = slices.DeleteFunc(slices.Concat(j.leaders...), func(l leader) bool {
+		return !p.page.Follows(l.Position) || horizon != nil && order.Compare(l.Position, *horizon) > 0
+	})
+	slices.SortFunc(leaders, func(a, b leader) int { return order.Compare(a.Position, b.Position) })
+	return leaders, horizon, nil
 }

@@ -5,11 +5,13 @@ import (
 	"spangraph/internal/trace"
 )
 
-// sheet collects the cells of some jobs of a run, slice by slice.
+// sheet collects the rows of some jobs of a run, slice by slice.
 type sheet struct {
-	run   *run
-	cells map[*job][]query.Cells
-	seen  []extent
+	run     *run
+	jobs    []*job
+	cells   map[*job][]query.Cells
+	leaders map[*job][]*query.Collector[int]
+	seen    []extent
 }
 
 // extent tells how far the traces of a slice go.
@@ -19,11 +21,17 @@ type extent struct {
 }
 
 func newSheet(r *run, jobs []*job) *sheet {
-	s := &sheet{run: r, cells: map[*job][]query.Cells{}, seen: make([]extent, len(r.slices))}
+	s := &sheet{
+		run: r, jobs: jobs, seen: make([]extent, len(r.slices)),
+		cells: map[*job][]query.Cells{}, leaders: map[*job][]*query.Collector[int]{},
+	}
 	for i, cut := range r.slices {
 		s.seen[i].Range = cut.window()
 		for _, j := range jobs {
 			s.cells[j] = append(s.cells[j], query.Cells{})
+			if j.ranking != nil {
+				s.leaders[j] = append(s.leaders[j], query.NewCollector(*j.ranking, func(row query.Row) int { return row.Trace.SpanCount }))
+			}
 		}
 	}
 	return s
@@ -55,7 +63,11 @@ func (s *sheet) add(t *trace.Trace, jobs []*job) {
 			}
 			s.seen[i] = extent{s.seen[i].Hull(whole), s.seen[i].open || !t.HasRoot}
 			for _, j := range jobs {
-				if j.Subject == subject {
+				switch {
+				case j.Subject != subject:
+				case j.ranking != nil:
+					s.leaders[j][i].Offer(row)
+				default:
 					j.Add(s.cells[j][i], row)
 				}
 			}
@@ -63,7 +75,18 @@ func (s *sheet) add(t *trace.Trace, jobs []*job) {
 	}
 }
 
-// dependence gives the time in which a new span could change a job's cells of the i-th slice.
+// harvests gives what the job has of each slice.
+func (s *sheet) harvests(j *job) []harvest {
+	all := make([]harvest, len(s.run.slices))
+	for i := range all {
+		if all[i].cells = s.cells[j][i]; j.ranking != nil {
+			all[i].leaders = s.leaders[j][i].Hits()
+		}
+	}
+	return all
+}
+
+// dependence gives the time in which a new span could change a job's harvest of the i-th slice.
 func (s *sheet) dependence(j *job, i int) query.Range {
 	window := s.seen[i].Range
 	if s.seen[i].open && !j.plain() { // a plain job reads nothing of the trace as a whole

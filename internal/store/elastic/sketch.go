@@ -48,6 +48,9 @@ func sketchFor(m *mapping, jobs []*job) *sketch {
 		for _, attribute := range j.needs.Attributes {
 			fields = append(fields, fieldOf(attribute))
 		}
+		if j.ranking != nil && j.Subject == query.Spans { // their ids break ties
+			fields = append(fields, spanIDField)
+		}
 		if j.needsTokens() {
 			fields = append(fields, tokenFields...)
 		}
@@ -102,9 +105,9 @@ func (s *scanner) visitSketches(ctx context.Context, window stretch, part *sketc
 	if err != nil {
 		return err
 	}
-	rowsPerSpan := min(float64(total(replies[0])+1)/float64(found.Documents+1), 1)
+	rowsPerSpan := min(float64(total(replies[0])+1)/float64(found.documents+1), 1)
 	plain := unseen{}
-	plain.among(found.candidates())
+	plain.among(found.irregular)
 
 	return s.list(ctx, window, func(candidates []candidate) error {
 		candidates = plain.among(candidates)
