@@ -120,11 +120,17 @@ suite("one trace", {
     await open((await sendAlone(wideTrace(5000))).trace);
     const tree = page.getByRole("tree");
     const few = async () => assert.ok((await tree.locator("*").count()) < 1000);
+    const nextLayout = () => page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
     await shows(spans.first(), /^batch/);
     await few();
+    await nextLayout();
     await tree.evaluate((element) => (element.scrollTop = element.scrollHeight / 2));
     await spans.getByText("chat 2502", { exact: true }).waitFor();
     await few();
+    const { width, height } = page.viewportSize();
+    await page.setViewportSize({ width, height: height + 40 });
+    await nextLayout();
+    assert.equal(await spans.getByText("chat 2502", { exact: true }).count(), 1);
 
     await tree.press("End");
     await shows(region("Output").locator("article"), "Assistant Answer 4999");

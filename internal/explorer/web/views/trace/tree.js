@@ -121,7 +121,12 @@ export function spanTree(items, signal, chosen) {
     action();
   }
 
-  onResize(viewport, signal, scrollToSelected);
+  let laidOut = false;
+  onResize(viewport, signal, () => {
+    if (laidOut) paint();
+    else scrollToSelected();
+    laidOut = viewport.clientHeight > 0;
+  });
   const head = h(
     "div.tree-head",
     { "aria-hidden": true },
