@@ -15,14 +15,15 @@ import (
 
 const (
 	keyPrefix = "spangraph:"
-	// After a call fails or takes longer than patience, Redis is left alone for a while, so that
-	// one request pays for an outage and not all of them.
-	patience = time.Second
-	rest     = 5 * time.Second
+	// After a call fails or times out, Redis is left alone for a while, so that one request pays for
+	// an outage and not all of them.
+	leastTimeout = time.Second
+	rest         = 5 * time.Second
 )
 
 type shared struct {
 	client    *redis.Client
+	timeout   time.Duration
 	logger    *slog.Logger
 	restUntil atomic.Int64 // nanoseconds since 1970
 }
@@ -38,12 +39,13 @@ func NewRedis(url, password string, logger *slog.Logger) (Cache, error) {
 	if password != "" {
 		options.Password = password
 	}
+	timeout := max(options.ReadTimeout, leastTimeout)
 	options.ContextTimeoutEnabled = true
 	options.MaxRetries, options.DialerRetries = 1, 1
 	if logger == nil {
 		logger = slog.Default()
 	}
-	return &shared{client: redis.NewClient(options), logger: logger}, nil
+	return &shared{timeout: timeout, client: redis.NewClient(options), logger: logger}, nil
 }
 
 func (s *shared) Get(ctx context.Context, keys []string) [][]byte {
@@ -86,7 +88,7 @@ func (s *shared) call(ctx context.Context, do func(context.Context) error) {
 	if time.Now().UnixNano() < s.restUntil.Load() {
 		return
 	}
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	if err := do(limited); err != nil && ctx.Err() == nil {
 		s.restUntil.Store(time.Now().Add(rest).UnixNano())
