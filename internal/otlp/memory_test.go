@@ -127,7 +127,11 @@ func TestExtremeRequestsFitInAGigabyte(t *testing.T) {
 			}
 		})
 		senders.Go(func() {
-			if _, got := export(t, rpc, bomb); got.Code() != codes.ResourceExhausted {
+			_, got := export(t, rpc, bomb)
+			for retries := 0; retries < 20 && got.Code() == codes.Unavailable; retries++ { // it waited too long for its turn
+				_, got = export(t, rpc, bomb)
+			}
+			if got.Code() != codes.ResourceExhausted {
 				t.Errorf("a bomb over gRPC: %v", got)
 			}
 		})

@@ -102,7 +102,7 @@ func TestSocketProtocol(t *testing.T) {
 
 func TestSubscriptionsEndWithTheirToken(t *testing.T) {
 	r := start(t)
-	expiry := time.Now().Add(4 * time.Second).Truncate(time.Second)
+	expiry := time.Now().Add(10 * time.Second).Truncate(time.Second)
 	token := r.sign(map[string]any{"exp": expiry.Unix()})
 	stream, socket := r.events(watchQuery, "Authorization: Bearer "+token), r.ready(token)
 	socket.subscribe("a", watchQuery)

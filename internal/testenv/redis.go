@@ -11,7 +11,8 @@ import (
 
 // RedisServer is a redis-server that belongs to one test. It keeps nothing on disk.
 type RedisServer struct {
-	URL string
+	Address string
+	URL     string
 
 	t       testing.TB
 	args    []string
@@ -22,11 +23,13 @@ type RedisServer struct {
 // further arguments of redis-server, such as "--requirepass", "secret".
 func StartRedis(t testing.TB, options ...string) *RedisServer {
 	t.Helper()
-	port := freePort(t)
+	address := FreeAddress(t)
+	host, port, _ := net.SplitHostPort(address)
 	s := &RedisServer{
-		URL:  "redis://127.0.0.1:" + port,
-		t:    t,
-		args: append([]string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir()}, options...),
+		Address: address,
+		URL:     "redis://" + address + patiently,
+		t:       t,
+		args:    append([]string{"--bind", host, "--port", port, "--save", "", "--dir", t.TempDir()}, options...),
 	}
 	t.Cleanup(s.Kill)
 	s.Restart()
@@ -84,18 +87,4 @@ func (s *RedisServer) signal(signal syscall.Signal) {
 	if err := s.process.Process.Signal(signal); err != nil {
 		s.t.Fatal(err)
 	}
-}
-
-func freePort(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return port
 }

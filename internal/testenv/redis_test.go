@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"os"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -13,8 +12,8 @@ import (
 	"spangraph/internal/testenv"
 )
 
-func ping(url string, patience time.Duration) error {
-	connection, err := net.Dial("tcp", strings.TrimPrefix(url, "redis://"))
+func ping(address string, patience time.Duration) error {
+	connection, err := net.Dial("tcp", address)
 	if err != nil {
 		return err
 	}
@@ -43,7 +42,7 @@ func TestPrivateRedisHangsRefusesAndComesBack(t *testing.T) {
 		{"restarted", server.Restart, time.Minute, nil},
 	} {
 		step.act()
-		if err := ping(server.URL, step.patience); !errors.Is(err, step.want) {
+		if err := ping(server.Address, step.patience); !errors.Is(err, step.want) {
 			t.Fatalf("%s: got %v, want %v", step.name, err, step.want)
 		}
 	}

@@ -23,8 +23,11 @@ func SecureElasticsearch(t testing.TB) (url, password string) {
 // Redis gives the URL of a server that all tests share. To stop or pause one, use StartRedis.
 func Redis(t testing.TB) string {
 	t.Helper()
-	return required(t, "SPANGRAPH_TEST_REDIS")
+	return required(t, "SPANGRAPH_TEST_REDIS") + patiently
 }
+
+// patiently keeps a busy machine from passing for a Redis that is down, in tests that count cache hits.
+const patiently = "?read_timeout=1m"
 
 // Space gives a space id that no test has used. In Elasticsearch each space costs a shard or two for
 // as long as the node lives.

@@ -74,7 +74,7 @@ func awaitListening(t *testing.T, backend *harness.Backend, space string, listen
 
 func TestOpenTelemetrySDKExportsToDev(t *testing.T) {
 	t.Parallel()
-	overGRPC, overHTTP := harness.FreeAddress(t), harness.FreeAddress(t)
+	overGRPC, overHTTP := testenv.FreeAddress(t), testenv.FreeAddress(t)
 	server := harness.Start(t, "dev", "--data-dir", t.TempDir(), "--otlp-grpc", overGRPC, "--otlp-http", overHTTP)
 	for name, transport := range map[string]otlptrace.Client{
 		"gRPC": otlptracegrpc.NewClient(otlptracegrpc.WithEndpointURL("http://" + overGRPC)),

@@ -11,6 +11,7 @@ import (
 
 	"spangraph/internal/corpus"
 	"spangraph/internal/store"
+	"spangraph/internal/testenv"
 	"spangraph/test/harness"
 )
 
@@ -27,7 +28,7 @@ func BenchmarkEmbedded(b *testing.B) {
 func TestEmbedded(t *testing.T) { embedded(t, 3000, 1, nil) }
 
 func embedded(tb testing.TB, spans, runs int, rival *phoenix) {
-	folder, address, size := tb.TempDir(), harness.FreeAddress(tb), fmt.Sprintf("embedded, %d spans: ", spans)
+	folder, address, size := tb.TempDir(), testenv.FreeAddress(tb), fmt.Sprintf("embedded, %d spans: ", spans)
 	server := harness.Start(tb, "serve", "--data-dir", folder, "--otlp-http", address)
 	token := harness.Token(tb, []string{"*"}, "traces:write")
 	var ledger []corpus.Round

@@ -31,7 +31,7 @@ func TestSoak(t *testing.T) {
 }
 
 func newSoak(tb testing.TB, name string, spans int) *soak {
-	s := &soak{tb: tb, name: name, space: testenv.Space(tb), metrics: harness.FreeAddress(tb)}
+	s := &soak{tb: tb, name: name, space: testenv.Space(tb), metrics: testenv.FreeAddress(tb)}
 	s.backend = backends[name](tb, "--metrics-listen", s.metrics)
 	options := corpusOf(s.space, spans)
 	options.Messy = true
@@ -60,7 +60,10 @@ func (s *soak) run(length time.Duration) {
 	var running sync.WaitGroup
 	repeat := func(pause time.Duration, work func()) {
 		running.Go(func() {
-			for ; ctx.Err() == nil && !s.tb.Failed(); time.Sleep(pause) {
+			for range turns(ctx, pause) {
+				if s.tb.Failed() {
+					return
+				}
 				work()
 				s.requests.Add(1)
 			}
@@ -82,7 +85,7 @@ func (s *soak) run(length time.Duration) {
 	})
 
 	var memory, goroutines []float64
-	for ; ctx.Err() == nil; time.Sleep(length / 100) {
+	for range turns(ctx, length/100) {
 		gauges := harness.Gauges(s.tb, s.metrics)
 		memory, goroutines = append(memory, gauges["process_resident_memory_bytes"]/1e6), append(goroutines, gauges["go_goroutines"])
 	}
@@ -91,6 +94,15 @@ func (s *soak) run(length time.Duration) {
 	report(s.tb, label+"work", "%d rounds of reads, dashboards and subscriptions; %d spans written", s.requests.Load(), s.spans.Load())
 	report(s.tb, label+"MB by fifth", "%.0f", fifths(memory))
 	report(s.tb, label+"goroutines by fifth", "%.0f", fifths(goroutines))
+}
+
+// turns yields once, however late it is, and then after each pause until the context ends.
+func turns(ctx context.Context, pause time.Duration) func(yield func() bool) {
+	return func(yield func() bool) {
+		for yield() && ctx.Err() == nil {
+			time.Sleep(pause)
+		}
+	}
 }
 
 func (s *soak) sendLive(options corpus.Options) {

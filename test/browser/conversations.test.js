@@ -26,7 +26,7 @@ suite("conversations", {
     await rows.first().click();
     await eventually(
       () => page.locator(".turn .prose").allTextContents(),
-      traces.nodes.flatMap(({ input, output }) => [input, output]),
+      traces.nodes.flatMap(({ input, output }) => [input, output ?? "No reply was recorded."]),
     );
 
     const [file] = await Promise.all([page.waitForEvent("download"), button("Evalset").click()]);

@@ -145,7 +145,7 @@ suite("the list of traces", {
     await page.unrouteAll();
     await shows(page.locator(".live"), "Live");
     await shows(total, "3");
-    assert.equal(await rows.count(), 3);
+    await eventually(() => rows.count(), 3);
   },
 
   async "clearing asks first"({ page, open, api, rows, button }) {

@@ -18,7 +18,7 @@ type Backend struct {
 // Embedded serves a new data folder, fed over OTLP.
 func Embedded(t testing.TB, flags ...string) *Backend {
 	t.Helper()
-	address := FreeAddress(t)
+	address := testenv.FreeAddress(t)
 	server := Start(t, append([]string{"serve", "--data-dir", t.TempDir(), "--otlp-http", address}, flags...)...)
 	writer, err := otlp.NewClient("http://"+address, Token(t, []string{"*"}, "traces:write"))
 	if err != nil {

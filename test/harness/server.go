@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -16,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"spangraph/internal/testenv"
 )
 
 // Patience only ends a wait that would hang; no test asserts a speed with it.
@@ -79,7 +80,7 @@ func Start(t testing.TB, args ...string) *Server {
 // Start is the function Start for this program.
 func (p Program) Start(t testing.TB, args ...string) *Server {
 	t.Helper()
-	address := FreeAddress(t)
+	address := testenv.FreeAddress(t)
 	var output bytes.Buffer
 	cmd := p.command(append(args, "--listen", address, "--timeout", Patience.String())...)
 	cmd.Stdout, cmd.Stderr = &output, &output
@@ -124,17 +125,6 @@ func (s *Server) ready() bool {
 	}
 	defer response.Body.Close()
 	return response.StatusCode == http.StatusOK
-}
-
-// FreeAddress gives a loopback address that nothing listens on.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 // File writes a file that lasts as long as the test, and gives its path.

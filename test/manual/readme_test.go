@@ -23,7 +23,7 @@ import (
 const countTraces = `{ space { traces(range: {from: "2000-01-01"}) { totalCount nodes { usage { inputTokens } } } } }`
 
 func TestTracesFromAnAgent(t *testing.T) {
-	address := harness.FreeAddress(t)
+	address := testenv.FreeAddress(t)
 	server := harness.Start(t, "dev", "--data-dir", t.TempDir(), "--otlp-http", address, "--otlp-grpc", "off")
 	block := strings.ReplaceAll(blockWith(t, "README.md", "sh", "OTEL_EXPORTER"), "127.0.0.1:4318", address)
 	if !strings.Contains(block, address) {

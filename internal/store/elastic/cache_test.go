@@ -204,7 +204,7 @@ func TestTroubleWithRedisCostsSpeedOnly(t *testing.T) {
 	}
 
 	server.Pause()
-	expectLedger(t, replica(), hours(0, 72))
+	expectLedger(t, open(t, elastic.Config{Cache: redisAt(t, "redis://"+server.Address)}), hours(0, 72)) // with the usual timeout
 	server.Kill()
 	expectLedger(t, replica(), hours(0, 72))
 }

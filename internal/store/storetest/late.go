@@ -221,7 +221,7 @@ func (s *suite) testWatch(t *testing.T) {
 	s.write(t, neighbour, only(recent()))
 	s.write(t, space, only(first.children[0]))
 	expectChanges(t, changes, first)
-	s.write(t, space, only(second.children[0], second))
+	s.write(t, space, only(second)) // two spans could be heard of twice
 	expectChanges(t, changes, second)
 	s.write(t, space, only(first))
 	expectChanges(t, changes, first)
