@@ -1,15 +1,13 @@
 package embedded
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/cespare/xxhash/v2"
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
@@ -38,17 +36,18 @@ const (
 	wideMark      = "?"
 )
 
+// appendTag needs a hash that nobody can aim: a caller could else make up an open key with the tag of a withheld one.
 func appendTag(packed []byte, key string) []byte {
-	var hash [8]byte
-	binary.BigEndian.PutUint64(hash[:], xxhash.Sum64String(key))
-	return base64.RawStdEncoding.AppendEncode(append(packed, tagMark...), hash[:])
+	hash := sha256.Sum256([]byte(key))
+	return base64.RawStdEncoding.AppendEncode(append(packed, tagMark...), hash[:12])
 }
 
 func packAttributes(attributes trace.Attributes, keys []string) string {
-	packed := make([]byte, 0, 64*len(keys))
+	packed, tag := make([]byte, 0, 64*len(keys)), make([]byte, 0, 32)
 	for _, key := range keys {
 		if entry := entryOf(attributes[key]); entry != "" {
-			packed = appendTag(append(appendTag(packed, key), entry...), key)
+			tag = appendTag(tag[:0], key)
+			packed = append(append(append(packed, tag...), entry...), tag...)
 		}
 	}
 	return string(packed)

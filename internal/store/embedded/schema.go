@@ -8,7 +8,7 @@ import (
 )
 
 // derivedVersion goes up when the derived tables, or what package query gives for them, change.
-const derivedVersion = 4
+const derivedVersion = 5
 
 // keptSchema and piecesSchema hold what was received, which is all that the format version covers.
 //

@@ -107,6 +107,13 @@ func (s *suite) testAttributeValues(t *testing.T) {
 		}
 	})
 
+	// Access goes by a key's text, so a store that took one key for another would give away what is withheld.
+	t.Run("an open key with the xxHash of a withheld one", func(t *testing.T) {
+		in := s.freshDay()
+		s.write(t, s.space, s.build(in.at(time.Hour), step("named").with("user.email", "withheld")))
+		s.expectGroups(t, in, own("gen_ai.usage.srnq5R4hmD-"), map[string]int64{"": 1})
+	})
+
 	is := func(key string, operator query.Operator, value float64) query.Filter {
 		return query.AttributeCompare{Attribute: own(key), Operator: operator, Value: value}
 	}
