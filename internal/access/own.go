@@ -24,12 +24,12 @@ func (r *Reader) owns(summary *trace.Summary) bool {
 	return r.userKey == "" || summary.SoleUserKey == r.userKey
 }
 
-// own narrows a filter to the caller's traces.
+// own narrows a filter to the caller's traces. That test goes first, so that a store starts from them and not from others'.
 func (r *Reader) own(filter query.Filter) query.Filter {
 	if r.userKey == "" {
 		return filter
 	}
-	return query.And(filter, query.Is(query.SoleUser, r.userKey))
+	return query.And(query.Is(query.SoleUser, r.userKey), filter)
 }
 
 func (r *Reader) ownPage(space string, filter query.Filter, limit int) query.Page {

@@ -1,5 +1,7 @@
 package trace
 
+import "slices"
+
 // assignOwners gives the trace its conversation, user and agent, and each span its user and agent.
 func (t *Trace) assignOwners() {
 	if owner := t.ownerOf(func(s *Span) bool { return s.own.conversation != "" }); owner != nil {
@@ -8,11 +10,11 @@ func (t *Trace) assignOwners() {
 	t.Title = t.latestTitle()
 
 	userKey := func(s *Span) string { return s.User.Key }
-	owner := t.ownerOf(func(s *Span) bool { return s.User.Key != "" })
+	owner := t.ownerOf(namesUser)
 	if owner != nil {
 		t.UserKey = owner.User.Key
 	}
-	if t.only(userKey) != nil {
+	if t.only(userKey) != nil && !t.hasUnclaimedPart() {
 		t.SoleUserKey = t.UserKey
 	}
 	t.inherit(userKey, owner, func(span, source *Span) { span.User = source.User })
@@ -20,6 +22,23 @@ func (t *Trace) assignOwners() {
 	agentKey := func(s *Span) string { return s.Agent.Key }
 	t.AgentKey = t.outermostAgent()
 	t.inherit(agentKey, t.only(agentKey), func(span, source *Span) { span.Agent = source.Agent })
+}
+
+func namesUser(s *Span) bool { return s.User.Key != "" }
+
+// hasUnclaimedPart finds spans that may be anybody's: their parent has not arrived, and neither they nor the root name a user.
+func (t *Trace) hasUnclaimedPart() bool {
+	if t.HasRoot && namesUser(t.Root) {
+		return false
+	}
+	for next := 0; next < len(t.Spans); {
+		top := t.Spans[next]
+		if top.Record.ParentID != "" && !slices.ContainsFunc(t.Spans[next:top.own.subtreeEnd], namesUser) {
+			return true
+		}
+		next = top.own.subtreeEnd
+	}
+	return false
 }
 
 // ownerOf gives the root if it has something, else the earliest span that has.

@@ -7,7 +7,7 @@ import (
 
 // rulesVersion goes up with every change to what Resolve gives, or to the text that search sees.
 // Stores then drop or rebuild what they derived.
-const rulesVersion = 2
+const rulesVersion = 3
 
 // Rules are the counting rules with their settings.
 type Rules struct {

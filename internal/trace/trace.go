@@ -44,7 +44,7 @@ type Summary struct {
 	Title        string // content: the conversation's title as of this trace
 	AgentKey     string // the outermost agent
 	UserKey      string
-	SoleUserKey  string // set when exactly one user appears anywhere in the trace
+	SoleUserKey  string // set when exactly one user appears in the trace, and no part of it may be another's
 }
 
 // End is when the trace ended.

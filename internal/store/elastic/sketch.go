@@ -19,6 +19,7 @@ type sketch struct {
 	// onTraces are the fields that the jobs read of traces alone, and onSpans those that they may read of spans.
 	onTraces, onSpans []query.Field
 	needsConversation bool // and some span may name one
+	needsSoleUser     bool
 }
 
 // ownerFields are the further fields from which a sketch learns whose it is.
@@ -38,6 +39,7 @@ func sketchFor(m *mapping, jobs []*job) *sketch {
 		} else {
 			s.onSpans = query.With(s.onSpans, j.needs.Fields...)
 		}
+		s.needsSoleUser = s.needsSoleUser || j.needsField(query.SoleUser)
 		if j.needsField(query.Conversation) && len(m.mapped(ownerFields[query.Conversation]...)) > 0 {
 			s.needsConversation = true
 		}
@@ -83,8 +85,10 @@ func (s *sketch) tells(t *trace.Trace, audited query.Range) bool {
 		users, agents = query.With(users, span.User.Key), query.With(agents, span.Agent.Key)
 	}
 	root := t.Root.Record.Attributes
+	rootsUser := trace.UserOf(root).Key
 	return roots == 1 &&
-		(len(users) <= 1 || s.bearsRivals(query.User, trace.UserOf(root).Key)) &&
+		(len(users) <= 1 || s.bearsRivals(query.User, rootsUser)) &&
+		(!s.needsSoleUser || t.UserKey == rootsUser) && // else it matters whether a parent is missing
 		(len(agents) <= 1 || s.bearsRivals(query.Agent, t.Root.Agent.Key)) &&
 		(!s.needsConversation || root.Text(trace.ConversationKeys...) != "")
 }
@@ -107,7 +111,7 @@ func (s *scanner) visitSketches(ctx context.Context, window stretch, part *sketc
 	}
 	rowsPerSpan := min(float64(total(replies[0])+1)/float64(found.documents+1), 1)
 	plain := unseen{}
-	plain.among(found.irregular)
+	plain.among(slices.Clone(found.irregular))
 
 	return s.list(ctx, window, func(candidates []candidate) error {
 		candidates = plain.among(candidates)
