@@ -9,6 +9,7 @@ GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 VENV := $(TOOLS)/venv
 NOTEBOOK_VENV := $(TOOLS)/notebook
 EXAMPLE := examples/typescript
+GRAPHIQL := internal/server/graphiql/source
 NPM_INSTALLED := node_modules/.package-lock.json
 
 # The files that match a pattern, committed or not, less those that git ignores.
@@ -53,8 +54,9 @@ prices: $(VENV)/installed
 	$(VENV)/bin/python scripts/prices.py >$(TOOLS)/builtin.yaml
 	mv $(TOOLS)/builtin.yaml internal/pricing/builtin.yaml
 
-third-party: $(NPM_INSTALLED)
+third-party: $(NPM_INSTALLED) $(GRAPHIQL)/$(NPM_INSTALLED)
 	scripts/third-party
+	npm --prefix $(GRAPHIQL) run build
 
 lint: lint-go lint-shell lint-python lint-clients lint-explorer
 

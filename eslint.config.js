@@ -13,7 +13,7 @@ export default [
       "no-restricted-properties": ["error", ...markupSinks.map((property) => ({ property, message: "Make elements with h()." }))],
     },
   },
-  { files: ["internal/explorer/web/**"], languageOptions: { globals: globals.browser } },
+  { files: ["internal/explorer/web/**", "internal/server/graphiql/source/main.js"], languageOptions: { globals: globals.browser } },
   // Tests also hold functions that run in the page.
   { files: ["test/browser/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -96,6 +96,7 @@ suite("comparing, and GraphiQL", {
     await answers(/"fresh"/);
     await Promise.all([graphiql.waitForEvent("load"), button("Sign out").click()]);
     await answers(/UNAUTHENTICATED/);
+    assert.doesNotMatch(await graphiql.evaluate("JSON.stringify(localStorage)"), /viewer|Bearer/);
   },
 
   async "each view opens its query in GraphiQL, signed in"({ page, open }) {

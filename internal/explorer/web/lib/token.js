@@ -1,4 +1,5 @@
-// GraphiQL shares this key. Local storage lets a link open signed in, in a new tab too.
+// GraphiQL bundles this file, so there is one token to replace or forget.
+// Local storage lets a link open signed in, in a new tab too.
 const key = "spangraph.token";
 
 export const currentToken = () => localStorage.getItem(key);
@@ -6,7 +7,12 @@ export const currentToken = () => localStorage.getItem(key);
 /** @param {string} token */
 export const keepToken = (token) => localStorage.setItem(key, token);
 
-export const forgetToken = () => localStorage.removeItem(key);
+/** Also forgets GraphiQL's queries and history, which can hold ids, search texts and pasted tokens. */
+export function forgetToken() {
+  for (const name of Object.keys(localStorage)) {
+    if (name === key || name.startsWith("graphiql:")) localStorage.removeItem(name);
+  }
+}
 
 /** Moves the token of a sign-in link, /#token=..., out of the address and the tab's history. */
 export function takeTokenFromAddress() {

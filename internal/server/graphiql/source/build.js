@@ -1,12 +1,19 @@
 // Bundles GraphiQL with Preact in place of React and without its fonts, and gathers the licences of
 // all that goes in. GraphiQL 3 is a fraction of the size of later ones, which bring the Monaco editor.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
-import { gzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { build } from "esbuild";
 
-/** @type {(name: string, text: string) => void} */
-const save = (name, text) => writeFileSync(`../assets/${name}.gz`, gzipSync(text, { level: 9 }));
+/**
+ * Leaves a file that has the same text, since versions of Node compress it differently.
+ * @param {string} name
+ * @param {string} text
+ */
+function save(name, text) {
+  const path = `../assets/${name}.gz`;
+  if (!existsSync(path) || gunzipSync(readFileSync(path)).toString() !== text) writeFileSync(path, gzipSync(text, { level: 9 }));
+}
 
 const { outputFiles, metafile } = await build({
   entryPoints: { bundle: "main.js" },

@@ -4,9 +4,7 @@ import { GraphiQL } from "graphiql";
 import "graphiql/graphiql.css";
 import { createClient } from "graphql-ws";
 import { h, render } from "preact";
-
-// The explorer shares this key, so there is one token to replace or forget.
-const tokenKey = "spangraph.token";
+import { currentToken, forgetToken, keepToken } from "../../../explorer/web/lib/token.js";
 
 const welcome = `# Ctrl-Enter runs the query, and Ctrl-Space completes a name.
 {
@@ -29,11 +27,12 @@ const welcome = `# Ctrl-Enter runs the query, and Ctrl-Space completes a name.
 const fragment = new URLSearchParams(location.hash.slice(1));
 history.replaceState(null, "", location.pathname);
 addEventListener("hashchange", () => location.reload());
-if (fragment.has("token")) localStorage.setItem(tokenKey, fragment.get("token"));
-const token = localStorage.getItem(tokenKey);
+if (fragment.has("token")) keepToken(fragment.get("token"));
+const token = currentToken();
+if (!token) forgetToken(); // this tab may have stored its query while another signed out
 
 // When another tab signs in or out, a reload drops the results and subscriptions of the old token.
-const followToken = () => localStorage.getItem(tokenKey) !== token && location.reload();
+const followToken = () => currentToken() !== token && location.reload();
 addEventListener("storage", followToken);
 addEventListener("pageshow", followToken);
 
@@ -60,6 +59,7 @@ render(
     defaultHeaders: token ? undefined : '{"Authorization": "Bearer PASTE_A_TOKEN_HERE"}',
     defaultEditorToolsVisibility: token ? fragment.has("variables") : "headers",
     shouldPersistHeaders: false,
+    storage: token ? undefined : null, // else a pasted token would stay in the history, with no signing out to clear it
   }),
   document.getElementById("graphiql"),
 );
