@@ -49,7 +49,7 @@ func newExecutor(config Config, metrics *metrics) *Executor {
 	engine.SetQueryCache(newTextCache(parsedQueryBytes, func(query string, _ *ast.QueryDocument) int { return len(query) }))
 	engine.Use(extension.Introspection{})
 	engine.Use(extension.AutomaticPersistedQuery{
-		Cache: newTextCache(persistedQueryBytes, func(hash, query string) int { return len(hash) + len(query) }),
+		Cache: ownQueries{newTextCache(persistedQueryBytes, func(key, query string) int { return len(key) + len(query) })},
 	})
 	for _, extension := range extensions {
 		engine.Use(extension)

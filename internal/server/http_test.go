@@ -82,6 +82,7 @@ func TestPersistedQueries(t *testing.T) {
 	r.want("another query's hash", send(spacesQuery, viewerQuery), "200 BAD_USER_INPUT")
 	r.want("the query with its hash", send(viewerQuery, viewerQuery), "200 "+viewerData)
 	r.want("the hash alone", send("", viewerQuery), "200 "+viewerData)
+	r.want("the hash from somebody else", send("", viewerQuery, "Authorization: Bearer "+r.sign(map[string]any{"sub": "reader-2"})), "200 PERSISTED_QUERY_NOT_FOUND")
 	r.want("the hash without a token", send("", viewerQuery, "Authorization: "), "401 UNAUTHENTICATED")
 
 	const sent, bytesEach = 40, 500_000

@@ -2,8 +2,11 @@ package server
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/maypok86/otter/v2"
+
+	"spangraph/auth"
 )
 
 // textCache is a graphql.Cache that is bounded in bytes; gqlgen's own counts entries.
@@ -21,3 +24,18 @@ func (c textCache[T]) Get(_ context.Context, key string) (T, bool) {
 	return c.entries.GetIfPresent(key)
 }
 func (c textCache[T]) Add(_ context.Context, key string, value T) { c.entries.Set(key, value) }
+
+// ownQueries keeps each subject's persisted queries apart, so that nobody can test a guess at another's.
+type ownQueries struct{ all textCache[string] }
+
+func (q ownQueries) Get(ctx context.Context, hash string) (string, bool) {
+	return q.all.Get(ctx, ownKey(ctx, hash))
+}
+
+func (q ownQueries) Add(ctx context.Context, hash, query string) {
+	q.all.Add(ctx, ownKey(ctx, hash), query)
+}
+
+func ownKey(ctx context.Context, hash string) string {
+	return strconv.Quote(auth.GrantOf(ctx).Subject) + hash
+}
