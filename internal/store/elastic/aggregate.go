@@ -52,6 +52,7 @@ func (s *Store) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]
 type aggregation struct {
 	*view
 	census   *census
+	recounts remembered[[]*census]
 	scanners sync.Map // of *remembered[*scanner], by the jobs that share it
 }
 
@@ -66,7 +67,7 @@ func (s *Store) aggregateSpace(ctx context.Context, space string, jobs []*job) e
 	group.SetLimit(parallelism)
 	var sliced []*job
 	for _, j := range jobs {
-		j.key = v.cacheKey(j.identity()...)
+		j.key = v.keyOf(j)
 		if namesTraces(j.Filter) { // a few traces, often in all of time: slices would only add work
 			group.Go(fault.Contained(func() error { return a.aggregateNamed(ctx, j) }))
 		} else {

@@ -42,7 +42,8 @@ func (m *mapping) allowsPlainLane() bool {
 }
 
 // audit is shared, through the cache, by all queries with the same concerns.
-func (a *aggregation) audit(ctx context.Context, m *mapping, window query.Range, c concerns, reuse bool) (findings, error) {
+func (a *aggregation) audit(ctx context.Context, m *mapping, r *run, c concerns, reuse bool) (findings, error) {
+	window := r.window()
 	key := a.cacheKey("audit", window.From.UnixMilli(), window.To.UnixMilli(), c)
 	if reuse {
 		if found, ok := decodeEntry(a.cacheGet(ctx, key)[0], a.census, (*codec).findings); ok {
@@ -74,7 +75,7 @@ func (a *aggregation) audit(ctx context.Context, m *mapping, window query.Range,
 	for _, id := range slices.Sorted(maps.Keys(sizes)) {
 		found.irregular = append(found.irregular, candidate{id: id, spans: sizes[id]})
 	}
-	if b, covered := a.census.basisOf(window); covered {
+	if b, ok := a.lastingBasis(r, window); ok {
 		a.cachePut(ctx, map[string][]byte{key: encodeEntry(b, found, (*codec).findings)})
 	}
 	return found, nil

@@ -1,6 +1,8 @@
 package elastic_test
 
 import (
+	"bytes"
+	"io"
 	"maps"
 	"math"
 	"net/http"
@@ -141,7 +143,7 @@ func TestEqualWorkAtOneTimeRunsOnce(t *testing.T) {
 	var censuses sync.WaitGroup
 	censuses.Add(viewers)
 	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
-		if r.URL.Path == "/_msearch" {
+		if r.URL.Path == "/_msearch" && !isRecount(r) {
 			censuses.Done()
 		} else {
 			censuses.Wait()
@@ -154,8 +156,36 @@ func TestEqualWorkAtOneTimeRunsOnce(t *testing.T) {
 		running.Go(func() { expectLedger(t, s, hours(24, 48)) })
 	}
 	running.Wait()
-	if requests := len(p.take()) - viewers; requests > 2*3 { // alone: the mapping, a stretch and its rows
+	if requests := len(p.take()) - viewers; requests > 2*4 { // alone: a recount, the mapping, a stretch and its rows
 		t.Errorf("%d viewers of %s made %d requests besides their censuses", viewers, space, requests)
+	}
+}
+
+func isRecount(r *http.Request) bool {
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return bytes.Contains(body, []byte(`"preference"`))
+}
+
+func TestNothingIsCachedWhileACopyOfAShardLags(t *testing.T) {
+	space, behind, p := testenv.Space(t), testenv.Space(t), newProxy(t, httptest.NewServer)
+	writer, early, late := indexer.Indexer{URL: testenv.Elasticsearch(t)}, call(1, tokens(int64(1))), call(2, tokens(int64(10)))
+	index(t, writer, space, early, late)
+	index(t, writer, behind, early)
+	// ES|QL, and one preference, reach a copy that has not refreshed.
+	const stream, preferred = "FROM traces-agent_builder.otel-", `","preference":"census5"`
+	lagging := strings.NewReplacer(stream+space, stream+behind, space+preferred, behind+preferred)
+	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(strings.NewReader(lagging.Replace(string(body))))
+		return false
+	})
+	s := open(t, elastic.Config{URL: p.URL, Cache: cache.NewLocal()})
+	for _, want := range []int64{1, 11} {
+		if got, _ := inputByGroup(t, s, tokensByModel(space, hours(0, 24))); got["m"] != want {
+			t.Errorf("got %v, want %d", got, want)
+		}
+		p.inject(nil)
 	}
 }
 

@@ -2,8 +2,7 @@ package elastic
 
 import (
 	"context"
-	"encoding/binary"
-	"hash/fnv"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -21,8 +20,8 @@ const (
 	reachBack = 2 * reach
 	// openReach takes its place where a trace's extent is unknown, as it is until the root arrives.
 	openReach = day
-	// trustWhileLive is how long a result stands while spans can still arrive around it. A span reaches a
-	// shard's copies at different moments, so the counts can include one that the result missed.
+	// trustWhileLive is how long a result stands while spans can still arrive around it. That spares a
+	// recount for the slices that are computed most often.
 	trustWhileLive = 30 * time.Second
 )
 
@@ -44,21 +43,50 @@ type hourCount struct {
 
 // takeCensus covers whole days, so that Elasticsearch answers most requests from its own cache.
 func (v *view) takeCensus(ctx context.Context, needed query.Range) (*census, error) {
-	c := &census{taken: time.Now(), window: query.Range{From: needed.From.Truncate(day).Add(-2 * openReach), To: needed.To.Truncate(day).Add(day + 2*openReach)}}
-	hourly := func(in streams, only object) search {
-		return search{in, object{
-			"size": 0, "track_total_hits": false, "query": allOf(during(c.window), only),
-			"aggs": object{"groups": object{"date_histogram": object{"field": timestampField, "fixed_interval": "1h", "min_doc_count": 1}}},
-		}}
-	}
-	replies, err := v.multiSearch(ctx,
-		hourly(v.traces, nil), hourly(v.traces, isLong()), hourly(v.logs.ifPermitted(), eventFacts()),
-		counting(v.traces, allOf(until(c.window.From), isLong())))
+	window := query.Range{From: needed.From.Truncate(day).Add(-2 * openReach), To: needed.To.Truncate(day).Add(day + 2*openReach)}
+	taken := time.Now()
+	replies, err := v.multiSearch(ctx, v.censusSearches(window, "")...)
 	if err != nil {
 		return nil, err
 	}
 	v.spanMapping.forget() // it must have the fields of every span that was counted
+	return censusOf(taken, window, replies), nil
+}
 
+// recounts is how often a census is taken again, each time with another preference. Elasticsearch picks
+// a shard's copy by the hash of that text, and these reach every one of up to four copies.
+const recounts = 8
+
+// recount takes the census from each copy of the shards. They refresh at different moments, so the one
+// that is read can lack a span that was counted on another.
+func (v *view) recount(ctx context.Context, c *census) (again []*census, err error) {
+	var searches []search
+	for i := range recounts {
+		searches = append(searches, v.censusSearches(c.window, fmt.Sprint("census", i))...)
+	}
+	replies, err := v.multiSearch(ctx, searches...)
+	if err != nil {
+		return nil, err
+	}
+	for ofOne := range slices.Chunk(replies, len(searches)/recounts) {
+		again = append(again, censusOf(c.taken, c.window, ofOne))
+	}
+	return again, nil
+}
+
+func (v *view) censusSearches(window query.Range, preference string) []search {
+	traces, logs := v.traces, v.logs.ifPermitted()
+	traces.preference, logs.preference = preference, preference
+	hourly := func(in streams, only object) search {
+		return search{in, object{
+			"size": 0, "track_total_hits": false, "query": allOf(during(window), only),
+			"aggs": object{"groups": object{"date_histogram": object{"field": timestampField, "fixed_interval": "1h", "min_doc_count": 1}}},
+		}}
+	}
+	return []search{hourly(traces, nil), hourly(traces, isLong()), hourly(logs, eventFacts()), counting(traces, allOf(until(window.From), isLong()))}
+}
+
+func censusOf(taken time.Time, window query.Range, replies [][]searchReply) *census {
 	byHour := map[int64]hourCount{}
 	for column, histograms := range replies[:3] {
 		for _, reply := range histograms {
@@ -71,9 +99,8 @@ func (v *view) takeCensus(ctx context.Context, needed query.Range) (*census, err
 			}
 		}
 	}
-	c.hours = slices.SortedFunc(maps.Values(byHour), func(a, b hourCount) int { return a.start.Compare(b.start) })
-	c.longBefore = total(replies[3])
-	return c, nil
+	hours := slices.SortedFunc(maps.Values(byHour), func(a, b hourCount) int { return a.start.Compare(b.start) })
+	return &census{taken: taken, window: window, longBefore: total(replies[3]), hours: hours}
 }
 
 func isLong() object { return compare(durationField, "gte", reach.Nanoseconds()) }
@@ -109,24 +136,6 @@ func (c *census) estimate(window query.Range) (spans int64) {
 	return spans
 }
 
-// basis is the time that a result depends on, with a hash of its counts when the result was made.
-type basis struct {
-	From, To int64 // milliseconds since 1970
-	Stamp    int64
-	Until    int64 // when it stops holding; 0 for never
-}
-
-// basisOf gives the basis for a result that looked at these times, if the census covers it.
-func (c *census) basisOf(seen query.Range) (basis, bool) {
-	b := basis{From: seen.From.Add(-reachBack).UnixMilli(), To: seen.To.Add(reach).UnixMilli()}
-	if b.To > c.taken.UnixMilli() {
-		b.Until = c.taken.Add(trustWhileLive).UnixMilli()
-	}
-	var covered bool
-	b.Stamp, covered = c.stamp(b)
-	return b, covered
-}
-
 // longUntil counts the long spans of all hours that start before t.
 func (c *census) longUntil(t time.Time) int64 {
 	long := c.longBefore
@@ -134,21 +143,4 @@ func (c *census) longUntil(t time.Time) int64 {
 		long += hour.long
 	}
 	return long
-}
-
-func (c *census) confirms(b basis) bool {
-	stamp, covered := c.stamp(b)
-	return covered && stamp == b.Stamp && (b.Until == 0 || c.taken.UnixMilli() < b.Until)
-}
-
-func (c *census) stamp(b basis) (stamp int64, covered bool) {
-	window := query.Range{From: time.UnixMilli(b.From), To: time.UnixMilli(b.To)}
-	// A root or a wrapper that arrives late can have started at any earlier time.
-	counts := binary.AppendVarint(nil, c.longUntil(window.From.Truncate(time.Hour)))
-	for _, hour := range c.touching(window) {
-		counts = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(counts, hour.start.Unix()), hour.spans), hour.events)
-	}
-	hash := fnv.New64a()
-	_, _ = hash.Write(counts) // a hash never fails to write
-	return int64(hash.Sum64()), !window.From.Before(c.window.From) && !window.To.After(c.window.To)
 }

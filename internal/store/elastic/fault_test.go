@@ -196,6 +196,20 @@ func TestCredentials(t *testing.T) {
 			t.Errorf("without them: %v, %v; want UNAVAILABLE", hits, err)
 		}
 	})
+	t.Run("a key without one dataset's logs, which do not name the user", func(t *testing.T) {
+		space, run := testenv.Space(t), call(1, trace.Attributes{"user.id": "user-1"})
+		said := trace.Event{Name: "note", Time: run.Start, Attributes: trace.Attributes{"user.id": "user-2"}}
+		batch := store.Batch{Space: space, Records: []trace.Record{run}, Logs: []trace.Log{{TraceID: call(2, trace.Attributes{}).TraceID, SpanID: run.SpanID, Event: said}}}
+		if _, err := (indexer.Indexer{URL: root}).Write(t.Context(), []store.Batch{batch}); err != nil {
+			t.Fatal(err)
+		}
+		key := admin(t, "POST", root+"/_security/api_key", fmt.Sprintf(
+			`{"name":"test","role_descriptors":{"one":{"indices":[{"names":["traces-*.otel-%[1]s","logs-agent_builder.otel-%[1]s"],"privileges":["read"]}]}}}`, space))
+		s := open(t, elastic.Config{URL: url, APIKey: key["encoded"].(string), Datasets: []string{"agent_builder", "generic"}})
+		if got := traceNumbers(t, s, space, query.Is(query.User, trace.Hash("user-1"))); !slices.Equal(got, []string{"1"}) {
+			t.Errorf("got %v", got)
+		}
+	})
 	t.Run("a password", func(t *testing.T) {
 		s := open(t, elastic.Config{URL: url, Username: "elastic", Password: password})
 		if names, err := s.DisplayNames(t.Context(), ids); err != nil || len(names) != 1 || names[profile] != "Account 17" {

@@ -16,8 +16,8 @@ type job struct {
 	ranking *query.Page
 
 	needs query.Needs
-	reads kinds  // of the spans that it reads, besides their roots and owners
-	key   string // the same for every range
+	reads kinds // of the spans that it reads, besides their roots and owners
+	key   string
 
 	mutex   sync.Mutex
 	cells   query.Cells
@@ -42,13 +42,13 @@ func newJob(a query.Aggregate, space string) *job {
 	return j
 }
 
-// identity is all that tells the job from others, but for its space and range.
-func (j *job) identity() []any {
+// keyOf is the same for equal jobs over any range.
+func (v *view) keyOf(j *job) string {
 	parts := []any{j.Subject, j.Filter, j.GroupBy, j.Measures, j.Private}
 	if r := j.ranking; r != nil {
 		parts = append(parts, r.Order, r.Limit, fmt.Sprint(r.After))
 	}
-	return parts
+	return v.cacheKey(parts...)
 }
 
 func (j *job) sliceKey(s slice) string { return fmt.Sprintf("%s:%d:%d", j.key, s.from/1000, s.to/1000) }

@@ -66,6 +66,9 @@ func needsContent(j *job) bool { return j.needs.Content }
 
 // compute does a run's work and caches it.
 func (a *aggregation) compute(ctx context.Context, r *run) (runResult, error) {
+	if err := a.recountFor(ctx, r); err != nil {
+		return nil, err
+	}
 	l, err := a.lanesOf(ctx, r)
 	if err != nil {
 		return nil, err
@@ -115,7 +118,7 @@ func (a *aggregation) byAudit(ctx context.Context, r *run, l lanes) (s *sheet, e
 		return nil, errNotPlain
 	}
 	for _, reuse := range []bool{true, false} {
-		found, err := a.audit(ctx, m, r.window(), concernsOf(l.audited()), reuse)
+		found, err := a.audit(ctx, m, r, concernsOf(l.audited()), reuse)
 		if err == nil {
 			s, err = a.inLanes(ctx, m, r, l, found)
 		}
@@ -161,7 +164,7 @@ func (a *aggregation) keep(ctx context.Context, r *run, sheets []*sheet) runResu
 				if !j.cacheable(cut) || a.config.Cache == nil {
 					continue
 				}
-				if b, covered := a.census.basisOf(s.dependence(j, i)); covered {
+				if b, ok := a.lastingBasis(r, s.dependence(j, i)); ok {
 					entries[j.sliceKey(cut)] = encodeEntry(b, bySlice[i], (*codec).harvest)
 				}
 			}

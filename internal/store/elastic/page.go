@@ -68,7 +68,7 @@ func find[T any](ctx context.Context, s *Store, subject query.Subject, page quer
 	switch {
 	case page.Limit > 0 && page.Order.By == query.Start:
 		err = p.fill(ctx)
-	case page.Limit > 0 && scanner.only == nil && !namesTraces(page.Filter):
+	case page.Limit > 0 && scanner.only == nil:
 		err = p.rank(ctx)
 	default:
 		err = scanner.scan(ctx, scanner.uncounted(page.Range), p.offer)

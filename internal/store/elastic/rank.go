@@ -7,8 +7,8 @@ import (
 	"spangraph/internal/query"
 )
 
-// leadersPerSlice lets the first pages of an order, in most sizes, share what is cached.
-const leadersPerSlice = 200
+// leadersPerSlice are cached for all pages of an order that are no larger.
+const leadersPerSlice = 256
 
 // leader is a row that may be on the page, with the number of spans in its trace.
 type leader = query.Hit[int]
@@ -18,7 +18,9 @@ type leader = query.Hit[int]
 // until the page is settled, which takes more than a page of them if some have changed since.
 func (p *pager) rank(ctx context.Context) error {
 	ranking, loaded := p.page, unseen{}
-	ranking.After, ranking.Limit = nil, max(p.page.Limit, leadersPerSlice)
+	if !ranking.Private && ranking.Limit <= leadersPerSlice {
+		ranking.After, ranking.Limit = nil, leadersPerSlice
+	}
 	for {
 		leaders, horizon, err := p.leadersOf(ctx, ranking)
 		if err != nil {
@@ -51,10 +53,11 @@ func (p *pager) leadersOf(ctx context.Context, ranking query.Page) (leaders []le
 	order := ranking.Order
 	j := newJob(query.Aggregate{
 		Subject: p.subject, Range: ranking.Range, Filter: ranking.Filter, Measures: query.Measures{Series: []query.Series{{Number: order.By}}},
-		Private: ranking.Private || ranking.After != nil, // hardly anybody asks for the same cursor again
+		Private: ranking.Private || ranking.After != nil || ranking.Limit > leadersPerSlice, // hardly anybody asks for those again
 	}, p.space)
 	j.ranking = &ranking
-	if err := p.aggregateSpace(ctx, p.space, []*job{j}); err != nil {
+	j.key = p.keyOf(j)
+	if err := (&aggregation{view: p.view}).aggregateSliced(ctx, []*job{j}); err != nil {
 		return nil, nil, err
 	}
 	for _, ofSlice := range j.leaders {

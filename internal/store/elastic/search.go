@@ -47,7 +47,11 @@ func (v *view) multiSearch(ctx context.Context, searches ...search) ([][]searchR
 	var lines []any
 	for _, s := range searches {
 		for _, stream := range s.streams.names {
-			lines = append(lines, object{"index": stream}, s.body)
+			header := object{"index": stream}
+			if s.streams.preference != "" {
+				header["preference"] = s.streams.preference
+			}
+			lines = append(lines, header, s.body)
 		}
 	}
 	type result struct{ Responses []searchReply }

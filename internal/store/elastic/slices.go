@@ -59,9 +59,10 @@ func (c *census) sliceAt(at, end int64) slice {
 
 // run is one piece of work: neighbouring slices that the same jobs lack.
 type run struct {
-	slices []slice
-	jobs   []*job
-	spans  int64 // an estimate
+	slices   []slice
+	jobs     []*job
+	spans    int64     // an estimate
+	recounts []*census // taken before the work, where it needs them
 }
 
 func (r *run) window() query.Range {

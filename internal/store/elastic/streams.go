@@ -27,6 +27,8 @@ type streams struct {
 	names []string
 	// optional ones count as absent when the credentials may not read them.
 	optional bool
+	// preference, unless empty, makes searches go to the same copy of each shard.
+	preference string
 }
 
 func (s streams) ifPermitted() streams { return streams{names: s.names, optional: true} }

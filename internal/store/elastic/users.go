@@ -66,25 +66,18 @@ func (v *view) usersIn(ctx context.Context, m *mapping, keys []string, within qu
 	return users, nil
 }
 
-// signal gives the mapping of a space's spans, or of its events.
-type signal func(context.Context) (*mapping, error)
-
 // idsBehind gives the user ids in the space whose hashes are these keys. That cannot change, so an id is sought once.
 func (v *view) idsBehind(ctx context.Context, keys []string) ([]string, error) {
-	entryKeys := make([]string, len(keys))
-	for i, key := range keys {
-		entryKeys[i] = v.space + "/" + key
-	}
-	ids := map[string]string{}
-	for i, id := range v.userIDs.Get(ctx, entryKeys) {
-		if id != nil {
-			ids[keys[i]] = string(id)
+	ids, entryKey := map[string]string{}, func(key string) string { return v.space + "/" + key }
+	for _, key := range keys {
+		if id := v.userIDs.Get(ctx, []string{entryKey(key)})[0]; id != nil {
+			ids[key] = string(id)
 		}
 	}
 	err := v.seekUsers(ctx, keys, func(_ *mapping, key string) bool { return ids[key] != "" }, func(user trace.User) {
 		if user.ID != "" && trace.Hash(user.ID) == user.Key {
 			ids[user.Key] = user.ID
-			v.userIDs.Put(ctx, map[string][]byte{v.space + "/" + user.Key: []byte(user.ID)})
+			v.userIDs.Put(ctx, map[string][]byte{entryKey(user.Key): []byte(user.ID)})
 		}
 	})
 	return slices.Sorted(maps.Values(ids)), err
@@ -92,7 +85,7 @@ func (v *view) idsBehind(ctx context.Context, keys []string) ([]string, error) {
 
 // seekUsers visits the users with these keys, newest first, until each is settled. What spans say goes before what log records do.
 func (v *view) seekUsers(ctx context.Context, keys []string, settled func(m *mapping, key string) bool, visit func(trace.User)) error {
-	for _, of := range []signal{v.spans, v.events} {
+	for _, of := range []func(context.Context) (*mapping, error){v.spans, v.events} {
 		m, err := of(ctx)
 		if err != nil {
 			return err

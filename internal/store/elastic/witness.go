@@ -17,6 +17,8 @@ type witness struct {
 	spans, events object // nil where the signal has no such document
 	// Text is matched in _source, through runtime fields.
 	spanRuntime, eventRuntime object
+	// eventsIfPermitted passes over the logs streams that may not be read.
+	eventsIfPermitted bool
 	// rare ones, such as a conversation id, are worth seeking in all of time before looking at a range.
 	rare bool
 }
@@ -64,7 +66,7 @@ func (v *view) witnessOfAny(ctx context.Context, alternatives query.Any) ([]witn
 	if len(alternatives) > maxAlternatives {
 		return nil, nil
 	}
-	either := witness{rare: true, spanRuntime: object{}, eventRuntime: object{}}
+	either := witness{rare: true, eventsIfPermitted: true, spanRuntime: object{}, eventRuntime: object{}}
 	var spans, events []object
 	for _, alternative := range alternatives {
 		witnesses, err := v.witnessesOf(ctx, alternative)
@@ -73,6 +75,7 @@ func (v *view) witnessOfAny(ctx context.Context, alternatives query.Any) ([]witn
 		}
 		w := witnesses[max(slices.IndexFunc(witnesses, func(w witness) bool { return w.rare }), 0)]
 		spans, events, either.rare = append(spans, w.spans), append(events, w.events), either.rare && w.rare
+		either.eventsIfPermitted = either.eventsIfPermitted && (w.events == nil || w.eventsIfPermitted)
 		maps.Copy(either.spanRuntime, w.spanRuntime)
 		maps.Copy(either.eventRuntime, w.eventRuntime)
 	}
@@ -186,7 +189,7 @@ func (v *view) witnessed(ctx context.Context, w witness, ids []string, most int)
 	}
 	searches := []search{{v.traces, body(w.spans, w.spanRuntime)}}
 	if w.events != nil {
-		searches = append(searches, search{v.logs, body(w.events, w.eventRuntime)})
+		searches = append(searches, search{streams{names: v.logs.names, optional: w.eventsIfPermitted}, body(w.events, w.eventRuntime)})
 	}
 	replies, err := v.multiSearch(ctx, searches...)
 	all := slices.Concat(replies...)
@@ -207,8 +210,9 @@ func (v *view) userWitness(ctx context.Context, keys []string) (witness, error) 
 	}
 	w := witness{rare: true, spans: anyOf(spans.maybeEqual(fieldsOf(trace.UserHashKey), keys), spans.maybeEqual(userIDFields, ids))}
 	if len(ids) > 0 && len(events.mapped(userIDFields...)) > 0 {
-		w.events = events.maybeEqual(userIDFields, ids)
-	} else if events.empty() { // maybe forbidden, which loading these traces will tell
+		w.events, w.eventsIfPermitted = events.maybeEqual(userIDFields, ids), true
+	}
+	if len(events.streams) < len(v.logs.names) { // maybe forbidden, which loading these traces will tell
 		w.spans = anyOf(w.spans, prefix(scopeField, trace.UserInEventsScope), spans.holding(fieldsOf(trace.UserInEventsKeys...)...))
 	}
 	return w, nil
