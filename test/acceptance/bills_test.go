@@ -3,25 +3,12 @@ package acceptance
 import (
 	"cmp"
 	"strings"
-	"testing"
 
 	"github.com/tidwall/gjson"
 
 	"spangraph/internal/corpus"
 	"spangraph/test/harness"
 )
-
-// inputRates replace the list prices, which change. Output costs four times as much, and a cache read a
-// tenth. The corpus's house model has no price.
-var inputRates = map[string]float64{"gpt-4o-mini": 1, "gpt-4.1": 2, "claude-sonnet-4-5": 3, "gemini-2.5-flash": 4, "claude-haiku-4-5": 5, "small": 10}
-
-func priceFlags(t *testing.T) []string {
-	var prices []object
-	for model, rate := range inputRates {
-		prices = append(prices, object{"model": model, "input": rate, "output": 4 * rate, "cache_read": rate / 10})
-	}
-	return []string{"--prices", harness.File(t, "prices.json", jsonText(prices))}
-}
 
 // A bill adds up the ledger's calls.
 type bill struct {
@@ -31,8 +18,8 @@ type bill struct {
 
 func (b *bill) add(call corpus.Call) {
 	b.input, b.output = b.input+call.Input, b.output+call.Output
-	rate, priced := inputRates[call.Model]
-	b.usd += rate * (float64(call.Input-call.CacheRead) + float64(call.CacheRead)/10 + 4*float64(call.Output)) / 1e6
+	usd, priced := harness.CostOf(call)
+	b.usd += usd
 	if !priced {
 		b.unpriced++
 	}

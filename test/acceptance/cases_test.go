@@ -95,7 +95,7 @@ func TestCases(t *testing.T) {
 			"0.totalTokens", `{"baseline": 900, "candidate": 330, "difference": -570, "differenceLow": null}`},
 	}
 
-	harness.EachStore(t, priceFlags(t), func(t *testing.T, backend *harness.Backend) {
+	harness.EachStore(t, harness.PriceFlags(t), func(t *testing.T, backend *harness.Backend) {
 		backend.Write(t, space, batches...)
 		client := backend.Reader(t, space)
 		for _, c := range cases {

@@ -40,7 +40,7 @@ func (w messyWeek) client(t *testing.T, server *harness.Server) harness.Client {
 func TestMessyWeek(t *testing.T) {
 	t.Parallel()
 	options := corpus.Options{Space: testenv.Space(t), Spans: 100_000, Days: 7, End: corpusEnd, Content: 0.1, Messy: true}
-	prices := priceFlags(t)
+	prices := harness.PriceFlags(t)
 	check := func(t *testing.T, backend *harness.Backend) messyWeek {
 		week := messyWeek{options.Space, fill(t, backend, options)}
 		client := week.client(t, backend.Server)

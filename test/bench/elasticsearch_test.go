@@ -8,15 +8,11 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/tidwall/gjson"
-	"golang.org/x/sync/errgroup"
 
 	"spangraph/internal/corpus"
-	"spangraph/internal/store/storetest/fixture"
 	"spangraph/internal/store/storetest/indexer"
 	"spangraph/internal/testenv"
 	"spangraph/test/harness"
-	"spangraph/test/panels"
 )
 
 func BenchmarkElasticsearch(b *testing.B) {
@@ -25,32 +21,40 @@ func BenchmarkElasticsearch(b *testing.B) {
 	for _, variant := range []string{"messy", "doubled"} {
 		b.Run(variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 9).dashboards() })
 	}
+	b.Run("live", func(b *testing.B) { newCluster(b, 1_000_000, "live", 9).live() })
 }
 
-func TestElasticsearch(t *testing.T) { newCluster(t, 6000, "messy", 1).measure(2) }
+func TestElasticsearch(t *testing.T) {
+	newCluster(t, 6000, "messy", 1).measure(2)
+	newCluster(t, 6000, "live", 1).live()
+}
 
 // cluster is a space of Elasticsearch with a server and an empty Redis before it.
 type cluster struct {
-	tb        testing.TB
-	label     string
-	runs      int
-	space     string
-	ledger    []corpus.Round
-	server    *harness.Server
-	cache     *redis.Client
-	windows   slider
-	dashboard string
+	tb      testing.TB
+	label   string
+	runs    int
+	space   string
+	ledger  []corpus.Round
+	server  *harness.Server
+	cache   *redis.Client
+	windows slider
+	board   *dashboard
 }
 
 func newCluster(tb testing.TB, spans int, variant string, runs int) *cluster {
 	// An eighth day leaves the window room to slide, with data under both its edges.
 	options := corpusOf(fmt.Sprintf("bench_%d_%s", spans, variant), spans*8/7)
 	options.Days, options.Messy, options.Doubled = 8, variant == "messy", variant == "doubled"
+	if variant == "live" {
+		options.Space, options.End = testenv.Space(tb), time.Now()
+	}
 	c := &cluster{
 		tb: tb, label: fmt.Sprintf("Elasticsearch, %d %s spans: ", spans, variant), runs: runs, space: options.Space,
-		windows: slider{corpusEnd.Add(-11*time.Hour - 27*time.Minute)}, dashboard: string(fixture.Read(tb, "operations/dashboard.graphql")),
+		windows: slider{corpusEnd.Add(-11*time.Hour - 27*time.Minute)},
 	}
 	c.index(options)
+	c.board = newDashboard(tb, c.space, c.ledger)
 
 	cache := testenv.StartRedis(tb).URL
 	address, err := redis.ParseURL(cache)
@@ -59,9 +63,8 @@ func newCluster(tb testing.TB, spans int, variant string, runs int) *cluster {
 	}
 	c.cache = redis.NewClient(address)
 	tb.Cleanup(func() { _ = c.cache.Close() })
-	started := timed(func() {
-		c.server = harness.Start(tb, "serve", "--elasticsearch", testenv.Elasticsearch(tb), "--redis", cache)
-	})
+	serve := append([]string{"serve", "--elasticsearch", testenv.Elasticsearch(tb), "--redis", cache}, harness.PriceFlags(tb)...)
+	started := timed(func() { c.server = harness.Start(tb, serve...) })
 	report(tb, c.label+"start-up", "%10s", ms(started))
 	return c
 }
@@ -94,7 +97,7 @@ func (c *cluster) measure(viewers int) {
 	if viewers > 0 {
 		c.viewers(viewers)
 	}
-	r := newReads(c.tb, c.server, c.space, c.ledger, c.windows.to)
+	r := newReads(c.tb, c.server, c.space, c.ledger, &c.windows)
 	c.beside("a page of traces", func() func() { return r.ask("TracePage") }, c.pageDirectly)
 	c.beside("one trace", func() func() { return r.ask("OneTrace") }, func() func() { return c.traceDirectly(r.nextRound()) })
 	for _, name := range append([]string{"TokensByModel", "LatencySeries", "SessionPage"}, ownerReadNames...) {
@@ -103,6 +106,8 @@ func (c *cluster) measure(viewers int) {
 		report(c.tb, c.label+name, "%10s warm, %s cold", ms(median(c.runs, ask)), ms(cold))
 	}
 	report(c.tb, c.label+"peak memory", "%d MB", c.server.PeakMemory()/1e6)
+	held := harness.AskElasticsearch(c.tb, http.MethodGet, "/"+c.stream()+"/_stats/store,docs", nil).Get("_all.primaries")
+	report(c.tb, c.label+"disk", "%d bytes a span", held.Get("store.size_in_bytes").Int()/held.Get("docs.count").Int())
 }
 
 // beside lets both sides warm Elasticsearch's compiler before either is timed.
@@ -117,54 +122,48 @@ func (c *cluster) turn(run func() func()) func() time.Duration {
 	return func() time.Duration { return median(c.runs, run) }
 }
 
-// cold times one run with an empty cache.
+// cold times one run with nothing in Redis, nor in Elasticsearch's cache of requests.
 func (c *cluster) cold(run func() func()) time.Duration {
 	if err := c.cache.FlushAll(c.tb.Context()).Err(); err != nil {
 		c.tb.Fatal(err)
 	}
-	var check func()
-	took := timed(func() { check = run() })
-	check()
-	return took
+	harness.AskElasticsearch(c.tb, http.MethodPost, "/"+c.stream()+"/_cache/clear?request=true", nil)
+	return once(run)
 }
 
 func (c *cluster) dashboards() {
 	client := c.server.Reader(c.tb, c.space)
-	ours := func() func() { return c.askDashboard(client, c.windows.next()) }
-	directly := func() func() { return c.dashboardDirectly(c.windows.next()) }
+	ours := func() func() { return c.board.ask(client, c.windows.next()) }
+	directly := func() func() { return c.board.askDirectly(c.windows.next()) }
 	theirTurn := func() time.Duration { return median(c.runs/3+1, directly) }
 	cold, baseline := medians(c.runs/2+1, func() time.Duration { return c.cold(ours) }, theirTurn)
 	compare(c.tb, c.label+"dashboard, empty cache", cold, baseline)
 	warm, baseline := medians(c.runs/3+1, c.turn(ours), theirTurn)
 	compare(c.tb, c.label+"dashboard, warm", warm, baseline)
 	report(c.tb, c.label+"peak memory so far", "%d MB", c.server.PeakMemory()/1e6)
+	report(c.tb, c.label+"Redis", "%s", c.cache.InfoMap(c.tb.Context(), "memory").Item("Memory", "used_memory_human"))
 }
 
-func (c *cluster) askDashboard(client harness.Client, w window) (check func()) {
-	reply := client.With(w.variables()).With(harness.Variables{"space": c.space}).Send(c.tb, c.dashboard)
-	return func() {
-		panels.Expect(c.tb, harness.Data(c.tb, gjson.ParseBytes(reply)), panels.OfLedger(c.ledger, w.from, w.to))
-	}
-}
-
-// dashboardDirectly runs the plain ES|QL, four panels at a time. Its figures are wrong on messy data.
-func (c *cluster) dashboardDirectly(w window) (check func()) {
-	statements := panels.Statements(c.tb, c.space, w.from, w.to)
-	replies := make([]gjson.Result, len(statements))
-	var group errgroup.Group
-	group.SetLimit(4)
-	for i, statement := range statements {
-		group.Go(func() error {
-			replies[i] = harness.AskElasticsearch(c.tb, http.MethodPost, "/_query", statement)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return func() {
-		if d := panels.OfESQL(replies); d.Single(1) == 0 {
-			c.tb.Error("plain ES|QL found no tokens")
+// live times the dashboard of the week up to now, with new spans before each request.
+func (c *cluster) live() {
+	client, seed := c.server.Reader(c.tb, c.space), uint64(100)
+	afterNewSpans := func(ask func(window) func()) func() time.Duration {
+		return func() time.Duration {
+			seed++
+			rounds, err := corpus.Write(c.tb.Context(), indexer.Indexer{URL: testenv.Elasticsearch(c.tb)},
+				corpus.Options{Space: c.space, Spans: 20, Seed: seed, End: time.Now().Add(-time.Minute)})
+			if err != nil {
+				c.tb.Fatal(err)
+			}
+			c.board.ledger = append(c.board.ledger, rounds...)
+			now := time.Now().Truncate(time.Millisecond)
+			return once(func() func() { return ask(window{now.Add(-week), now}) })
 		}
 	}
+	ours, theirs := afterNewSpans(func(w window) func() { return c.board.ask(client, w) }), afterNewSpans(c.board.askDirectly)
+	medians(c.runs, ours, theirs)
+	warm, baseline := medians(3*c.runs, ours, theirs)
+	compare(c.tb, c.label+"dashboard, warm", warm, baseline)
 }
 
 // viewers has each viewer load two dashboards, all at once.
@@ -189,8 +188,10 @@ func (c *cluster) viewers(count int) {
 		}
 		return took / time.Duration(len(checks))
 	}
-	compare(c.tb, fmt.Sprintf("%sdashboard, %d viewers, each", c.label, count),
-		all(c.askDashboard), all(func(_ harness.Client, w window) func() { return c.dashboardDirectly(w) }))
+	ours, baseline := medians(c.runs/4+1, func() time.Duration { return all(c.board.ask) }, func() time.Duration {
+		return all(func(_ harness.Client, w window) func() { return c.board.askDirectly(w) })
+	})
+	compare(c.tb, fmt.Sprintf("%sdashboard, %d viewers, each", c.label, count), ours, baseline)
 }
 
 // pageDirectly finds the newest roots and then adds up their spans, with no regard for copies or doubles.

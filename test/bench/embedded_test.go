@@ -29,7 +29,8 @@ func TestEmbedded(t *testing.T) { embedded(t, 3000, 1, nil) }
 
 func embedded(tb testing.TB, spans, runs int, rival *phoenix) {
 	folder, address, size := tb.TempDir(), testenv.FreeAddress(tb), fmt.Sprintf("embedded, %d spans: ", spans)
-	server := harness.Start(tb, "serve", "--data-dir", folder, "--otlp-http", address)
+	serve := slices.Concat([]string{"serve", "--data-dir", folder, "--otlp-http", address}, harness.PriceFlags(tb))
+	server := harness.Start(tb, serve...)
 	token := harness.Token(tb, []string{"*"}, "traces:write")
 	var ledger []corpus.Round
 	var took []time.Duration
@@ -44,7 +45,7 @@ func embedded(tb testing.TB, spans, runs int, rival *phoenix) {
 		report(tb, "", "against %.0f spans/s: %.0f times as fast", rival.ingestRate, rate(took)/rival.ingestRate)
 	}
 
-	r := newReads(tb, server, store.DefaultSpace, ledger, corpusEnd)
+	r := newReads(tb, server, store.DefaultSpace, ledger, &slider{corpusEnd})
 	for _, name := range slices.Concat(readNames, ownerReadNames) {
 		ours := median(runs, func() func() { return r.ask(name) })
 		if rival != nil && slices.Contains(readNames, name) {
@@ -64,8 +65,8 @@ func embedded(tb testing.TB, spans, runs int, rival *phoenix) {
 
 	server.Stop()
 	report(tb, size+"disk", "%d bytes a span", sizeOf(tb, folder)/int64(spans))
-	report(tb, size+"start-up", "%10s", ms(timed(func() { server = harness.Start(tb, "serve", "--data-dir", folder) })))
-	newReads(tb, server, store.DefaultSpace, ledger, corpusEnd).ask("TracePage")()
+	report(tb, size+"start-up", "%10s", ms(timed(func() { server = harness.Start(tb, serve...) })))
+	newReads(tb, server, store.DefaultSpace, ledger, r.windows).ask("TracePage")()
 	server.Stop()
 }
 

@@ -54,6 +54,14 @@ func timed(work func()) time.Duration {
 	return time.Since(began)
 }
 
+// once times one run, and then checks its answer.
+func once(run func() (check func())) time.Duration {
+	var check func()
+	took := timed(func() { check = run() })
+	check()
+	return took
+}
+
 // median times some runs after one that is not timed. A run returns the check of its answer, which
 // waits until all are done.
 func median(runs int, run func() (check func())) time.Duration {

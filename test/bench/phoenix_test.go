@@ -28,7 +28,7 @@ const phoenixSample = 3000
 
 func newPhoenix(tb testing.TB, url string, spans int) *phoenix {
 	p := &phoenix{url: url, client: harness.Client{URL: url + "/graphql"}}
-	p.reads = reads{windows: slider{corpusEnd}, document: string(fixture.Read(tb, "operations/phoenix.graphql"))}
+	p.reads = reads{windows: &slider{corpusEnd.Add(time.Second)}, document: string(fixture.Read(tb, "operations/phoenix.graphql"))}
 	p.reads.ledger = p.load(tb, "corpus", corpusOf(store.DefaultSpace, spans))
 	p.client = p.client.With(harness.Variables{"name": "corpus", "project": p.project(tb, "corpus").Get("id").Str})
 

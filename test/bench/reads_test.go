@@ -26,14 +26,14 @@ type reads struct {
 	client   harness.Client
 	document string
 	ledger   []corpus.Round
-	windows  slider
+	windows  *slider
 	asked    int
 }
 
-func newReads(tb testing.TB, server *harness.Server, space string, ledger []corpus.Round, end time.Time) *reads {
+func newReads(tb testing.TB, server *harness.Server, space string, ledger []corpus.Round, windows *slider) *reads {
 	return &reads{
 		tb: tb, client: server.Reader(tb, space).With(harness.Variables{"space": space}), ledger: ledger,
-		document: string(fixture.Read(tb, "operations/reads.graphql")) + string(fixture.Read(tb, "operations/owners.graphql")), windows: slider{end},
+		document: string(fixture.Read(tb, "operations/reads.graphql")) + string(fixture.Read(tb, "operations/owners.graphql")), windows: windows,
 	}
 }
 
@@ -54,8 +54,9 @@ func (r *reads) ask(name string) (check func()) {
 		case "TracePage", "NamedPage":
 			r.expectTraces(space.Get("traces.nodes"), w)
 		case "OneTrace":
-			input, _ := tokensOf(round)
+			input, _ := tokensOf(round.Calls)
 			harness.Expect(r.tb, space.Get("trace.spans.nodes.#"), round.Spans)
+			harness.Expect(r.tb, space.Get(`[trace.spans.nodes.#(kind=="MODEL")#.attributes.gen_ai\.operation\.name]`), [][]string{slices.Repeat([]string{"chat"}, len(round.Calls))})
 			if got := sumOf(space.Get("trace.spans.nodes.#.usage.inputTokens")); got != input {
 				r.tb.Errorf("trace %s has %d input tokens, want %d", round.TraceID, got, input)
 			}
@@ -82,11 +83,22 @@ func sumOf(numbers gjson.Result) (sum int64) {
 	return sum
 }
 
-func tokensOf(round *corpus.Round) (input, output int64) {
-	for _, call := range round.Calls {
+func tokensOf(calls []corpus.Call) (input, output int64) {
+	for _, call := range calls {
 		input, output = input+call.Input, output+call.Output
 	}
 	return input, output
+}
+
+// costOf is nil if no call has a price.
+func costOf(calls []corpus.Call) (sum *float64) {
+	for _, call := range calls {
+		if usd, priced := harness.CostOf(call); priced {
+			sum = cmp.Or(sum, new(0.0))
+			*sum += usd
+		}
+	}
+	return sum
 }
 
 // newest gives the first 50 of some rounds, newest first and then by an id.
@@ -109,10 +121,10 @@ func (r *reads) roundsIn(w window) (rounds []*corpus.Round) {
 func (r *reads) expectTraces(nodes gjson.Result, w window) {
 	var want [][]any
 	for _, round := range newest(r.roundsIn(w), func(round *corpus.Round) string { return round.TraceID }) {
-		input, output := tokensOf(round)
-		want = append(want, []any{round.TraceID, round.Spans, input, output})
+		input, output := tokensOf(round.Calls)
+		want = append(want, []any{round.TraceID, round.Spans, input, output, costOf(round.Calls)})
 	}
-	harness.Expect(r.tb, nodes.Get("#.[traceId,spanCount,usage.inputTokens,usage.outputTokens]"), want)
+	harness.Expect(r.tb, nodes.Get("#.[traceId,spanCount,usage.inputTokens,usage.outputTokens,cost.usd]"), want)
 }
 
 func (r *reads) expectLongest(nodes gjson.Result, w window) {
@@ -129,21 +141,22 @@ func (r *reads) expectLongest(nodes gjson.Result, w window) {
 
 // expectTokens takes a function that tells to whom a call is charged, and at which time.
 func (r *reads) expectTokens(rows gjson.Result, key string, w window, charge func(*corpus.Round, corpus.Call) (string, time.Time)) {
-	want, got := map[string]int64{}, map[string]int64{}
+	calls := map[string][]corpus.Call{}
 	for i := range r.ledger {
 		for _, call := range r.ledger[i].Calls {
 			if group, at := charge(&r.ledger[i], call); w.holds(at) {
-				want[group] += call.Input + call.Output
+				calls[group] = append(calls[group], call)
 			}
 		}
 	}
 	for _, row := range rows.Array() {
-		if tokens := row.Get("stats.usage.totalTokens").Int(); tokens > 0 {
-			got[row.Get("key."+key).Str] = tokens
-		}
+		group := row.Get("key." + key).Str
+		input, output := tokensOf(calls[group])
+		harness.Expect(r.tb, row.Get("stats.[usage.totalTokens,cost.usd]"), []any{input + output, costOf(calls[group])})
+		delete(calls, group)
 	}
-	if !maps.Equal(got, want) {
-		r.tb.Errorf("tokens by %s: got %v, want %v", key, got, want)
+	if len(calls) > 0 {
+		r.tb.Errorf("tokens by %s: %d groups are missing", key, len(calls))
 	}
 }
 
@@ -181,21 +194,21 @@ func (r *reads) expectConversations(nodes gjson.Result, w window) {
 		}
 	}
 	page := newest(slices.Collect(maps.Values(first)), func(round *corpus.Round) string { return round.Conversation })
-	traces, tokens := map[string]int{}, map[string]int64{}
+	traces, calls := map[string]int{}, map[string][]corpus.Call{}
 	for _, round := range page {
 		traces[round.Conversation] = 0
 	}
 	for i := range r.ledger {
 		round := &r.ledger[i]
 		if _, listed := traces[round.Conversation]; listed {
-			input, _ := tokensOf(round)
 			traces[round.Conversation]++
-			tokens[round.Conversation] += input
+			calls[round.Conversation] = append(calls[round.Conversation], round.Calls...)
 		}
 	}
 	var want [][]any
 	for _, round := range page {
-		want = append(want, []any{round.Conversation, traces[round.Conversation], tokens[round.Conversation]})
+		input, _ := tokensOf(calls[round.Conversation])
+		want = append(want, []any{round.Conversation, traces[round.Conversation], input, costOf(calls[round.Conversation])})
 	}
-	harness.Expect(r.tb, nodes.Get("#.[conversationId,traceCount,usage.inputTokens]"), want)
+	harness.Expect(r.tb, nodes.Get("#.[conversationId,traceCount,usage.inputTokens,cost.usd]"), want)
 }

@@ -11,7 +11,6 @@ import (
 
 	"spangraph/internal/corpus"
 	"spangraph/internal/store"
-	"spangraph/internal/store/storetest/fixture"
 	"spangraph/internal/testenv"
 	"spangraph/test/harness"
 )
@@ -32,7 +31,7 @@ func TestSoak(t *testing.T) {
 
 func newSoak(tb testing.TB, name string, spans int) *soak {
 	s := &soak{tb: tb, name: name, space: testenv.Space(tb), metrics: testenv.FreeAddress(tb)}
-	s.backend = backends[name](tb, "--metrics-listen", s.metrics)
+	s.backend = backends[name](tb, append(harness.PriceFlags(tb), "--metrics-listen", s.metrics)...)
 	options := corpusOf(s.space, spans)
 	options.Messy = true
 	var err error
@@ -54,8 +53,8 @@ type soak struct {
 func (s *soak) run(length time.Duration) {
 	ctx, stop := context.WithTimeout(s.tb.Context(), length)
 	defer stop()
-	r, client := newReads(s.tb, s.backend.Server, s.space, s.ledger, corpusEnd), s.backend.Reader(s.tb, s.space)
-	dashboard, seed := string(fixture.Read(s.tb, "operations/dashboard.graphql")), uint64(100)
+	r, client := newReads(s.tb, s.backend.Server, s.space, s.ledger, &slider{corpusEnd}), s.backend.Reader(s.tb, s.space)
+	board, windows, seed := newDashboard(s.tb, s.space, s.ledger), slider{corpusEnd}, uint64(100)
 
 	var running sync.WaitGroup
 	repeat := func(pause time.Duration, work func()) {
@@ -71,7 +70,7 @@ func (s *soak) run(length time.Duration) {
 	}
 	repeat(20*time.Millisecond, func() { r.ask(readNames[r.asked%len(readNames)])() })
 	repeat(500*time.Millisecond, func() {
-		client.With(harness.Variables{"space": s.space}).Query(s.tb, dashboard)
+		board.ask(client, windows.next())()
 		client.Query(s.tb, `{ space { traces(filter: {text: "kettle"}, range: {from: "now-2m"}, first: 5) { nodes { input output findings { message } } } } }`)
 	})
 	// A listener comes, hears of new spans and leaves.
