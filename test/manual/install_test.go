@@ -2,6 +2,7 @@ package manual
 
 import (
 	"debug/buildinfo"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -51,15 +52,29 @@ func TestTheArchiveRunsAndHasEveryLicence(t *testing.T) {
 		t.Errorf("the version is %q", got)
 	}
 	expectDemo(t, binary)
+	expectLinks(t, unpacked)
 
 	wanted := []string{"go/LICENSE", "explorer/uplot.LICENSE.txt", "graphiql.txt", "genai-prices.txt"}
 	for _, module := range must(buildinfo.ReadFile(binary)).Deps {
 		wanted = append(wanted, module.Path+"@"+module.Version)
+		if module.Path == "github.com/duckdb/duckdb-go/v2" {
+			expectLicencesOfDuckDB(t, filepath.Join(unpacked, "licenses", "duckdb.txt"), module.Version)
+		}
 	}
 	for _, name := range wanted {
 		if info, err := os.Stat(filepath.Join(unpacked, "licenses", name)); err != nil || info.Size() == 0 {
 			t.Errorf("no licence for %s: %v", name, err)
 		}
+	}
+}
+
+// The module's version v2.10506.0 stands for DuckDB 1.5.6.
+func expectLicencesOfDuckDB(t *testing.T, file, moduleVersion string) {
+	t.Helper()
+	var major, minor, patch int
+	must(fmt.Sscanf(moduleVersion, "v2.%1d%2d%2d", &major, &minor, &patch))
+	if want := fmt.Sprintf("DuckDB %d.%d.%d ", major, minor, patch); !strings.HasPrefix(string(must(os.ReadFile(file))), want) {
+		t.Errorf("the licences are not those of %s: run scripts/duckdb-licences", want)
 	}
 }
 

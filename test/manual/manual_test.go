@@ -78,7 +78,7 @@ func TestEveryCommandHasFlagsThatExist(t *testing.T) {
 }
 
 func TestEveryQueryRunsOnTheDemo(t *testing.T) {
-	client := harness.Start(t, "dev", "--demo", "--otlp-http", "off", "--otlp-grpc", "off").Reader(t, "default")
+	client := harness.Start(t, "dev", "--demo", "--otlp-http", "off", "--otlp-grpc", "off", filepath.Join(root, "testdata/shop.traces.jsonl")).Reader(t, "default")
 	for _, page := range pages() {
 		for _, query := range blocks(page, "graphql") {
 			if !strings.HasPrefix(query, "subscription") { // package resolvers runs that one, with spans arriving
@@ -88,16 +88,23 @@ func TestEveryQueryRunsOnTheDemo(t *testing.T) {
 	}
 	got := client.Query(t, blocks("README.md", "graphql")[0])
 	harness.Expect(t, got.Get("space.[spanMetrics.rows.#,traces.nodes.#]"), "[5, 3]")
+	if got := client.Query(t, blocks("docs/reading.md", "graphql")[0]); got.Get("space.trace.spans.nodes.#").Int() == 0 {
+		t.Errorf("the example of one trace gives %s", got)
+	}
 }
 
-func TestEveryLinkLeadsSomewhere(t *testing.T) {
+func TestEveryLinkLeadsSomewhere(t *testing.T) { expectLinks(t, root) }
+
+// expectLinks looks for the targets in a folder that has the manual.
+func expectLinks(t *testing.T, folder string) {
+	t.Helper()
 	for _, page := range pages() {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(read(page), -1) {
 			target := page
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(page), link[1])
 			}
-			if _, err := os.Stat(filepath.Join(root, target)); err != nil {
+			if _, err := os.Stat(filepath.Join(folder, target)); err != nil {
 				t.Errorf("%s: %v", page, err)
 			} else if link[2] != "" && !strings.Contains(strings.ReplaceAll(strings.ToLower(read(target)), " ", "-"), "#-"+link[2]+"\n") {
 				t.Errorf("%s: %s has no heading %s", page, target, link[2])
