@@ -25,11 +25,6 @@ linters:
   exclusions:
     presets:
       - std-error-handling
-    rules:
-      # gqlgen writes these signatures.
-      - path: \.resolvers\.go$
-        linters: [revive]
-        text: unused-parameter
 
 formatters:
   enable:

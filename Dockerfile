@@ -1,4 +1,4 @@
-# Untested: no container engine was at hand when this was written.
+# This file is untested.
 
 # DuckDB is linked with cgo, so the two stages must have the same C and C++ libraries.
 FROM golang:1.26-trixie AS build

@@ -1,5 +1,5 @@
 # spangraph on Elasticsearch and Redis, for trying it on one machine. Elasticsearch has its security
-# off, so every port is published on loopback only. Untested: no container engine was at hand.
+# off, so every port is published on loopback only. This file is untested.
 #
 #   export SPANGRAPH_JWT_SECRET=$(openssl rand -hex 32)
 #   docker compose up --build --detach

@@ -30,7 +30,7 @@ func newMetrics() *metrics {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	lookups := counter("spangraph_cache_lookups_total", "Lookups in the cache of aggregates.", "result")
+	lookups := counter("spangraph_cache_lookups_total", "Lookups in the cache of aggregates and rankings.", "result")
 	return &metrics{
 		backend:  counter("spangraph_backend_requests_total", "Requests to Elasticsearch, or statements in the embedded store.").WithLabelValues(),
 		hits:     lookups.WithLabelValues("hit"),
