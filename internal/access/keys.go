@@ -40,22 +40,22 @@ func (p *Policy) secrecyOf(key string) secrecy {
 			return holdsEither
 		}
 	}
-	if structuralKeys.MatchString(key) || p.opened.MatchString(key) {
+	if structuralKeys.MatchString(key) || p.opened.MatchString(key) && !aboveSecrets[key] {
 		return 0
 	}
 	return holdsEither
 }
 
 func knownSecrecy(key string) secrecy {
+	if blobKeys.MatchString(key) || content.IsMessageField(key) { // an application's own "message" could say anything
+		return holdsEither
+	}
 	var held secrecy
 	if content.IsKey(key) {
 		held |= holdsContent
 	}
 	if identityKeys.MatchString(key) {
 		held |= holdsIdentity
-	}
-	if held != 0 && blobKeys.MatchString(key) {
-		return holdsEither
 	}
 	return held
 }
@@ -64,7 +64,7 @@ func knownSecrecy(key string) secrecy {
 // keys could mean anything.
 func isMessageKey(eventName, key string) bool {
 	return strings.HasPrefix(eventName, "gen_ai.") &&
-		slices.Contains([]string{"role", "id", "index", "finish_reason"}, key)
+		(content.IsMessageField(key) || slices.Contains([]string{"role", "id", "index", "finish_reason"}, key))
 }
 
 // secrecyOfBody classifies the body of a log record. An application's own log lines could say anything.
@@ -78,7 +78,22 @@ func secrecyOfBody(eventName string) secrecy {
 // Blobs carry whatever the application passed, user ids and prompts included.
 var blobKeys = anyOf("*.invocation_parameters", "*.invocation_parameters.*")
 
-var identityKeys = anyOf(slices.Concat(
+// aboveSecrets are keys such as "user", under which an object would hold what is known to be secret.
+var aboveSecrets = func() map[string]bool {
+	above := map[string]bool{}
+	for _, key := range slices.Concat(identityNames, content.KeyNames()) {
+		for i, char := range key {
+			if char == '.' {
+				above[key[:i]] = true
+			}
+		}
+	}
+	return above
+}()
+
+var identityKeys = anyOf(identityNames...)
+
+var identityNames = slices.Concat(
 	trace.UserIDKeys,
 	[]string{trace.UserNameKey, "user.email", "user.full_name", "enduser.name", "enduser.email", "process.owner"},
 	// These frameworks leave the last part of the key to the application.
@@ -86,7 +101,7 @@ var identityKeys = anyOf(slices.Concat(
 		[]string{"ai.telemetry.metadata.", "ai.settings.context.", "traceloop.association.properties."},
 		[]string{"user", "userId", "userName", "user_name", "username", "email", "userEmail", "user_email"},
 	),
-)...)
+)
 
 // structuralKeys say what ran, where, for how long and with how many tokens, never what was said or
 // to whom. URLs, host names and command lines are left out: they often name a person or quote input.

@@ -9,7 +9,7 @@ func TestSecrecyOfKeys(t *testing.T) {
 		byDefault, whenOpened secrecy
 	}{
 		{[]string{"gen_ai.request.model", "gen_ai.usage.input_tokens", "user.hash", "session.id", "service.name", "error.type"}, 0, 0},
-		{[]string{"app.variant", "url.full", "host.name", "metadata", "error", "gen_ai.request.model.x", "x.gen_ai.usage.y", ""}, holdsEither, 0},
+		{[]string{"app.variant", "url.full", "host.name", "metadata", "gen_ai.request.model.x", "x.gen_ai.usage.y", ""}, holdsEither, 0},
 		{[]string{
 			"gen_ai.input.messages", "llm.input_messages.12.message.content", "input.value", "exception.message",
 			"elastic.conversation.title", "gen_ai.tool.description", "gen_ai.tool.call.arguments.city",
@@ -19,6 +19,8 @@ func TestSecrecyOfKeys(t *testing.T) {
 			"traceloop.association.properties.user_id",
 		}, holdsIdentity, holdsIdentity},
 		{[]string{"llm.invocation_parameters", "llm.invocation_parameters.user", "user.id.keyword"}, holdsEither, holdsEither},
+		{[]string{"embedding.invocation_parameters", "message", "message.from", "content.author"}, holdsEither, holdsEither},
+		{[]string{"user", "error", "ai.telemetry.metadata", "gen_ai.input"}, holdsEither, holdsEither},
 	} {
 		for _, key := range test.keys {
 			if got := closed.secrecyOf(key); got != test.byDefault {

@@ -23,6 +23,7 @@ const (
 	ServiceKey       = "service.name" // of the resource
 	ServerAddressKey = "server.address"
 	ErrorTypeKey     = "error.type"
+	EventNameKey     = "event.name"
 	ExceptionTypeKey = "exception.type"
 	AgentIDKey       = "gen_ai.agent.id"
 	UserHashKey      = "user.hash"

@@ -64,10 +64,9 @@ type Event struct {
 // Named gives the event its name from the attribute that older senders put it in and that
 // Elasticsearch's writers repeat it in. The attribute then goes, so that both stores show the same.
 func (e Event) Named() Event {
-	const key = "event.name"
-	if name := e.Attributes.Text(key); e.Name == "" || e.Name == name {
+	if name := e.Attributes.Text(EventNameKey); e.Name == "" || e.Name == name {
 		e.Name = name
-		delete(e.Attributes, key)
+		delete(e.Attributes, EventNameKey)
 	}
 	if len(e.Attributes) == 0 {
 		e.Attributes = nil

@@ -80,7 +80,7 @@ func (h hit) isLogRecord() bool { return h.Source[observedField] != nil }
 
 func (h hit) log() trace.Log {
 	d := documentOf(native(h.Source))
-	event := trace.Event{Name: d.text("event_name"), Time: h.time(), Attributes: d.attributes()}.Named()
+	event := trace.Event{Name: d.text(eventNameField), Time: h.time(), Attributes: d.attributes()}.Named()
 	body := documentOf(d["body"])
 	if event.Body = body["structured"]; event.Body == nil {
 		event.Body = body["text"]

@@ -22,6 +22,7 @@ const (
 	durationField  = "duration"
 	statusField    = "status.code"
 	scopeField     = "scope.name"
+	eventNameField = "event_name"
 	ignoredField   = "_ignored" // lists the fields whose values were too long or malformed to index
 
 	attributePrefix = "attributes."

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
 )
 
@@ -31,33 +32,47 @@ func (v *view) textClause(ctx context.Context, in streams, pattern string) (clau
 	if err != nil {
 		return nil, nil, err
 	}
-	fields = slices.DeleteFunc(fields, func(field string) bool { return !isSearched(field) })
+	fields = slices.DeleteFunc(fields, func(field string) bool { return !isSearched(field, content.IsSearchedKey) })
 	const maxClauses = 400 // Elasticsearch may allow as few as 1,024 in a query
 	if len(fields) > maxClauses {
 		return allOf(), nil, nil
 	}
-	var clauses []object
+	// The rest of an application's own log records is withheld from more tokens than content is. If it
+	// were searched, the work of loading a trace would tell that the needle is there.
+	var anywhere, inMessages, isMessage []object
 	runtime = object{}
 	for _, field := range fields {
-		if !m.faithful(field) { // an object, whose leaves have no known paths
-			clauses = append(clauses, m.holding(field))
-			continue
+		clause := m.holding(field) // an object, whose leaves have no known paths
+		if m.faithful(field) {
+			runtime[field] = object{"type": "keyword"}
+			clause = object{"regexp": object{field: object{"value": pattern, "flags": "NONE"}}}
 		}
-		runtime[field] = object{"type": "keyword"}
-		clauses = append(clauses, object{"regexp": object{field: object{"value": pattern, "flags": "NONE"}}})
+		if isSearched(field, content.IsMessageField) {
+			inMessages = append(inMessages, clause)
+		} else {
+			anywhere = append(anywhere, clause)
+		}
 	}
-	return anyOf(clauses...), runtime, nil
+	if len(inMessages) > 0 {
+		for _, field := range []string{eventNameField, attributePrefix + trace.EventNameKey} {
+			runtime[field] = object{"type": "keyword"}
+			isMessage = append(isMessage, terms(field, content.MessageEvents()...))
+		}
+		anywhere = append(anywhere, allOf(anyOf(isMessage...), anyOf(inMessages...)))
+	}
+	return anyOf(anywhere...), runtime, nil
 }
 
-// isSearched also knows the leaves into which Elasticsearch splits an object that was sent to a text field.
-func isSearched(field string) bool {
+// isSearched reports whether the field is the body of a log record, or under a key that passes the test.
+// Elasticsearch splits an object that was sent to a text field into leaves.
+func isSearched(field string, test func(key string) bool) bool {
 	key, isAttribute := strings.CutPrefix(field, attributePrefix)
 	for ; isAttribute && key != ""; key = key[:max(strings.LastIndexByte(key, '.'), 0)] {
-		if content.IsSearchedKey(key) {
+		if test(key) {
 			return true
 		}
 	}
-	return !isAttribute // the body of a log record
+	return !isAttribute
 }
 
 // patternFor matches any text that holds the folded needle in any case, as it is or escaped as JSON

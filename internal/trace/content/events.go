@@ -8,10 +8,7 @@ import (
 	"spangraph/internal/trace"
 )
 
-const (
-	eventNameKey = "event.name"
-	choiceEvent  = "gen_ai.choice"
-)
+const choiceEvent = "gen_ai.choice"
 
 // eventRoles lists the events that each carry one message.
 var eventRoles = map[string]string{
@@ -22,6 +19,9 @@ var eventRoles = map[string]string{
 	choiceEvent:                RoleAssistant,
 }
 
+// MessageEvents lists the names of the events that each carry one message.
+func MessageEvents() []string { return slices.Sorted(maps.Keys(eventRoles)) }
+
 // messageEvent is one message, from a span event or a log record.
 type messageEvent struct {
 	isReply bool
@@ -30,7 +30,7 @@ type messageEvent struct {
 }
 
 func readMessageEvent(event *trace.Event) (messageEvent, bool) {
-	name := cmp.Or(event.Name, firstText(event.Attributes, eventNameKey))
+	name := cmp.Or(event.Name, firstText(event.Attributes, trace.EventNameKey))
 	if eventRoles[name] == "" {
 		return messageEvent{}, false
 	}
@@ -65,7 +65,7 @@ func embeddedEvents(value any) []messageEvent {
 	var events []messageEvent
 	for _, item := range listOf(decoded(value)) {
 		fields, _ := item.(object)
-		if name := firstText(fields, eventNameKey); eventRoles[name] != "" {
+		if name := firstText(fields, trace.EventNameKey); eventRoles[name] != "" {
 			events = append(events, newMessageEvent(name, fields))
 		}
 	}

@@ -1,6 +1,8 @@
 package content
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"spangraph/internal/trace"
@@ -190,8 +192,18 @@ func IsKey(name string) bool {
 	return found != nil
 }
 
+// IsMessageField reports whether a key is one of those, such as "message", that are known to hold
+// content only in MessageEvents.
+func IsMessageField(name string) bool {
+	found, _ := lookup(name)
+	return found != nil && found.use == useEventField
+}
+
+// KeyNames lists the keys of IsKey, without those below them.
+func KeyNames() []string { return slices.Collect(maps.Keys(keyByName)) }
+
 // IsSearchedKey reports whether SearchText reads this attribute of a span or an event. It also
-// reads the bodies of the log records that carry a message.
+// reads the bodies of MessageEvents.
 func IsSearchedKey(name string) bool {
 	found, _ := lookup(name)
 	return found != nil && found.use <= useEventField
