@@ -1,6 +1,11 @@
 package access
 
-import "testing"
+import (
+	"testing"
+
+	"spangraph/auth"
+	"spangraph/internal/trace"
+)
 
 func TestSecrecyOfKeys(t *testing.T) {
 	closed, open := NewPolicy(nil, nil), NewPolicy([]string{"*"}, nil)
@@ -42,5 +47,14 @@ func TestOnlyTheStarHasAMeaningInPatterns(t *testing.T) {
 		if got := policy.secrecyOf(key) == 0; got != want {
 			t.Errorf("%q is open: %t, want %t", key, got, want)
 		}
+	}
+}
+
+func TestShortKeysAreContentOnlyInAMessageEvent(t *testing.T) {
+	fields := trace.Attributes{"message": "said", "content.0.text": "said", "role": "user"}
+	reader := NewPolicy(nil, nil).Bind(nil, auth.Grant{Scopes: []auth.Scope{auth.TracesRead, auth.ContentRead}})
+	shown := newRedactor(reader).events([]trace.Event{{Name: "gen_ai.choice", Attributes: fields}, {Name: "login", Attributes: fields}})
+	if len(shown[0].Attributes) != 3 || len(shown[1].Attributes) != 0 {
+		t.Errorf("got %v", shown)
 	}
 }
