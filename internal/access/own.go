@@ -50,6 +50,39 @@ func (r *Reader) ownSpaces(ctx context.Context, spaces []string) ([]string, erro
 	return own, nil
 }
 
+// ownTraces loads those of the traces that are the caller's. If they are too large, it tries again without
+// other users', since a refusal would tell that theirs exist.
+func (r *Reader) ownTraces(ctx context.Context, refs []trace.Ref, detail store.Detail) (map[trace.Ref]*trace.Trace, error) {
+	traces, err := r.source.Traces(ctx, refs, detail)
+	if err != nil && r.userKey != "" && fault.Of(err).Code == fault.LimitExceeded {
+		if refs, err = r.ownRefs(ctx, refs); err == nil {
+			traces, err = r.source.Traces(ctx, refs, detail)
+		}
+	}
+	maps.DeleteFunc(traces, func(_ trace.Ref, t *trace.Trace) bool { return !r.owns(&t.Summary) })
+	return traces, err
+}
+
+func (r *Reader) ownRefs(ctx context.Context, refs []trace.Ref) (own []trace.Ref, err error) {
+	for space, ids := range trace.IDsBySpace(refs) {
+		if ids, err = r.ownIDs(ctx, space, ids); err != nil {
+			return nil, err
+		}
+		for _, id := range ids {
+			own = append(own, trace.Ref{Space: space, TraceID: id})
+		}
+	}
+	return own, nil
+}
+
+func (r *Reader) ownIDs(ctx context.Context, space string, ids []string) (own []string, err error) {
+	hits, err := r.source.FindTraces(ctx, r.ownPage(space, query.Is(query.TraceID, ids...), 0))
+	for _, hit := range hits {
+		own = append(own, hit.Item.TraceID)
+	}
+	return own, err
+}
+
 // load gives the spans of the traces at these positions, newest first. It checks the owner again,
 // since another user's spans may have joined a trace after it was found.
 func (r *Reader) load(ctx context.Context, space string, found []query.Position, detail store.Detail) ([]*trace.Span, error) {
@@ -57,15 +90,13 @@ func (r *Reader) load(ctx context.Context, space string, found []query.Position,
 	for _, position := range found {
 		refs[trace.Ref{Space: space, TraceID: position.TraceID}] = true
 	}
-	traces, err := r.source.Traces(ctx, slices.Collect(maps.Keys(refs)), detail)
+	traces, err := r.ownTraces(ctx, slices.Collect(maps.Keys(refs)), detail)
 	if err != nil {
 		return nil, err
 	}
 	var rows []query.Row
 	for _, t := range traces {
-		if r.owns(&t.Summary) {
-			rows = slices.AppendSeq(rows, query.Spans.Rows(t))
-		}
+		rows = slices.AppendSeq(rows, query.Spans.Rows(t))
 	}
 	slices.SortFunc(rows, func(a, b query.Row) int {
 		return newestFirst.Compare(newestFirst.Position(a), newestFirst.Position(b))
@@ -157,23 +188,18 @@ func (r *Reader) watchOwn(ctx context.Context, space string) (<-chan []string, e
 		defer close(own)
 		defer stop()
 		for ids := range changes {
-			var hits []query.Hit[trace.Summary]
 			err := fault.Contained(func() (err error) {
-				hits, err = r.source.FindTraces(ctx, r.ownPage(space, query.Is(query.TraceID, ids...), 0))
+				ids, err = r.ownIDs(ctx, space, ids)
 				return err
 			})()
 			if err != nil {
 				return
 			}
-			if len(hits) == 0 {
+			if len(ids) == 0 {
 				continue
 			}
-			ownIDs := make([]string, len(hits))
-			for i, hit := range hits {
-				ownIDs[i] = hit.Item.TraceID
-			}
 			select {
-			case own <- ownIDs:
+			case own <- ids:
 			case <-ctx.Done():
 				return
 			}

@@ -98,11 +98,10 @@ func (r *Reader) Traces(ctx context.Context, refs []trace.Ref, detail store.Deta
 			return nil, err
 		}
 	}
-	traces, err := r.source.Traces(ctx, refs, detail)
+	traces, err := r.ownTraces(ctx, refs, detail)
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(traces, func(_ trace.Ref, t *trace.Trace) bool { return !r.owns(&t.Summary) })
 
 	redactor, reads := newRedactor(r), map[string]*read{}
 	for ref, t := range traces {

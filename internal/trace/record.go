@@ -93,3 +93,12 @@ type Ref struct {
 	Space   string
 	TraceID string
 }
+
+// IDsBySpace groups the ids of traces.
+func IDsBySpace(refs []Ref) map[string][]string {
+	ids := map[string][]string{}
+	for _, ref := range refs {
+		ids[ref.Space] = append(ids[ref.Space], ref.TraceID)
+	}
+	return ids
+}

@@ -54,12 +54,8 @@ func depthFor(needs query.Needs) depth {
 
 // Traces implements store.Reader.
 func (s *Store) Traces(ctx context.Context, refs []trace.Ref, detail store.Detail) (map[trace.Ref]*trace.Trace, error) {
-	idsBySpace := map[string][]string{}
-	for _, ref := range refs {
-		idsBySpace[ref.Space] = append(idsBySpace[ref.Space], ref.TraceID)
-	}
 	found := make(map[trace.Ref]*trace.Trace, len(refs))
-	for space, ids := range idsBySpace {
+	for space, ids := range trace.IDsBySpace(refs) {
 		v, err := s.view(space)
 		if err != nil {
 			return nil, err

@@ -2,11 +2,16 @@ package elastic_test
 
 import (
 	"bytes"
+	"log/slog"
 	"net/http/httptest"
 	"slices"
 	"testing"
 
+	"spangraph/auth"
+	"spangraph/internal/access"
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
+	"spangraph/internal/store"
 	"spangraph/internal/store/elastic"
 	"spangraph/internal/store/storetest/indexer"
 	"spangraph/internal/testenv"
@@ -31,4 +36,24 @@ func TestTheIDBehindAUsersKeyIsSoughtOnce(t *testing.T) {
 	expect(true, "1", "2")
 	index(t, writer, space, call(3, trace.Attributes{"enduser.id": "user-17"}))
 	expect(false, "1", "2", "3")
+}
+
+func TestATraceOverTheLimitIsAbsentForAnotherUser(t *testing.T) {
+	space, of := testenv.Space(t), func(user string) trace.Attributes { return trace.Attributes{"user.id": user} }
+	small, large, child := call(1, of("user-1")), call(2, of("user-2")), call(3, of("user-2"))
+	child.TraceID, child.ParentID = large.TraceID, large.SpanID
+	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, small, large, child)
+	s, refs := open(t, elastic.Config{MaxSpans: 1}), []trace.Ref{{Space: space, TraceID: small.TraceID}, {Space: space, TraceID: large.TraceID}}
+	read := func(user string, refs []trace.Ref) (map[trace.Ref]*trace.Trace, error) {
+		grant := auth.Grant{Spaces: []string{space}, Scopes: []auth.Scope{auth.TracesRead}, User: user}
+		return access.NewPolicy(nil, slog.Default()).Bind(s, grant).Traces(t.Context(), refs, store.Figures)
+	}
+	if found, err := read("user-1", refs); err != nil || len(found) != 1 || found[refs[0]] == nil {
+		t.Errorf("beside the caller's own: %v, %v", found, err)
+	}
+	if found, err := read("user-1", refs[1:]); err != nil || len(found) != 0 {
+		t.Errorf("alone: %v, %v", found, err)
+	}
+	_, err := read("user-2", refs)
+	expectCode(t, "for its own user", err, fault.LimitExceeded)
 }
