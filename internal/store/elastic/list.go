@@ -8,8 +8,12 @@ import (
 	"spangraph/internal/query"
 )
 
-// maxListedSpans keeps the traces of most stretches within one result.
-const maxListedSpans = 75_000
+const (
+	// maxListedSpans keeps the traces of most stretches within one result.
+	maxListedSpans = 75_000
+	// maxSearchedSpans is the most that a search lists. On so few, ES|QL spends longer starting than working.
+	maxSearchedSpans = 2000
+)
 
 // stretch is a window with about how many spans it holds.
 type stretch struct {
@@ -68,6 +72,8 @@ func (s *scanner) listAtOnce(ctx context.Context, m *mapping, window stretch) (f
 		return found, true, err
 	} else if window.spans > maxListedSpans {
 		return nil, false, nil
+	} else if window.spans <= maxSearchedSpans {
+		return s.searchTraces(ctx, allOf(during(window.Range), s.only), maxIDs)
 	}
 	t, err := s.run(ctx, build())
 	if err != nil || t.cut() {
@@ -77,6 +83,15 @@ func (s *scanner) listAtOnce(ctx context.Context, m *mapping, window stretch) (f
 		take(t, row)
 	}
 	return found, true, nil
+}
+
+// searchTraces gives the traces of the matching spans, and is incomplete if there are more than most.
+func (v *view) searchTraces(ctx context.Context, spans object, most int) (found []candidate, complete bool, err error) {
+	counts, complete, err := v.witnessed(ctx, witness{spans: spans}, nil, most)
+	for id, count := range counts {
+		found = append(found, candidate{id: id, spans: count})
+	}
+	return found, complete, err
 }
 
 // halve gives the halves of a window that hold spans.

@@ -100,14 +100,14 @@ func TestALeaderThatFallsBackWhileItIsLoadedGivesUpItsPlace(t *testing.T) {
 	statements := 0
 	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path == "/_query" {
-			if statements++; statements == 3 { // the ranking lists the traces and reads their rows
+			if statements++; statements == 2 { // the first read the rows for the ranking
 				index(t, writer, space, briefRoot)
 			}
 		}
 		return false
 	})
 	got, _, _ := tracesOn(t, open(t, elastic.Config{URL: p.URL}), longestFirst(space, hours(0, 24), 2))
-	if want := []string{second.TraceID, third.TraceID}; !slices.Equal(got, want) || statements != 4 {
+	if want := []string{second.TraceID, third.TraceID}; !slices.Equal(got, want) || statements != 3 {
 		t.Errorf("got %v after %d statements, want %v after a second load", got, statements, want)
 	}
 }

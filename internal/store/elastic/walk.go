@@ -91,15 +91,11 @@ func (w *walk) pastRoots(ctx context.Context, roots int) ([]candidate, error) {
 		passed.To = slices.MinFunc(starts, time.Time.Compare).Add(time.Millisecond)
 		rest = query.Range{From: passed.To, To: w.rest.To}
 	}
-	spans, complete, err := w.witnessed(ctx, witness{spans: allOf(during(passed), w.only)}, nil, min(tracesPerRoot*roots, maxIDs))
+	found, complete, err := w.searchTraces(ctx, allOf(during(passed), w.only), min(tracesPerRoot*roots, maxIDs))
 	if err != nil || !complete {
 		return nil, err
 	}
 	w.rest = rest
-	var found []candidate
-	for id, count := range spans {
-		found = append(found, candidate{id: id, spans: count})
-	}
 	return w.sieve(ctx, w.fresh.among(found))
 }
 
