@@ -67,12 +67,13 @@ func (s *scanner) listAtOnce(ctx context.Context, m *mapping, window stretch) (f
 	take := func(t *table, row int) {
 		found = append(found, candidate{id: t.text(traceIDField, row), spans: int(t.long("spans", row))})
 	}
-	if window.To.Sub(window.From) <= time.Millisecond { // it cannot be halved
+	switch {
+	case window.To.Sub(window.From) <= time.Millisecond: // it cannot be halved
 		err := s.runPaged(ctx, traceIDField, build, take)
 		return found, true, err
-	} else if window.spans > maxListedSpans {
+	case window.spans > maxListedSpans:
 		return nil, false, nil
-	} else if window.spans <= maxSearchedSpans {
+	case window.spans <= maxSearchedSpans:
 		return s.searchTraces(ctx, allOf(during(window.Range), s.only), maxIDs)
 	}
 	t, err := s.run(ctx, build())
