@@ -36,6 +36,9 @@ var objectExamples = []example{
 		"conversations": {"nodes": []}, "attributeKeys": [], "spanMetrics": {"rows": [{"stats": {"count": 0, "errorRate": null}}]}}}`},
 	{"unknown things", shop(`trace(traceId: "ff") { name } conversation(conversationId: "x") { title } agent(key: "x") { key }
 		tool(name: "x") { name } user(key: "") { key } a: trace(traceId: "#a") { span(spanId: "ff") { name } }`), `null null null null null null`},
+	{"dialects and families", shop(`spanMetrics(filter: {traceId: ["#a"], modelFamily: ["x/large-2026-01-01"]}, groupBy: {dimensions: [DIALECT, MODEL_FAMILY]}) {
+		rows { key { dialect modelFamily } stats { cost { allocatedUsd } } } }
+		trace(traceId: "#a") { spans(filter: {kind: [MODEL]}, first: 1) { nodes { dialect modelCall { modelFamily serviceTier } } } }`), `otel large null otel large-v2 null`},
 	{"attribute keys", shop(`attributeKeys(prefix: "app.")`), `app.size app.tags`},
 
 	{"trace", traceA(`__typename traceId space { id } name service startTime endTime durationMs status hasRoot`),

@@ -9,6 +9,7 @@ import (
 
 	"spangraph/graph/model"
 	"spangraph/internal/fault"
+	"spangraph/internal/models"
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
 )
@@ -61,6 +62,9 @@ func (c chooser) spanTests(f *model.SpanFilter) (t tests) {
 	t.in(query.Status, texts(f.Status))
 	t.in(query.Service, f.Service)
 	t.in(query.Model, f.Model)
+	if f.ModelFamily != nil {
+		t.in(query.ModelFamily, model.Each(f.ModelFamily, models.Family))
+	}
 	t.in(query.RequestModel, f.RequestModel)
 	t.in(query.Provider, f.Provider)
 	t.in(query.Tool, f.Tool)

@@ -16,6 +16,7 @@ const maxGroupAttributes = 10
 var dimensionFields = map[string]query.Field{
 	"SPACE": query.Space, "SERVICE": query.Service, "NAME": query.Name, "KIND": query.Kind, "STATUS": query.Status,
 	"ERROR_TYPE": query.ErrorType, "MODEL": query.Model, "REQUEST_MODEL": query.RequestModel, "PROVIDER": query.Provider,
+	"MODEL_FAMILY": query.ModelFamily, "DIALECT": query.Dialect,
 	"TOOL": query.Tool, "AGENT": query.Agent, "USER": query.User, "CONVERSATION": query.Conversation,
 }
 

@@ -26,6 +26,7 @@ import (
 	"spangraph/internal/store"
 	"spangraph/internal/store/embedded"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 	"spangraph/resolvers"
 )
 
@@ -102,7 +103,7 @@ var everything = auth.Grant{Subject: "tester", Spaces: []string{"shop", "lab", "
 
 func newClient(t testing.TB, batches ...store.Batch) *client {
 	t.Helper()
-	opened, err := embedded.Open(embedded.Config{Dir: t.TempDir(), Rules: trace.Rules{Pricer: prices{}}})
+	opened, err := embedded.Open(embedded.Config{Dir: t.TempDir(), Rules: trace.Rules{Dialects: dialect.Builtin, Pricer: prices{}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,7 +128,7 @@ func (c *client) in(t testing.TB) *client {
 }
 
 func (c *client) start(operationName, text string, variables vars) func() *graphql.Response {
-	policy := access.NewPolicy([]string{"app.*"}, slog.New(slog.DiscardHandler))
+	policy := access.NewPolicy(dialect.Builtin, []string{"app.*"}, slog.New(slog.DiscardHandler))
 	schema, extensions := resolvers.New(resolvers.Config{
 		Reader: func(context.Context) *access.Reader {
 			return policy.Bind(cmp.Or[store.Reader](c.source, c.store), c.grant)

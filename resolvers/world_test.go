@@ -15,10 +15,10 @@ var now = time.Date(2026, 5, 11, 12, 0, 0, 0, time.UTC)
 // prices are round, so that costs can be worked out by hand.
 type prices struct{}
 
-func (prices) Rates(_, model string, _ time.Time, _ int64) (trace.Rates, bool) {
+func (prices) Rates(offer trace.Offer, _ time.Time, _ int64) (trace.Rates, bool) {
 	rates, ok := map[string]trace.Rates{
 		"large": {Input: 1000, Output: 10_000, CacheRead: 1000, CacheWrite: 1000}, "small": {Input: 100, Output: 1000},
-	}[strings.TrimSuffix(model, "-v2")]
+	}[strings.TrimSuffix(offer.Model, "-v2")]
 	return rates, ok
 }
 func (prices) FlatUpTo() int64 { return 1 << 40 }

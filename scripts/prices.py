@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from decimal import Decimal
 from importlib.metadata import distribution
 
@@ -29,9 +30,22 @@ PROVIDERS = {
     "x-ai",
     "zai",
 }
-RATES = ("input", "output", "cache_read", "cache_write")
+# The price file's keys, and the source's.
+RATES = {
+    "input": "input_mtok",
+    "output": "output_mtok",
+    "cache_read": "cache_read_mtok",
+    "cache_write": "cache_write_mtok",
+    "cache_write_1h": "cache_write_1h_mtok",
+    "audio_input": "input_audio_mtok",
+    "audio_cache_read": "cache_audio_read_mtok",
+    "audio_output": "output_audio_mtok",
+    "web_search": "web_searches_kcount",
+}
 # Spans do not tell these tokens from text, and text rates would be far too low for them.
-MEDIA_RATES = ("output_audio_mtok", "output_image_mtok", "output_video_mtok")
+MEDIA_RATES = ("output_image_mtok", "output_video_mtok")
+# The conditions of a variant that a span reports as its service tier.
+TIER_CONDITIONS = ("service_tier", "processing", "speed")
 
 Rate = Decimal | types.TieredPrices
 
@@ -54,7 +68,8 @@ def names(provider: types.Provider, model: types.ModelInfo) -> list[str]:
     """The source also matches by prefix and substring, which takes in look-alikes. Keep whole names only."""
     spellings = [model.id.removeprefix("regional."), *literals(model.match)]
     whole = dict.fromkeys(name.lower().strip("-./:@") for name in spellings)
-    return [name for name in whole if provider.find_model(name) is model]
+    fine_tune = model.id if model.id.startswith("ft:") else None  # its id is the base model, which no call names alone
+    return [name for name in whole if provider.find_model(name) is model or name == fine_tune]
 
 
 def rate_above(rate: Rate | None, tokens: int) -> Decimal:
@@ -79,13 +94,36 @@ def periods(model: types.ModelInfo) -> dict[str, types.ModelPrice]:
     return by_day
 
 
+def tier_periods(model: types.ModelInfo) -> Iterator[tuple[str, str, types.ModelPrice]]:
+    """Each service tier's prices by their first day.
+
+    A tier's earliest date is when the source began to list it, so it stands from the standard price of that day on.
+    """
+    standard = periods(model)
+    days: dict[tuple[str, str], list[str]] = {}
+    for variant in model.price_variants or ():
+        (condition, tier), *others = variant.when.items()
+        if condition in TIER_CONDITIONS and tier != "default" and not others:
+            limit = variant.constraint
+            day = limit.start_date.isoformat() if isinstance(limit, types.StartDateConstraint) else ""
+            days.setdefault((condition, tier), []).append(day)
+    for (condition, tier), starts in days.items():
+        first = min(starts)
+        for day in sorted({*starts, *(day for day in standard if day > first)}):
+            at = datetime.fromisoformat(day or "2000-01-01").replace(tzinfo=UTC)
+            since = max(start for start in standard if start <= day) if day == first else day
+            yield tier, since, model.get_prices(at, {condition: tier})
+
+
 def charges_for_text(price: types.ModelPrice) -> bool:
     return price.input_mtok is not None and all(getattr(price, key) is None for key in MEDIA_RATES)
 
 
-def rate_fields(price: types.ModelPrice) -> str:
+def rate_fields(price: types.ModelPrice, hears_as_text: bool) -> str:
     rates: dict[str, Rate] = {"input": Decimal(0), "output": Decimal(0)}  # embedding models list no output rate
-    rates |= {key: rate for key in RATES if (rate := getattr(price, f"{key}_mtok")) is not None}
+    rates |= {key: rate for key, field in RATES.items() if (rate := getattr(price, field)) is not None}
+    if hears_as_text and "audio_input" not in rates:
+        rates |= {"audio_input": rates["input"], "audio_cache_read": rates.get("cache_read", rates["input"])}
 
     def above(tokens: int) -> str:
         return ", ".join(f"{key}: {rate_above(rate, tokens).normalize():f}" for key, rate in rates.items())
@@ -100,9 +138,12 @@ def entries(provider: types.Provider) -> Iterator[str]:
         spellings, prices = names(provider, model), periods(model)
         if not spellings or not all(map(charges_for_text, prices.values())):
             continue
-        for day, price in prices.items():
-            since = f"from: {day}, " if day else ""
-            yield f"- {{provider: {provider.id}, model: {json.dumps(spellings)}, {since}{rate_fields(price)}}}"
+        # Gemini charges audio as other input, unless it lists a rate for it.
+        hears_as_text = provider.id == "google" and model.id.startswith("gemini")
+        for tier, day, price in [*(("", day, price) for day, price in prices.items()), *tier_periods(model)]:
+            when = (f"service_tier: {tier}, " if tier else "") + (f"from: {day}, " if day else "")
+            rates = rate_fields(price, hears_as_text)
+            yield f"- {{provider: {provider.id}, model: {json.dumps(spellings)}, {when}{rates}}}"
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ import (
 	"spangraph/auth"
 	"spangraph/internal/access"
 	"spangraph/internal/server"
+	"spangraph/internal/trace/dialect"
 )
 
 type serveCommand struct {
@@ -104,7 +105,7 @@ func (f *serverFlags) assemble(ctx context.Context, tokens auth.Config, dir stri
 		PriceVersion: rules.Pricer.Version(),
 		Verifier:     verifier,
 		// A cost attribute is open, since the costs already show its value.
-		Policy:       access.NewPolicy(slices.Concat(f.OpenAttribute, f.CostAttribute), f.logger(slog.LevelInfo)),
+		Policy:       access.NewPolicy(dialect.In(rules), slices.Concat(f.OpenAttribute, f.CostAttribute), f.logger(slog.LevelInfo)),
 		Limits:       f.serverLimits(),
 		OTLPLimits:   f.otlpLimits(),
 		DrainTimeout: f.DrainTimeout,

@@ -18,6 +18,7 @@ import (
 	"spangraph/internal/store/elastic"
 	"spangraph/internal/store/embedded"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 type folderFlag struct {
@@ -48,13 +49,15 @@ func userDataDir() (string, error) {
 
 type countingFlags struct {
 	Prices        string   `placeholder:"FILE" help:"Prices that override and extend the built-in ones."`
+	Dialects      string   `placeholder:"FILE" help:"The keys of emitters that no built-in dialect reads."`
 	CostAttribute []string `placeholder:"KEY" help:"An attribute in which the application reports a cost in US dollars. Repeats."`
 	MaxTraceSpans int      `default:"${maxSpans}" group:"Limits" help:"The spans of one trace."`
 }
 
 func (f countingFlags) rules() (trace.Rules, error) {
-	prices, err := pricing.Load(f.Prices)
-	return trace.Rules{Pricer: prices, CostAttributes: f.CostAttribute}, err
+	prices, pricesErr := pricing.Load(f.Prices)
+	dialects, dialectsErr := dialect.Load(f.Dialects, f.CostAttribute)
+	return trace.Rules{Dialects: dialects, Pricer: prices}, errors.Join(pricesErr, dialectsErr)
 }
 
 type elasticFlags struct {

@@ -531,7 +531,7 @@ type Trace implements Node {
   endTime: DateTime!
   "Milliseconds from start to end."
   durationMs: Float!
-  "The root's status. A failed step of a run that succeeded shows in ` + "`" + `errorCount` + "`" + ` only."
+  "The root's status, or ERROR if an agent fails after its request has ended. A failed step of a run that succeeded shows in ` + "`" + `errorCount` + "`" + ` only."
   status: Status!
   "False until a span without a parent arrives, as while the run is under way."
   hasRoot: Boolean!
@@ -610,6 +610,8 @@ type Span implements Node {
   name: String!
   "What the span did, whichever framework recorded it."
   kind: SpanKind!
+  "The emitter whose keys it was read by, such as ` + "`" + `openinference` + "`" + ` or ` + "`" + `langfuse` + "`" + `. Any other span is ` + "`" + `otel` + "`" + `."
+  dialect: String!
   "The OpenTelemetry span kind."
   otelKind: OtelKind!
   "The ` + "`" + `service.name` + "`" + ` of its resource."
@@ -854,7 +856,11 @@ enum SpanKind {
   RETRIEVAL
   "A chain or workflow that groups other steps."
   WORKFLOW
-  "Anything else, including a second record of a model call."
+  "A judge of what was said. The calls below it count, and belong to no agent."
+  EVALUATOR
+  "A check that can block an input or a reply. The calls below it count."
+  GUARDRAIL
+  "Anything else, including a second record of a model call or of a tool's use."
   OTHER
 }
 
@@ -920,6 +926,8 @@ type Cost {
   reportedUsd: Float
   "Tokens times list prices, for the calls that no reported amount covers."
   estimatedUsd: Float
+  "The part of ` + "`" + `reportedUsd` + "`" + ` that is a share of a report further up, and so is not known call by call; null if none is."
+  allocatedUsd: Float
   "The number of calls with neither a reported amount nor a price."
   unpricedCalls: Long!
 }
@@ -932,11 +940,15 @@ type ModelCall {
   requestModel: String
   "The model that answered."
   responseModel: String
+  "` + "`" + `model` + "`" + ` without its date, region or route, such as ` + "`" + `gpt-5` + "`" + ` for ` + "`" + `openai/gpt-5-2025-08-07` + "`" + `."
+  modelFamily: String
+  "The tier that served the call, such as ` + "`" + `default` + "`" + `, ` + "`" + `priority` + "`" + ` or ` + "`" + `flex` + "`" + `."
+  serviceTier: String
   "Who serves the model, such as ` + "`" + `openai` + "`" + `."
   provider: String
   "The sampling temperature that was asked for."
   temperature: Float
-  "Why the model stopped, for each of its replies."
+  "Why the model stopped, for each of its replies, in OpenTelemetry's spelling: ` + "`" + `stop` + "`" + `, ` + "`" + `length` + "`" + `, ` + "`" + `tool_call` + "`" + `, ` + "`" + `content_filter` + "`" + ` or ` + "`" + `error` + "`" + `."
   finishReasons: [String!]!
   "Milliseconds until a streamed reply began."
   timeToFirstTokenMs: Float
@@ -1195,6 +1207,8 @@ input SpanFilter {
   model: [String!]
   "The model that was asked for."
   requestModel: [String!]
+  "The model without its date, region or route. Any full name stands for its family."
+  modelFamily: [String!]
   "The model's provider."
   provider: [String!]
   "The name of the tool that it called."
@@ -1355,6 +1369,8 @@ enum SpanDimension {
   ERROR_TYPE
   "The model that answered, else the one asked for."
   MODEL
+  "The model without its date, region or route."
+  MODEL_FAMILY
   "The model that was asked for."
   REQUEST_MODEL
   "The model's provider."
@@ -1367,6 +1383,8 @@ enum SpanDimension {
   USER
   "The conversation of its trace."
   CONVERSATION
+  "The emitter whose keys it was read by."
+  DIALECT
 }
 
 "What traces can be grouped by."
@@ -1487,6 +1505,10 @@ type GroupKey {
   model: String
   "The model that was asked for."
   requestModel: String
+  "The model without its date, region or route."
+  modelFamily: String
+  "The emitter whose keys the spans were read by."
+  dialect: String
   "The model's provider."
   provider: String
   "The tool."
@@ -1905,6 +1927,8 @@ func (ec *executionContext) childFields_Cost(ctx context.Context, field graphql.
 		return ec.fieldContext_Cost_reportedUsd(ctx, field)
 	case "estimatedUsd":
 		return ec.fieldContext_Cost_estimatedUsd(ctx, field)
+	case "allocatedUsd":
+		return ec.fieldContext_Cost_allocatedUsd(ctx, field)
 	case "unpricedCalls":
 		return ec.fieldContext_Cost_unpricedCalls(ctx, field)
 	}
@@ -1975,6 +1999,10 @@ func (ec *executionContext) childFields_GroupKey(ctx context.Context, field grap
 		return ec.fieldContext_GroupKey_model(ctx, field)
 	case "requestModel":
 		return ec.fieldContext_GroupKey_requestModel(ctx, field)
+	case "modelFamily":
+		return ec.fieldContext_GroupKey_modelFamily(ctx, field)
+	case "dialect":
+		return ec.fieldContext_GroupKey_dialect(ctx, field)
 	case "provider":
 		return ec.fieldContext_GroupKey_provider(ctx, field)
 	case "tool":
@@ -2055,6 +2083,10 @@ func (ec *executionContext) childFields_ModelCall(ctx context.Context, field gra
 		return ec.fieldContext_ModelCall_requestModel(ctx, field)
 	case "responseModel":
 		return ec.fieldContext_ModelCall_responseModel(ctx, field)
+	case "modelFamily":
+		return ec.fieldContext_ModelCall_modelFamily(ctx, field)
+	case "serviceTier":
+		return ec.fieldContext_ModelCall_serviceTier(ctx, field)
 	case "provider":
 		return ec.fieldContext_ModelCall_provider(ctx, field)
 	case "temperature":
@@ -2153,6 +2185,8 @@ func (ec *executionContext) childFields_Span(ctx context.Context, field graphql.
 		return ec.fieldContext_Span_name(ctx, field)
 	case "kind":
 		return ec.fieldContext_Span_kind(ctx, field)
+	case "dialect":
+		return ec.fieldContext_Span_dialect(ctx, field)
 	case "otelKind":
 		return ec.fieldContext_Span_otelKind(ctx, field)
 	case "service":
@@ -5443,6 +5477,29 @@ func (ec *executionContext) fieldContext_Cost_estimatedUsd(_ context.Context, fi
 	return graphql.NewScalarFieldContext("Cost", field, true, false, "Float")
 }
 
+func (ec *executionContext) _Cost_allocatedUsd(ctx context.Context, field graphql.CollectedField, obj *model.Cost) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Cost_allocatedUsd(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AllocatedUsd(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Cost_allocatedUsd(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Cost", field, true, false, "Float")
+}
+
 func (ec *executionContext) _Cost_unpricedCalls(ctx context.Context, field graphql.CollectedField, obj *model.Cost) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -6089,6 +6146,52 @@ func (ec *executionContext) _GroupKey_requestModel(ctx context.Context, field gr
 	)
 }
 func (ec *executionContext) fieldContext_GroupKey_requestModel(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("GroupKey", field, true, false, "String")
+}
+
+func (ec *executionContext) _GroupKey_modelFamily(ctx context.Context, field graphql.CollectedField, obj *model.GroupKey) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_GroupKey_modelFamily(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ModelFamily(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_GroupKey_modelFamily(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("GroupKey", field, true, false, "String")
+}
+
+func (ec *executionContext) _GroupKey_dialect(ctx context.Context, field graphql.CollectedField, obj *model.GroupKey) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_GroupKey_dialect(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Dialect(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_GroupKey_dialect(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("GroupKey", field, true, false, "String")
 }
 
@@ -6757,6 +6860,52 @@ func (ec *executionContext) _ModelCall_responseModel(ctx context.Context, field 
 	)
 }
 func (ec *executionContext) fieldContext_ModelCall_responseModel(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ModelCall", field, false, false, "String")
+}
+
+func (ec *executionContext) _ModelCall_modelFamily(ctx context.Context, field graphql.CollectedField, obj *model.ModelCall) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ModelCall_modelFamily(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ModelFamily, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ModelCall_modelFamily(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ModelCall", field, false, false, "String")
+}
+
+func (ec *executionContext) _ModelCall_serviceTier(ctx context.Context, field graphql.CollectedField, obj *model.ModelCall) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ModelCall_serviceTier(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ServiceTier, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ModelCall_serviceTier(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("ModelCall", field, false, false, "String")
 }
 
@@ -8389,6 +8538,29 @@ func (ec *executionContext) _Span_kind(ctx context.Context, field graphql.Collec
 }
 func (ec *executionContext) fieldContext_Span_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Span", field, true, false, "SpanKind")
+}
+
+func (ec *executionContext) _Span_dialect(ctx context.Context, field graphql.CollectedField, obj *model.Span) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Span_dialect(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Dialect(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Span_dialect(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Span", field, true, false, "String")
 }
 
 func (ec *executionContext) _Span_otelKind(ctx context.Context, field graphql.CollectedField, obj *model.Span) (ret graphql.Marshaler) {
@@ -13999,7 +14171,7 @@ func (ec *executionContext) unmarshalInputSpanFilter(ctx context.Context, obj an
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"kind", "name", "namePrefix", "status", "service", "model", "requestModel", "provider", "tool", "errorType", "agentKey", "userKey", "conversationId", "traceId", "durationMs", "totalTokens", "endedAfter", "attributes", "hasContent", "text", "and", "or", "not"}
+	fieldsInOrder := [...]string{"kind", "name", "namePrefix", "status", "service", "model", "requestModel", "modelFamily", "provider", "tool", "errorType", "agentKey", "userKey", "conversationId", "traceId", "durationMs", "totalTokens", "endedAfter", "attributes", "hasContent", "text", "and", "or", "not"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -14055,6 +14227,13 @@ func (ec *executionContext) unmarshalInputSpanFilter(ctx context.Context, obj an
 				return it, err
 			}
 			it.RequestModel = data
+		case "modelFamily":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("modelFamily"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ModelFamily = data
 		case "provider":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("provider"))
 			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
@@ -15147,6 +15326,11 @@ func (ec *executionContext) _Cost(ctx context.Context, sel ast.SelectionSet, obj
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "allocatedUsd":
+			out.Values[i] = ec._Cost_allocatedUsd(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "unpricedCalls":
 			out.Values[i] = ec._Cost_unpricedCalls(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -15358,6 +15542,16 @@ func (ec *executionContext) _GroupKey(ctx context.Context, sel ast.SelectionSet,
 			}
 		case "requestModel":
 			out.Values[i] = ec._GroupKey_requestModel(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "modelFamily":
+			out.Values[i] = ec._GroupKey_modelFamily(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "dialect":
+			out.Values[i] = ec._GroupKey_dialect(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -15623,6 +15817,16 @@ func (ec *executionContext) _ModelCall(ctx context.Context, sel ast.SelectionSet
 			}
 		case "responseModel":
 			out.Values[i] = ec._ModelCall_responseModel(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "modelFamily":
+			out.Values[i] = ec._ModelCall_modelFamily(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "serviceTier":
+			out.Values[i] = ec._ModelCall_serviceTier(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -16135,6 +16339,11 @@ func (ec *executionContext) _Span(ctx context.Context, sel ast.SelectionSet, obj
 			}
 		case "kind":
 			out.Values[i] = ec._Span_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "dialect":
+			out.Values[i] = ec._Span_dialect(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

@@ -149,11 +149,15 @@ type ModelCall struct {
 	RequestModel *string `json:"requestModel"`
 	// The model that answered.
 	ResponseModel *string `json:"responseModel"`
+	// `model` without its date, region or route, such as `gpt-5` for `openai/gpt-5-2025-08-07`.
+	ModelFamily *string `json:"modelFamily"`
+	// The tier that served the call, such as `default`, `priority` or `flex`.
+	ServiceTier *string `json:"serviceTier"`
 	// Who serves the model, such as `openai`.
 	Provider *string `json:"provider"`
 	// The sampling temperature that was asked for.
 	Temperature *float64 `json:"temperature"`
-	// Why the model stopped, for each of its replies.
+	// Why the model stopped, for each of its replies, in OpenTelemetry's spelling: `stop`, `length`, `tool_call`, `content_filter` or `error`.
 	FinishReasons []string `json:"finishReasons"`
 	// Milliseconds until a streamed reply began.
 	TimeToFirstTokenMs *float64 `json:"timeToFirstTokenMs"`
@@ -265,6 +269,8 @@ type SpanFilter struct {
 	Model []string `json:"model"`
 	// The model that was asked for.
 	RequestModel []string `json:"requestModel"`
+	// The model without its date, region or route. Any full name stands for its family.
+	ModelFamily []string `json:"modelFamily"`
 	// The model's provider.
 	Provider []string `json:"provider"`
 	// The name of the tool that it called.
@@ -937,6 +943,8 @@ const (
 	SpanDimensionErrorType SpanDimension = "ERROR_TYPE"
 	// The model that answered, else the one asked for.
 	SpanDimensionModel SpanDimension = "MODEL"
+	// The model without its date, region or route.
+	SpanDimensionModelFamily SpanDimension = "MODEL_FAMILY"
 	// The model that was asked for.
 	SpanDimensionRequestModel SpanDimension = "REQUEST_MODEL"
 	// The model's provider.
@@ -949,6 +957,8 @@ const (
 	SpanDimensionUser SpanDimension = "USER"
 	// The conversation of its trace.
 	SpanDimensionConversation SpanDimension = "CONVERSATION"
+	// The emitter whose keys it was read by.
+	SpanDimensionDialect SpanDimension = "DIALECT"
 )
 
 var AllSpanDimension = []SpanDimension{
@@ -959,17 +969,19 @@ var AllSpanDimension = []SpanDimension{
 	SpanDimensionStatus,
 	SpanDimensionErrorType,
 	SpanDimensionModel,
+	SpanDimensionModelFamily,
 	SpanDimensionRequestModel,
 	SpanDimensionProvider,
 	SpanDimensionTool,
 	SpanDimensionAgent,
 	SpanDimensionUser,
 	SpanDimensionConversation,
+	SpanDimensionDialect,
 }
 
 func (e SpanDimension) IsValid() bool {
 	switch e {
-	case SpanDimensionSpace, SpanDimensionService, SpanDimensionName, SpanDimensionKind, SpanDimensionStatus, SpanDimensionErrorType, SpanDimensionModel, SpanDimensionRequestModel, SpanDimensionProvider, SpanDimensionTool, SpanDimensionAgent, SpanDimensionUser, SpanDimensionConversation:
+	case SpanDimensionSpace, SpanDimensionService, SpanDimensionName, SpanDimensionKind, SpanDimensionStatus, SpanDimensionErrorType, SpanDimensionModel, SpanDimensionModelFamily, SpanDimensionRequestModel, SpanDimensionProvider, SpanDimensionTool, SpanDimensionAgent, SpanDimensionUser, SpanDimensionConversation, SpanDimensionDialect:
 		return true
 	}
 	return false
@@ -1014,7 +1026,11 @@ const (
 	SpanKindRetrieval SpanKind = "RETRIEVAL"
 	// A chain or workflow that groups other steps.
 	SpanKindWorkflow SpanKind = "WORKFLOW"
-	// Anything else, including a second record of a model call.
+	// A judge of what was said. The calls below it count, and belong to no agent.
+	SpanKindEvaluator SpanKind = "EVALUATOR"
+	// A check that can block an input or a reply. The calls below it count.
+	SpanKindGuardrail SpanKind = "GUARDRAIL"
+	// Anything else, including a second record of a model call or of a tool's use.
 	SpanKindOther SpanKind = "OTHER"
 )
 
@@ -1026,12 +1042,14 @@ var AllSpanKind = []SpanKind{
 	SpanKindTool,
 	SpanKindRetrieval,
 	SpanKindWorkflow,
+	SpanKindEvaluator,
+	SpanKindGuardrail,
 	SpanKindOther,
 }
 
 func (e SpanKind) IsValid() bool {
 	switch e {
-	case SpanKindRound, SpanKindAgent, SpanKindModel, SpanKindEmbedding, SpanKindTool, SpanKindRetrieval, SpanKindWorkflow, SpanKindOther:
+	case SpanKindRound, SpanKindAgent, SpanKindModel, SpanKindEmbedding, SpanKindTool, SpanKindRetrieval, SpanKindWorkflow, SpanKindEvaluator, SpanKindGuardrail, SpanKindOther:
 		return true
 	}
 	return false

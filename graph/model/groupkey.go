@@ -45,6 +45,8 @@ func (k *GroupKey) Kind() *SpanKind       { return Text(SpanKind(k.value(query.K
 func (k *GroupKey) Status() *Status       { return Text(Status(k.value(query.Status))) }
 func (k *GroupKey) ErrorType() *string    { return Text(k.value(query.ErrorType)) }
 func (k *GroupKey) Model() *string        { return Text(k.value(query.Model)) }
+func (k *GroupKey) ModelFamily() *string  { return Text(k.value(query.ModelFamily)) }
+func (k *GroupKey) Dialect() *string      { return Text(k.value(query.Dialect)) }
 func (k *GroupKey) RequestModel() *string { return Text(k.value(query.RequestModel)) }
 func (k *GroupKey) Provider() *string     { return Text(k.value(query.Provider)) }
 func (k *GroupKey) Tool() *Tool           { return NewTool(k.keyOf(query.Tool), k.keys.cohort) }

@@ -30,6 +30,7 @@ func (s *Span) Parent() *Span         { return s.trace.SpanOf(s.data.Parent) }
 func (s *Span) Children() []*Span     { return s.trace.SpansOf(s.data.Children) }
 func (s *Span) Depth() int            { return s.data.Depth }
 func (s *Span) Name() string          { return s.data.Record.Name }
+func (s *Span) Dialect() string       { return s.data.Dialect.Name() }
 func (s *Span) Kind() SpanKind        { return SpanKind(s.data.Kind) }
 func (s *Span) OtelKind() OtelKind {
 	return cmp.Or(OtelKind(s.data.Record.OtelKind), OtelKindUnspecified)
@@ -74,6 +75,7 @@ func (s *Span) ModelCall() *ModelCall {
 	call := s.data.Call
 	result := &ModelCall{
 		Model: Text(call.Model()), RequestModel: Text(call.RequestModel), ResponseModel: Text(call.ResponseModel),
+		ModelFamily: Text(call.Family()), ServiceTier: Text(call.ServiceTier),
 		Provider: Text(call.Provider), Temperature: call.Temperature, FinishReasons: call.FinishReasons,
 	}
 	if call.TimeToFirstToken != nil {

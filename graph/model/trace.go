@@ -81,3 +81,4 @@ type Cost trace.Cost
 func (c *Cost) Usd() *float64          { return rounded((*trace.Cost)(c).USD()) }
 func (c *Cost) ReportedUsd() *float64  { return rounded(c.Reported, c.HasReported) }
 func (c *Cost) EstimatedUsd() *float64 { return rounded(c.Estimated, c.HasEstimated) }
+func (c *Cost) AllocatedUsd() *float64 { return rounded(c.Allocated, c.HasAllocated) }

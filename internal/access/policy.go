@@ -11,18 +11,21 @@ import (
 	"spangraph/internal/fault"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // Policy holds what is the same for all callers.
 type Policy struct {
-	opened *regexp.Regexp
-	audit  *slog.Logger
+	dialects     *dialect.Set
+	aboveSecrets map[string]bool
+	opened       *regexp.Regexp
+	audit        *slog.Logger
 }
 
 // NewPolicy opens the attributes of unknown meaning that match a pattern, in which * stands for any
 // text. Reads of content or identity are reported to audit.
-func NewPolicy(openAttributes []string, audit *slog.Logger) *Policy {
-	return &Policy{opened: anyOf(openAttributes...), audit: audit}
+func NewPolicy(dialects *dialect.Set, openAttributes []string, audit *slog.Logger) *Policy {
+	return &Policy{dialects: dialects, aboveSecrets: keysAbove(dialects.SecretKeys()), opened: anyOf(openAttributes...), audit: audit}
 }
 
 // Bind gives the view of the store that the grant allows.

@@ -19,6 +19,7 @@ import (
 	"spangraph/internal/store"
 	"spangraph/internal/store/embedded"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 var (
@@ -77,7 +78,7 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	w := &world{T: t}
-	w.source = &spy{Store: must(embedded.Open(embedded.Config{Dir: t.TempDir(), Rules: trace.Rules{Pricer: must(pricing.Load(""))}}))}
+	w.source = &spy{Store: must(embedded.Open(embedded.Config{Dir: t.TempDir(), Rules: trace.Rules{Dialects: dialect.Builtin, Pricer: must(pricing.Load(""))}}))}
 	t.Cleanup(func() { w.source.Close() })
 	guest := run(3, "user-2", "guest")
 	guest.SpanID, guest.ParentID = "00000000000000a2", guest.SpanID
@@ -97,7 +98,7 @@ func (w *world) bind(grant auth.Grant) *access.Reader {
 	if grant.Spaces == nil {
 		grant.Spaces = []string{"sales"}
 	}
-	return access.NewPolicy([]string{"app.*"}, slog.New(slog.NewTextHandler(&w.audit, nil))).Bind(w.source, grant)
+	return access.NewPolicy(dialect.Builtin, []string{"app.*"}, slog.New(slog.NewTextHandler(&w.audit, nil))).Bind(w.source, grant)
 }
 
 func (w *world) want(what string, got any, want string) {

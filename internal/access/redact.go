@@ -5,17 +5,23 @@ import (
 	"slices"
 
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // redactor removes from traces what a reader may not see, and notes what secrets it left in.
 type redactor struct {
 	reader *Reader
-	keys   map[string]secrecy // spans repeat their keys, and classifying one takes several patterns
+	keys   map[knownKey]secrecy // spans repeat their keys, and classifying one takes several patterns
 	shown  secrecy
 }
 
+type knownKey struct {
+	by  classifier
+	key string
+}
+
 func newRedactor(reader *Reader) *redactor {
-	return &redactor{reader: reader, keys: map[string]secrecy{}}
+	return &redactor{reader: reader, keys: map[knownKey]secrecy{}}
 }
 
 // summary redacts a summary and gives the secrets that remain in it.
@@ -32,27 +38,29 @@ func (r *redactor) trace(t *trace.Trace) secrecy {
 	for _, span := range t.Spans {
 		r.text(&span.User.ID, holdsIdentity)
 		r.text(&span.User.Name, holdsIdentity)
-		span.Events = r.events(span.Events)
-		span.Record = r.record(*span.Record)
+		onSpan := r.secrecyBy(dialect.Of(span))
+		span.Events = r.events(span.Events, onSpan)
+		span.Record = r.record(*span.Record, onSpan)
 	}
 	return r.shown
 }
 
-func (r *redactor) record(record trace.Record) *trace.Record {
+func (r *redactor) record(record trace.Record, onSpan func(key string) secrecy) *trace.Record {
+	anywhere := r.secrecyBy(r.reader.policy.dialects.Plain())
 	r.text(&record.StatusMessage, holdsContent)
 	r.text(&record.TraceState, holdsEither) // vendors put user ids there
-	record.Attributes = r.attributes(record.Attributes, r.secrecyOf)
-	record.Resource = r.attributes(record.Resource, r.secrecyOf)
-	record.Scope.Attributes = r.attributes(record.Scope.Attributes, r.secrecyOf)
-	record.Events = r.events(record.Events)
+	record.Attributes = r.attributes(record.Attributes, onSpan)
+	record.Resource = r.attributes(record.Resource, anywhere)
+	record.Scope.Attributes = r.attributes(record.Scope.Attributes, anywhere)
+	record.Events = r.events(record.Events, onSpan)
 	record.Links = slices.Clone(record.Links)
 	for i, link := range record.Links {
-		record.Links[i].Attributes = r.attributes(link.Attributes, r.secrecyOf)
+		record.Links[i].Attributes = r.attributes(link.Attributes, anywhere)
 	}
 	return &record
 }
 
-func (r *redactor) events(events []trace.Event) []trace.Event {
+func (r *redactor) events(events []trace.Event, onSpan func(key string) secrecy) []trace.Event {
 	events = slices.Clone(events)
 	for i := range events {
 		event := &events[i]
@@ -60,7 +68,7 @@ func (r *redactor) events(events []trace.Event) []trace.Event {
 			if isMessageKey(event.Name, key) {
 				return holdsContent
 			}
-			return r.secrecyOf(key)
+			return onSpan(key)
 		})
 		if event.Body != nil && !r.keeps(secrecyOfBody(event.Name)) {
 			event.Body = nil
@@ -98,11 +106,13 @@ func (r *redactor) keeps(held secrecy) bool {
 	return true
 }
 
-func (r *redactor) secrecyOf(key string) secrecy {
-	held, known := r.keys[key]
-	if !known {
-		held = r.reader.policy.secrecyOf(key)
-		r.keys[key] = held
+func (r *redactor) secrecyBy(table classifier) func(key string) secrecy {
+	return func(key string) secrecy {
+		held, known := r.keys[knownKey{table, key}]
+		if !known {
+			held = r.reader.policy.secrecyIn(table, key)
+			r.keys[knownKey{table, key}] = held
+		}
+		return held
 	}
-	return held
 }

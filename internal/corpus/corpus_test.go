@@ -7,6 +7,7 @@ import (
 
 	"spangraph/internal/corpus"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 var week = corpus.Options{Spans: 10_000, Days: 7, End: time.Date(2026, time.October, 8, 0, 0, 0, 0, time.UTC), Content: 0.1}
@@ -62,7 +63,7 @@ func TestMessChangesTheSpansAndNotWhatHappened(t *testing.T) {
 				for _, call := range round.Calls {
 					want.Add(trace.Usage{Input: call.Input, Output: call.Output, CacheRead: call.CacheRead})
 				}
-				got := trace.Rules{}.Resolve("", traces[round.TraceID], nil)
+				got := trace.Rules{Dialects: dialect.Builtin}.Resolve("", traces[round.TraceID], nil)
 				if got.Usage != want || got.SpanCount != round.Spans || got.ModelCallCount != len(round.Calls) || got.UserKey != round.User {
 					t.Fatalf("the rules give %+v for %+v", got.Summary, round)
 				}

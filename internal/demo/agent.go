@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 const (
@@ -24,7 +25,7 @@ func (w *world) newThread(key string) *thread { return &thread{agent: w.Agents[k
 
 func (c *conversation) agentAttributes(th *thread) trace.Attributes {
 	return trace.Attributes{
-		trace.OperationKey: "invoke_agent", trace.AgentIDKey: th.key, "gen_ai.agent.name": th.Name,
+		dialect.OperationKey: "invoke_agent", dialect.AgentIDKey: th.key, "gen_ai.agent.name": th.Name,
 		"gen_ai.provider.name": c.Models[c.modelOf(th)].Provider,
 	}
 }
@@ -90,7 +91,7 @@ func (c *conversation) executeAll(s *span, th *thread, step []use, calls []part)
 func (c *conversation) execute(parent *span, at time.Time, u use, call part) (result string, ok bool) {
 	t := c.Tools[u.Tool]
 	s := c.open(parent, at, "execute_tool "+u.Tool, "TOOL", trace.Attributes{
-		trace.OperationKey: "execute_tool", "gen_ai.tool.name": u.Tool, "gen_ai.tool.type": "extension",
+		dialect.OperationKey: "execute_tool", "gen_ai.tool.name": u.Tool, "gen_ai.tool.type": "extension",
 		"gen_ai.tool.description": t.Description, "gen_ai.tool.call.id": call.ID, "gen_ai.tool.call.arguments": call.Arguments,
 	})
 	result = c.fill.Replace(u.Gives)
@@ -123,7 +124,7 @@ func (c *conversation) execute(parent *span, at time.Time, u use, call part) (re
 	}
 	parent.waitFor(c.close(s, failed))
 	if failed != nil && c.service == "" { // Agent Builder keeps the cause in the event alone
-		s.StatusMessage, s.Attributes[trace.ErrorTypeKey] = "tool_error", "tool_error"
+		s.StatusMessage, s.Attributes[dialect.ErrorTypeKey] = "tool_error", "tool_error"
 	}
 	return result, failed == nil
 }

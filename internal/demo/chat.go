@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 const embeddingModel = "text-embedding-3-small"
@@ -80,7 +81,7 @@ func (c *conversation) request(parent *span, th *thread) (s *span, inputTokens i
 	name := c.modelOf(th)
 	messages := "[" + strings.Join(th.messages, ",") + "]"
 	s = c.open(parent, parent.clock, "chat "+name, "LLM", trace.Attributes{
-		trace.OperationKey: "chat", "gen_ai.request.model": name, "gen_ai.provider.name": c.Models[name].Provider,
+		dialect.OperationKey: "chat", "gen_ai.request.model": name, "gen_ai.provider.name": c.Models[name].Provider,
 		"gen_ai.system_instructions": encode([]part{textPart(th.Instructions)}), "gen_ai.input.messages": messages,
 	})
 	s.OtelKind = "CLIENT"
@@ -144,7 +145,7 @@ func (c *conversation) useCache(s *span, th *thread, m model, input int64) {
 
 func (c *conversation) embed(parent *span, text string) {
 	s := c.open(parent, parent.clock, "embeddings "+embeddingModel, "LLM", trace.Attributes{
-		trace.OperationKey: "embeddings", "gen_ai.request.model": embeddingModel, "gen_ai.provider.name": "openai",
+		dialect.OperationKey: "embeddings", "gen_ai.request.model": embeddingModel, "gen_ai.provider.name": "openai",
 		"gen_ai.usage.input_tokens": tokensIn(text),
 	})
 	s.OtelKind = "CLIENT"

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // conversation is one telling of a story. Each round of it is a trace.
@@ -55,7 +56,7 @@ func (c *conversation) round(t turn, at time.Time) (end time.Time, answered bool
 	var root *span
 	if c.service == "" {
 		root = c.open(nil, at, "invoke_agent "+c.main.Name, "CHAIN", c.agentAttributes(c.main))
-		root.Attributes[trace.TitleKey] = c.title
+		root.Attributes[dialect.TitleKey] = c.title
 	} else {
 		root = c.open(nil, at, "shop.request", "", trace.Attributes{})
 		root.OtelKind = "SERVER"
@@ -107,7 +108,7 @@ func (c *conversation) open(parent *span, at time.Time, name, kind string, attri
 		attributes["gen_ai.conversation.id"] = c.id
 	}
 	if c.service == "" {
-		attributes[trace.AgentBuilderKindKey] = kind
+		attributes[dialect.AgentBuilderKindKey] = kind
 		attributes["kibana.inference.root"] = parent == nil
 		s.Status = trace.StatusOK
 	}
@@ -120,10 +121,10 @@ func (c *conversation) close(s *span, f *failure) time.Time {
 	s.End = s.clock.Add(c.overhead())
 	if f != nil {
 		s.Status, s.StatusMessage = trace.StatusError, f.Message
-		s.Attributes[trace.ErrorTypeKey] = f.Type
+		s.Attributes[dialect.ErrorTypeKey] = f.Type
 		s.Events = []trace.Event{{
 			Name: "exception", Time: s.End,
-			Attributes: trace.Attributes{trace.ExceptionTypeKey: f.Type, "exception.message": f.Message},
+			Attributes: trace.Attributes{dialect.ExceptionTypeKey: f.Type, "exception.message": f.Message},
 		}}
 	}
 	return s.End

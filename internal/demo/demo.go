@@ -10,6 +10,7 @@ import (
 
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 const (
@@ -100,7 +101,7 @@ func (w *world) pickUser(shopper bool) trace.Attributes {
 		return trace.Attributes{"user.id": fmt.Sprint("shopper-", 101+int(skew*60))}
 	}
 	handle := fmt.Sprint("user-", 1+int(skew*36)*7%36)
-	return trace.Attributes{"user.id": "u_" + trace.Hash(handle), trace.UserNameKey: handle}
+	return trace.Attributes{"user.id": "u_" + trace.Hash(handle), dialect.UserNameKey: handle}
 }
 
 // converse plays a story for as many turns as its user stays.

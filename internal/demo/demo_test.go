@@ -12,6 +12,7 @@ import (
 
 	"spangraph/internal/pricing"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 	"spangraph/internal/trace/timing"
 )
 
@@ -32,7 +33,7 @@ func resolved(t *testing.T) []*trace.Trace {
 	}
 	var traces []*trace.Trace
 	for _, spans := range byTrace {
-		traces = append(traces, trace.Rules{Pricer: prices}.Resolve("default", spans, nil))
+		traces = append(traces, trace.Rules{Dialects: dialect.Builtin, Pricer: prices}.Resolve("default", spans, nil))
 	}
 	return traces
 }

@@ -16,6 +16,7 @@ import (
 	"spangraph/internal/fault"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 func read(t testing.TB, text string, limits Limits) (store.Batch, Imported, error) {
@@ -171,7 +172,7 @@ func resolve(batch store.Batch) (traces []*trace.Trace) {
 	}
 	slices.Sort(order)
 	for _, id := range order {
-		traces = append(traces, trace.Rules{}.Resolve(batch.Space, records[id], logs[id]))
+		traces = append(traces, trace.Rules{Dialects: dialect.Builtin}.Resolve(batch.Space, records[id], logs[id]))
 	}
 	return traces
 }

@@ -24,41 +24,67 @@
 # SOFTWARE.
 
 - {provider: anthropic, model: ["claude-2", "claude-v2"], input: 8, output: 24}
-- {provider: anthropic, model: ["claude-3-5-haiku-latest", "claude-3-5-haiku", "claude-3.5-haiku"], input: 0.8, output: 4, cache_read: 0.08, cache_write: 1}
-- {provider: anthropic, model: ["claude-3-5-sonnet", "claude-3.5-sonnet"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: anthropic, model: ["claude-3-7-sonnet-latest", "claude-3-7-sonnet", "claude-3.7-sonnet", "claude-sonnet-3.7", "claude-sonnet-3-7"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: anthropic, model: ["claude-3-haiku"], input: 0.25, output: 1.25, cache_read: 0.03, cache_write: 0.3}
-- {provider: anthropic, model: ["claude-3-opus-latest", "claude-3-opus"], input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
-- {provider: anthropic, model: ["claude-3-sonnet"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: anthropic, model: ["claude-fable-5"], input: 10, output: 50, cache_read: 1, cache_write: 12.5}
-- {provider: anthropic, model: ["claude-fable-5-1"], input: 10, output: 50, cache_read: 0.25, cache_write: 12.5}
-- {provider: anthropic, model: ["claude-fable-5-2"], input: 8, output: 40, cache_read: 0.2, cache_write: 10}
-- {provider: anthropic, model: ["claude-haiku-4-5", "claude-haiku-4.5", "claude-4-5-haiku", "claude-4.5-haiku"], input: 1, output: 5, cache_read: 0.1, cache_write: 1.25}
-- {provider: anthropic, model: ["claude-haiku-5-5", "claude-haiku-5.5", "claude-5-5-haiku", "claude-5.5-haiku"], input: 0.1, output: 0.5, cache_read: 0.01, cache_write: 0.125, tiers: [{above: 100000, input: 0.5, output: 2.5, cache_read: 0.05, cache_write: 0.625}]}
-- {provider: anthropic, model: ["claude-mythos-5-2"], input: 8, output: 40, cache_read: 0.2, cache_write: 10}
-- {provider: anthropic, model: ["claude-opus-4-0", "claude-4-opus", "claude-opus-4", "claude-opus-4-20250514"], input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
-- {provider: anthropic, model: ["claude-opus-4-1", "claude-opus-4.1"], input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
-- {provider: anthropic, model: ["claude-opus-4-5", "claude-opus-4.5", "claude-4-5-opus", "claude-4.5-opus"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: anthropic, model: ["claude-opus-4-6", "claude-opus-4.6", "claude-4-6-opus", "claude-4.6-opus"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, tiers: [{above: 200000, input: 10, output: 37.5, cache_read: 1, cache_write: 12.5}]}
-- {provider: anthropic, model: ["claude-opus-4-6", "claude-opus-4.6", "claude-4-6-opus", "claude-4.6-opus"], from: 2026-03-13, input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: anthropic, model: ["claude-opus-4-7", "claude-opus-4.7", "claude-4-7-opus", "claude-4.7-opus"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: anthropic, model: ["claude-opus-4-8", "claude-opus-4.8", "claude-4-8-opus", "claude-4.8-opus"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: anthropic, model: ["claude-opus-5", "claude-opus-5-latest", "claude-opus-5.0", "claude-5-opus", "claude-5.0-opus"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: anthropic, model: ["claude-opus-5-5", "claude-opus-5.5", "claude-5-5-opus", "claude-5.5-opus"], input: 4, output: 20, cache_read: 0.2, cache_write: 5}
-- {provider: anthropic, model: ["claude-opus-5-6", "claude-opus-5.6", "claude-5-6-opus", "claude-5.6-opus"], input: 4, output: 20, cache_read: 0.2, cache_write: 5}
-- {provider: anthropic, model: ["claude-sonnet-4-0", "claude-sonnet-4-2025", "claude-sonnet-4", "claude-4-sonnet"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: anthropic, model: ["claude-sonnet-4-5", "claude-sonnet-4.5"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, tiers: [{above: 200000, input: 6, output: 22.5, cache_read: 0.6, cache_write: 7.5}]}
-- {provider: anthropic, model: ["claude-sonnet-4-6", "claude-sonnet-4.6"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, tiers: [{above: 200000, input: 6, output: 22.5, cache_read: 0.6, cache_write: 7.5}]}
-- {provider: anthropic, model: ["claude-sonnet-4-6", "claude-sonnet-4.6"], from: 2026-03-13, input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: anthropic, model: ["claude-sonnet-5", "claude-sonnet-5.0", "claude-5-sonnet", "claude-5.0-sonnet"], input: 2, output: 10, cache_read: 0.2, cache_write: 2.5}
-- {provider: anthropic, model: ["claude-sonnet-5-5", "claude-sonnet-5.5", "claude-5-5-sonnet", "claude-5.5-sonnet"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5}
-- {provider: anthropic, model: ["claude-sonnet-5-6", "claude-sonnet-5.6", "claude-5-6-sonnet", "claude-5.6-sonnet"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5}
+- {provider: anthropic, model: ["claude-3-5-haiku-latest", "claude-3-5-haiku", "claude-3.5-haiku"], input: 0.8, output: 4, cache_read: 0.08, cache_write: 1, cache_write_1h: 1.6, web_search: 10}
+- {provider: anthropic, model: ["claude-3-5-sonnet", "claude-3.5-sonnet"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6, web_search: 10}
+- {provider: anthropic, model: ["claude-3-7-sonnet-latest", "claude-3-7-sonnet", "claude-3.7-sonnet", "claude-sonnet-3.7", "claude-sonnet-3-7"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6, web_search: 10}
+- {provider: anthropic, model: ["claude-3-haiku"], input: 0.25, output: 1.25, cache_read: 0.03, cache_write: 0.3, cache_write_1h: 0.5}
+- {provider: anthropic, model: ["claude-3-opus-latest", "claude-3-opus"], input: 15, output: 75, cache_read: 1.5, cache_write: 18.75, cache_write_1h: 30}
+- {provider: anthropic, model: ["claude-3-sonnet"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6}
+- {provider: anthropic, model: ["claude-fable-5"], input: 10, output: 50, cache_read: 1, cache_write: 12.5, cache_write_1h: 20, web_search: 10}
+- {provider: anthropic, model: ["claude-fable-5"], service_tier: batch, input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10, web_search: 10}
+- {provider: anthropic, model: ["claude-fable-5-1"], input: 10, output: 50, cache_read: 0.25, cache_write: 12.5, cache_write_1h: 20, web_search: 10}
+- {provider: anthropic, model: ["claude-fable-5-1"], service_tier: batch, input: 5, output: 25, cache_read: 0.125, cache_write: 6.25, cache_write_1h: 10, web_search: 10}
+- {provider: anthropic, model: ["claude-fable-5-2"], input: 8, output: 40, cache_read: 0.2, cache_write: 10, cache_write_1h: 16, web_search: 10}
+- {provider: anthropic, model: ["claude-fable-5-2"], service_tier: batch, input: 4, output: 20, cache_read: 0.1, cache_write: 5, cache_write_1h: 8, web_search: 10}
+- {provider: anthropic, model: ["claude-fable-5-2"], service_tier: fast, input: 16, output: 80, cache_read: 0.4, cache_write: 20, cache_write_1h: 32, web_search: 10}
+- {provider: anthropic, model: ["claude-haiku-4-5", "claude-haiku-4.5", "claude-4-5-haiku", "claude-4.5-haiku"], input: 1, output: 5, cache_read: 0.1, cache_write: 1.25, cache_write_1h: 2, web_search: 10}
+- {provider: anthropic, model: ["claude-haiku-4-5", "claude-haiku-4.5", "claude-4-5-haiku", "claude-4.5-haiku"], service_tier: batch, input: 0.5, output: 2.5, cache_read: 0.05, cache_write: 0.625, cache_write_1h: 1, web_search: 10}
+- {provider: anthropic, model: ["claude-haiku-5-5", "claude-haiku-5.5", "claude-5-5-haiku", "claude-5.5-haiku"], input: 0.1, output: 0.5, cache_read: 0.01, cache_write: 0.125, cache_write_1h: 0.2, web_search: 10, tiers: [{above: 100000, input: 0.5, output: 2.5, cache_read: 0.05, cache_write: 0.625, cache_write_1h: 1, web_search: 10}]}
+- {provider: anthropic, model: ["claude-haiku-5-5", "claude-haiku-5.5", "claude-5-5-haiku", "claude-5.5-haiku"], service_tier: batch, input: 0.05, output: 0.25, cache_read: 0.005, cache_write: 0.0625, cache_write_1h: 0.1, web_search: 10, tiers: [{above: 100000, input: 0.25, output: 1.25, cache_read: 0.025, cache_write: 0.3125, cache_write_1h: 0.5, web_search: 10}]}
+- {provider: anthropic, model: ["claude-mythos-5-2"], input: 8, output: 40, cache_read: 0.2, cache_write: 10, cache_write_1h: 16, web_search: 10}
+- {provider: anthropic, model: ["claude-mythos-5-2"], service_tier: batch, input: 4, output: 20, cache_read: 0.1, cache_write: 5, cache_write_1h: 8, web_search: 10}
+- {provider: anthropic, model: ["claude-mythos-5-2"], service_tier: fast, input: 16, output: 80, cache_read: 0.4, cache_write: 20, cache_write_1h: 32, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-4-0", "claude-4-opus", "claude-opus-4", "claude-opus-4-20250514"], input: 15, output: 75, cache_read: 1.5, cache_write: 18.75, cache_write_1h: 30, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-4-1", "claude-opus-4.1"], input: 15, output: 75, cache_read: 1.5, cache_write: 18.75, cache_write_1h: 30, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-4-5", "claude-opus-4.5", "claude-4-5-opus", "claude-4.5-opus"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-4-5", "claude-opus-4.5", "claude-4-5-opus", "claude-4.5-opus"], service_tier: batch, input: 2.5, output: 12.5, cache_read: 0.25, cache_write: 3.125, cache_write_1h: 5, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-4-6", "claude-opus-4.6", "claude-4-6-opus", "claude-4.6-opus"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10, web_search: 10, tiers: [{above: 200000, input: 10, output: 37.5, cache_read: 1, cache_write: 12.5, cache_write_1h: 20, web_search: 10}]}
+- {provider: anthropic, model: ["claude-opus-4-6", "claude-opus-4.6", "claude-4-6-opus", "claude-4.6-opus"], from: 2026-03-13, input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-4-6", "claude-opus-4.6", "claude-4-6-opus", "claude-4.6-opus"], service_tier: batch, from: 2026-03-13, input: 2.5, output: 12.5, cache_read: 0.25, cache_write: 3.125, cache_write_1h: 5, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-4-7", "claude-opus-4.7", "claude-4-7-opus", "claude-4.7-opus"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-4-7", "claude-opus-4.7", "claude-4-7-opus", "claude-4.7-opus"], service_tier: batch, input: 2.5, output: 12.5, cache_read: 0.25, cache_write: 3.125, cache_write_1h: 5, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-4-8", "claude-opus-4.8", "claude-4-8-opus", "claude-4.8-opus"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-4-8", "claude-opus-4.8", "claude-4-8-opus", "claude-4.8-opus"], service_tier: batch, input: 2.5, output: 12.5, cache_read: 0.25, cache_write: 3.125, cache_write_1h: 5, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-4-8", "claude-opus-4.8", "claude-4-8-opus", "claude-4.8-opus"], service_tier: fast, input: 10, output: 50, cache_read: 1, cache_write: 12.5, cache_write_1h: 20, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-5", "claude-opus-5-latest", "claude-opus-5.0", "claude-5-opus", "claude-5.0-opus"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-5", "claude-opus-5-latest", "claude-opus-5.0", "claude-5-opus", "claude-5.0-opus"], service_tier: batch, input: 2.5, output: 12.5, cache_read: 0.25, cache_write: 3.125, cache_write_1h: 5, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-5", "claude-opus-5-latest", "claude-opus-5.0", "claude-5-opus", "claude-5.0-opus"], service_tier: fast, input: 10, output: 50, cache_read: 1, cache_write: 12.5, cache_write_1h: 20, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-5-5", "claude-opus-5.5", "claude-5-5-opus", "claude-5.5-opus"], input: 4, output: 20, cache_read: 0.2, cache_write: 5, cache_write_1h: 8, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-5-5", "claude-opus-5.5", "claude-5-5-opus", "claude-5.5-opus"], service_tier: batch, input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, cache_write_1h: 4, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-5-5", "claude-opus-5.5", "claude-5-5-opus", "claude-5.5-opus"], service_tier: fast, input: 8, output: 40, cache_read: 0.4, cache_write: 10, cache_write_1h: 16, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-5-6", "claude-opus-5.6", "claude-5-6-opus", "claude-5.6-opus"], input: 4, output: 20, cache_read: 0.2, cache_write: 5, cache_write_1h: 8, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-5-6", "claude-opus-5.6", "claude-5-6-opus", "claude-5.6-opus"], service_tier: batch, input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, cache_write_1h: 4, web_search: 10}
+- {provider: anthropic, model: ["claude-opus-5-6", "claude-opus-5.6", "claude-5-6-opus", "claude-5.6-opus"], service_tier: fast, input: 8, output: 40, cache_read: 0.4, cache_write: 10, cache_write_1h: 16, web_search: 10}
+- {provider: anthropic, model: ["claude-sonnet-4-0", "claude-sonnet-4-2025", "claude-sonnet-4", "claude-4-sonnet"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6, web_search: 10}
+- {provider: anthropic, model: ["claude-sonnet-4-5", "claude-sonnet-4.5"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6, web_search: 10, tiers: [{above: 200000, input: 6, output: 22.5, cache_read: 0.6, cache_write: 7.5, cache_write_1h: 12, web_search: 10}]}
+- {provider: anthropic, model: ["claude-sonnet-4-5", "claude-sonnet-4.5"], service_tier: batch, input: 1.5, output: 7.5, cache_read: 0.15, cache_write: 1.875, cache_write_1h: 3, web_search: 10, tiers: [{above: 200000, input: 3, output: 11.25, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6, web_search: 10}]}
+- {provider: anthropic, model: ["claude-sonnet-4-6", "claude-sonnet-4.6"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6, web_search: 10, tiers: [{above: 200000, input: 6, output: 22.5, cache_read: 0.6, cache_write: 7.5, cache_write_1h: 12, web_search: 10}]}
+- {provider: anthropic, model: ["claude-sonnet-4-6", "claude-sonnet-4.6"], from: 2026-03-13, input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6, web_search: 10}
+- {provider: anthropic, model: ["claude-sonnet-4-6", "claude-sonnet-4.6"], service_tier: batch, from: 2026-03-13, input: 1.5, output: 7.5, cache_read: 0.15, cache_write: 1.875, cache_write_1h: 3, web_search: 10}
+- {provider: anthropic, model: ["claude-sonnet-5", "claude-sonnet-5.0", "claude-5-sonnet", "claude-5.0-sonnet"], input: 2, output: 10, cache_read: 0.2, cache_write: 2.5, cache_write_1h: 4, web_search: 10}
+- {provider: anthropic, model: ["claude-sonnet-5", "claude-sonnet-5.0", "claude-5-sonnet", "claude-5.0-sonnet"], service_tier: batch, input: 1, output: 5, cache_read: 0.1, cache_write: 1.25, cache_write_1h: 2, web_search: 10}
+- {provider: anthropic, model: ["claude-sonnet-5-5", "claude-sonnet-5.5", "claude-5-5-sonnet", "claude-5.5-sonnet"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, cache_write_1h: 4, web_search: 10}
+- {provider: anthropic, model: ["claude-sonnet-5-5", "claude-sonnet-5.5", "claude-5-5-sonnet", "claude-5.5-sonnet"], service_tier: batch, input: 1, output: 5, cache_read: 0.05, cache_write: 1.25, cache_write_1h: 2, web_search: 10}
+- {provider: anthropic, model: ["claude-sonnet-5-6", "claude-sonnet-5.6", "claude-5-6-sonnet", "claude-5.6-sonnet"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, cache_write_1h: 4, web_search: 10}
+- {provider: anthropic, model: ["claude-sonnet-5-6", "claude-sonnet-5.6", "claude-5-6-sonnet", "claude-5.6-sonnet"], service_tier: batch, input: 1, output: 5, cache_read: 0.05, cache_write: 1.25, cache_write_1h: 2, web_search: 10}
 - {provider: anthropic, model: ["claude-v1"], input: 8, output: 24}
 
+- {provider: aws, model: ["amazon.nova-2-sonic-v1:0", "amazon.nova-2-sonic"], input: 0.33, output: 2.75, audio_input: 3, audio_output: 12}
 - {provider: aws, model: ["amazon.nova-lite-v1:0", "amazon.nova-lite"], input: 0.06, output: 0.24, cache_read: 0.015}
 - {provider: aws, model: ["amazon.nova-micro-v1:0", "amazon.nova-micro"], input: 0.035, output: 0.14, cache_read: 0.00875}
 - {provider: aws, model: ["amazon.nova-premier-v1:0", "amazon.nova-premier"], input: 2.5, output: 12.5, cache_read: 0.625}
 - {provider: aws, model: ["amazon.nova-pro-v1:0", "amazon.nova-pro"], input: 0.8, output: 3.2, cache_read: 0.2}
+- {provider: aws, model: ["amazon.nova-sonic-v1:0", "amazon.nova-sonic"], input: 0.06, output: 0.24, audio_input: 3.4, audio_output: 13.6}
 - {provider: aws, model: ["amazon.titan-embed-text-v1", "amazon.titan-embed-text"], input: 0.1, output: 0}
 - {provider: aws, model: ["amazon.titan-embed-text-v2:0", "amazon.titan-embed-text-v2"], input: 0.02, output: 0}
 - {provider: aws, model: ["amazon.titan-text-express-v1", "titan-text-express"], input: 0.2, output: 0.6}
@@ -66,25 +92,25 @@
 - {provider: aws, model: ["deepseek.r1-v1:0", "deepseek.r1"], input: 1.35, output: 5.4}
 - {provider: aws, model: ["global.amazon.ergo-1.0"], input: 1, output: 3, cache_read: 0.03, cache_write: 1.25}
 - {provider: aws, model: ["global.amazon.nova-2-lite-v1:0", "global.amazon.nova-2-lite"], input: 0.3, output: 2.5, cache_read: 0.075}
-- {provider: aws, model: ["global.anthropic.claude-fable-5-1-v1:0", "global.anthropic.claude-fable-5-1", "global.anthropic.claude-fable-5-1-v1"], input: 10, output: 50, cache_read: 0.25, cache_write: 12.5}
-- {provider: aws, model: ["global.anthropic.claude-fable-5-2", "global.anthropic.claude-fable-5-2-v1"], input: 8, output: 40, cache_read: 0.2, cache_write: 10}
-- {provider: aws, model: ["global.anthropic.claude-fable-5-v1:0", "global.anthropic.claude-fable-5", "global.anthropic.claude-fable-5-v1"], input: 10, output: 50, cache_read: 1, cache_write: 12.5}
-- {provider: aws, model: ["global.anthropic.claude-haiku-4-5-20251001-v1:0", "global.anthropic.claude-haiku-4-5-20251001"], input: 1, output: 5, cache_read: 0.1, cache_write: 1.25}
-- {provider: aws, model: ["global.anthropic.claude-haiku-5-5", "global.anthropic.claude-haiku-5-5-v1"], input: 0.1, output: 0.5, cache_read: 0.01, cache_write: 0.125, tiers: [{above: 100000, input: 0.5, output: 2.5, cache_read: 0.05, cache_write: 0.625}]}
-- {provider: aws, model: ["global.anthropic.claude-mythos-5-2", "global.anthropic.claude-mythos-5-2-v1"], input: 8, output: 40, cache_read: 0.2, cache_write: 10}
-- {provider: aws, model: ["global.anthropic.claude-opus-4-5-v1:0", "global.anthropic.claude-opus-4-5"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: aws, model: ["global.anthropic.claude-opus-4-6-v1:0", "global.anthropic.claude-opus-4-6"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: aws, model: ["global.anthropic.claude-opus-4-7-v1:0", "global.anthropic.claude-opus-4-7"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: aws, model: ["global.anthropic.claude-opus-4-8-v1:0", "global.anthropic.claude-opus-4-8"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: aws, model: ["global.anthropic.claude-opus-5", "global.anthropic.claude-opus-5-v1"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: aws, model: ["global.anthropic.claude-opus-5-5", "global.anthropic.claude-opus-5-5-v1"], input: 4, output: 20, cache_read: 0.2, cache_write: 5}
-- {provider: aws, model: ["global.anthropic.claude-opus-5-6", "global.anthropic.claude-opus-5-6-v1"], input: 4, output: 20, cache_read: 0.2, cache_write: 5}
+- {provider: aws, model: ["global.anthropic.claude-fable-5-1-v1:0", "global.anthropic.claude-fable-5-1", "global.anthropic.claude-fable-5-1-v1"], input: 10, output: 50, cache_read: 0.25, cache_write: 12.5, cache_write_1h: 20}
+- {provider: aws, model: ["global.anthropic.claude-fable-5-2", "global.anthropic.claude-fable-5-2-v1"], input: 8, output: 40, cache_read: 0.2, cache_write: 10, cache_write_1h: 16}
+- {provider: aws, model: ["global.anthropic.claude-fable-5-v1:0", "global.anthropic.claude-fable-5", "global.anthropic.claude-fable-5-v1"], input: 10, output: 50, cache_read: 1, cache_write: 12.5, cache_write_1h: 20}
+- {provider: aws, model: ["global.anthropic.claude-haiku-4-5-20251001-v1:0", "global.anthropic.claude-haiku-4-5-20251001"], input: 1, output: 5, cache_read: 0.1, cache_write: 1.25, cache_write_1h: 2}
+- {provider: aws, model: ["global.anthropic.claude-haiku-5-5", "global.anthropic.claude-haiku-5-5-v1"], input: 0.1, output: 0.5, cache_read: 0.01, cache_write: 0.125, cache_write_1h: 0.2, tiers: [{above: 100000, input: 0.5, output: 2.5, cache_read: 0.05, cache_write: 0.625, cache_write_1h: 1}]}
+- {provider: aws, model: ["global.anthropic.claude-mythos-5-2", "global.anthropic.claude-mythos-5-2-v1"], input: 8, output: 40, cache_read: 0.2, cache_write: 10, cache_write_1h: 16}
+- {provider: aws, model: ["global.anthropic.claude-opus-4-5-v1:0", "global.anthropic.claude-opus-4-5"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10}
+- {provider: aws, model: ["global.anthropic.claude-opus-4-6-v1:0", "global.anthropic.claude-opus-4-6"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10}
+- {provider: aws, model: ["global.anthropic.claude-opus-4-7-v1:0", "global.anthropic.claude-opus-4-7"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10}
+- {provider: aws, model: ["global.anthropic.claude-opus-4-8-v1:0", "global.anthropic.claude-opus-4-8"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10}
+- {provider: aws, model: ["global.anthropic.claude-opus-5", "global.anthropic.claude-opus-5-v1"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10}
+- {provider: aws, model: ["global.anthropic.claude-opus-5-5", "global.anthropic.claude-opus-5-5-v1"], input: 4, output: 20, cache_read: 0.2, cache_write: 5, cache_write_1h: 8}
+- {provider: aws, model: ["global.anthropic.claude-opus-5-6", "global.anthropic.claude-opus-5-6-v1"], input: 4, output: 20, cache_read: 0.2, cache_write: 5, cache_write_1h: 8}
 - {provider: aws, model: ["global.anthropic.claude-sonnet-4-20250514-v1:0", "global.anthropic.claude-sonnet-4-20250514"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: aws, model: ["global.anthropic.claude-sonnet-4-5-20250929-v1:0", "global.anthropic.claude-sonnet-4-5-20250929"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: aws, model: ["global.anthropic.claude-sonnet-4-6-v1:0", "global.anthropic.claude-sonnet-4-6"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: aws, model: ["global.anthropic.claude-sonnet-5-5", "global.anthropic.claude-sonnet-5-5-v1"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5}
-- {provider: aws, model: ["global.anthropic.claude-sonnet-5-6", "global.anthropic.claude-sonnet-5-6-v1"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5}
-- {provider: aws, model: ["global.anthropic.claude-sonnet-5-v1:0", "global.anthropic.claude-sonnet-5", "global.anthropic.claude-sonnet-5-v1"], input: 2, output: 10, cache_read: 0.2, cache_write: 2.5}
+- {provider: aws, model: ["global.anthropic.claude-sonnet-4-5-20250929-v1:0", "global.anthropic.claude-sonnet-4-5-20250929"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6}
+- {provider: aws, model: ["global.anthropic.claude-sonnet-4-6-v1:0", "global.anthropic.claude-sonnet-4-6"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6}
+- {provider: aws, model: ["global.anthropic.claude-sonnet-5-5", "global.anthropic.claude-sonnet-5-5-v1"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, cache_write_1h: 4}
+- {provider: aws, model: ["global.anthropic.claude-sonnet-5-6", "global.anthropic.claude-sonnet-5-6-v1"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, cache_write_1h: 4}
+- {provider: aws, model: ["global.anthropic.claude-sonnet-5-v1:0", "global.anthropic.claude-sonnet-5", "global.anthropic.claude-sonnet-5-v1"], input: 2, output: 10, cache_read: 0.2, cache_write: 2.5, cache_write_1h: 4}
 - {provider: aws, model: ["global.moonshotai.kimi-k3"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
 - {provider: aws, model: ["global.moonshotai.kimi-k3.1"], input: 4, output: 20, cache_read: 0.2, cache_write: 5}
 - {provider: aws, model: ["global.openai.gpt-5.6-luna"], input: 0.2, output: 1.2, cache_read: 0.02, cache_write: 0.25, tiers: [{above: 272000, input: 0.4, output: 1.8, cache_read: 0.04, cache_write: 0.5}]}
@@ -154,27 +180,27 @@
 - {provider: aws, model: ["anthropic.claude-3-haiku-20240307-v1:0", "claude-3-haiku-20240307"], input: 0.25, output: 1.25}
 - {provider: aws, model: ["anthropic.claude-3-opus-20240229-v1:0", "claude-3-opus-20240229"], input: 15, output: 75}
 - {provider: aws, model: ["anthropic.claude-3-sonnet-20240229-v1:0", "claude-3-sonnet-20240229"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: aws, model: ["anthropic.claude-fable-5-1-v1:0", "anthropic.claude-fable-5-1", "claude-fable-5-1", "anthropic.claude-fable-5-1-v1", "claude-fable-5-1-v1", "us.anthropic.claude-fable-5-1", "us.anthropic.claude-fable-5-1-v1"], input: 11, output: 55, cache_read: 0.275, cache_write: 13.75}
-- {provider: aws, model: ["anthropic.claude-fable-5-2", "claude-fable-5-2", "anthropic.claude-fable-5-2-v1", "claude-fable-5-2-v1", "us.anthropic.claude-fable-5-2", "eu.anthropic.claude-fable-5-2", "us.anthropic.claude-fable-5-2-v1", "eu.anthropic.claude-fable-5-2-v1"], input: 8.8, output: 44, cache_read: 0.22, cache_write: 11}
-- {provider: aws, model: ["anthropic.claude-fable-5-v1:0", "anthropic.claude-fable-5", "claude-fable-5", "anthropic.claude-fable-5-v1", "claude-fable-5-v1", "us.anthropic.claude-fable-5", "au.anthropic.claude-fable-5", "eu.anthropic.claude-fable-5", "us.anthropic.claude-fable-5-v1", "au.anthropic.claude-fable-5-v1", "eu.anthropic.claude-fable-5-v1", "jp.anthropic.claude-fable-5-v1"], input: 11, output: 55, cache_read: 1.1, cache_write: 13.75}
-- {provider: aws, model: ["anthropic.claude-haiku-4-5-20251001-v1:0", "anthropic.claude-haiku-4-5-20251001", "claude-haiku-4-5-20251001", "us.anthropic.claude-haiku-4-5-20251001", "au.anthropic.claude-haiku-4-5-20251001", "apac.anthropic.claude-haiku-4-5-20251001", "eu.anthropic.claude-haiku-4-5-20251001", "us-gov.anthropic.claude-haiku-4-5-20251001", "jp.anthropic.claude-haiku-4-5-20251001", "in.anthropic.claude-haiku-4-5-20251001"], input: 1.1, output: 5.5, cache_read: 0.11, cache_write: 1.375}
-- {provider: aws, model: ["anthropic.claude-haiku-5-5", "claude-haiku-5-5", "anthropic.claude-haiku-5-5-v1", "claude-haiku-5-5-v1", "us.anthropic.claude-haiku-5-5", "au.anthropic.claude-haiku-5-5", "apac.anthropic.claude-haiku-5-5", "eu.anthropic.claude-haiku-5-5", "us-gov.anthropic.claude-haiku-5-5", "jp.anthropic.claude-haiku-5-5", "ca.anthropic.claude-haiku-5-5", "us.anthropic.claude-haiku-5-5-v1", "au.anthropic.claude-haiku-5-5-v1", "apac.anthropic.claude-haiku-5-5-v1", "eu.anthropic.claude-haiku-5-5-v1", "us-gov.anthropic.claude-haiku-5-5-v1", "jp.anthropic.claude-haiku-5-5-v1", "ca.anthropic.claude-haiku-5-5-v1"], input: 0.11, output: 0.55, cache_read: 0.011, cache_write: 0.1375, tiers: [{above: 100000, input: 0.55, output: 2.75, cache_read: 0.055, cache_write: 0.6875}]}
-- {provider: aws, model: ["anthropic.claude-mythos-5-2", "claude-mythos-5-2", "anthropic.claude-mythos-5-2-v1", "claude-mythos-5-2-v1", "us.anthropic.claude-mythos-5-2", "eu.anthropic.claude-mythos-5-2", "us.anthropic.claude-mythos-5-2-v1", "eu.anthropic.claude-mythos-5-2-v1"], input: 8.8, output: 44, cache_read: 0.22, cache_write: 11}
+- {provider: aws, model: ["anthropic.claude-fable-5-1-v1:0", "anthropic.claude-fable-5-1", "claude-fable-5-1", "anthropic.claude-fable-5-1-v1", "claude-fable-5-1-v1", "us.anthropic.claude-fable-5-1", "us.anthropic.claude-fable-5-1-v1"], input: 11, output: 55, cache_read: 0.275, cache_write: 13.75, cache_write_1h: 22}
+- {provider: aws, model: ["anthropic.claude-fable-5-2", "claude-fable-5-2", "anthropic.claude-fable-5-2-v1", "claude-fable-5-2-v1", "us.anthropic.claude-fable-5-2", "eu.anthropic.claude-fable-5-2", "us.anthropic.claude-fable-5-2-v1", "eu.anthropic.claude-fable-5-2-v1"], input: 8.8, output: 44, cache_read: 0.22, cache_write: 11, cache_write_1h: 17.6}
+- {provider: aws, model: ["anthropic.claude-fable-5-v1:0", "anthropic.claude-fable-5", "claude-fable-5", "anthropic.claude-fable-5-v1", "claude-fable-5-v1", "us.anthropic.claude-fable-5", "au.anthropic.claude-fable-5", "eu.anthropic.claude-fable-5", "us.anthropic.claude-fable-5-v1", "au.anthropic.claude-fable-5-v1", "eu.anthropic.claude-fable-5-v1", "jp.anthropic.claude-fable-5-v1"], input: 11, output: 55, cache_read: 1.1, cache_write: 13.75, cache_write_1h: 22}
+- {provider: aws, model: ["anthropic.claude-haiku-4-5-20251001-v1:0", "anthropic.claude-haiku-4-5-20251001", "claude-haiku-4-5-20251001", "us.anthropic.claude-haiku-4-5-20251001", "au.anthropic.claude-haiku-4-5-20251001", "apac.anthropic.claude-haiku-4-5-20251001", "eu.anthropic.claude-haiku-4-5-20251001", "us-gov.anthropic.claude-haiku-4-5-20251001", "jp.anthropic.claude-haiku-4-5-20251001", "in.anthropic.claude-haiku-4-5-20251001"], input: 1.1, output: 5.5, cache_read: 0.11, cache_write: 1.375, cache_write_1h: 2.2}
+- {provider: aws, model: ["anthropic.claude-haiku-5-5", "claude-haiku-5-5", "anthropic.claude-haiku-5-5-v1", "claude-haiku-5-5-v1", "us.anthropic.claude-haiku-5-5", "au.anthropic.claude-haiku-5-5", "apac.anthropic.claude-haiku-5-5", "eu.anthropic.claude-haiku-5-5", "us-gov.anthropic.claude-haiku-5-5", "jp.anthropic.claude-haiku-5-5", "ca.anthropic.claude-haiku-5-5", "us.anthropic.claude-haiku-5-5-v1", "au.anthropic.claude-haiku-5-5-v1", "apac.anthropic.claude-haiku-5-5-v1", "eu.anthropic.claude-haiku-5-5-v1", "us-gov.anthropic.claude-haiku-5-5-v1", "jp.anthropic.claude-haiku-5-5-v1", "ca.anthropic.claude-haiku-5-5-v1"], input: 0.11, output: 0.55, cache_read: 0.011, cache_write: 0.1375, cache_write_1h: 0.22, tiers: [{above: 100000, input: 0.55, output: 2.75, cache_read: 0.055, cache_write: 0.6875, cache_write_1h: 1.1}]}
+- {provider: aws, model: ["anthropic.claude-mythos-5-2", "claude-mythos-5-2", "anthropic.claude-mythos-5-2-v1", "claude-mythos-5-2-v1", "us.anthropic.claude-mythos-5-2", "eu.anthropic.claude-mythos-5-2", "us.anthropic.claude-mythos-5-2-v1", "eu.anthropic.claude-mythos-5-2-v1"], input: 8.8, output: 44, cache_read: 0.22, cache_write: 11, cache_write_1h: 17.6}
 - {provider: aws, model: ["anthropic.claude-opus-4-1-20250805-v1:0", "anthropic.claude-opus-4-1-20250805", "claude-opus-4-1-20250805", "us.anthropic.claude-opus-4-1-20250805", "au.anthropic.claude-opus-4-1-20250805", "apac.anthropic.claude-opus-4-1-20250805", "eu.anthropic.claude-opus-4-1-20250805", "us-gov.anthropic.claude-opus-4-1-20250805", "jp.anthropic.claude-opus-4-1-20250805"], input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
 - {provider: aws, model: ["anthropic.claude-opus-4-20250514-v1:0", "anthropic.claude-opus-4-20250514", "claude-opus-4-20250514", "us.anthropic.claude-opus-4-20250514", "au.anthropic.claude-opus-4-20250514", "apac.anthropic.claude-opus-4-20250514", "eu.anthropic.claude-opus-4-20250514", "us-gov.anthropic.claude-opus-4-20250514", "jp.anthropic.claude-opus-4-20250514"], input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
-- {provider: aws, model: ["anthropic.claude-opus-4-5-v1:0", "anthropic.claude-opus-4-5", "claude-opus-4-5", "us.anthropic.claude-opus-4-5", "au.anthropic.claude-opus-4-5", "apac.anthropic.claude-opus-4-5", "eu.anthropic.claude-opus-4-5", "us-gov.anthropic.claude-opus-4-5", "jp.anthropic.claude-opus-4-5"], input: 5.5, output: 27.5, cache_read: 0.55, cache_write: 6.875}
-- {provider: aws, model: ["anthropic.claude-opus-4-6-v1:0", "anthropic.claude-opus-4-6", "claude-opus-4-6", "us.anthropic.claude-opus-4-6", "au.anthropic.claude-opus-4-6", "apac.anthropic.claude-opus-4-6", "eu.anthropic.claude-opus-4-6", "us-gov.anthropic.claude-opus-4-6", "jp.anthropic.claude-opus-4-6"], input: 5.5, output: 27.5, cache_read: 0.55, cache_write: 6.875}
-- {provider: aws, model: ["anthropic.claude-opus-4-7-v1:0", "anthropic.claude-opus-4-7", "claude-opus-4-7", "us.anthropic.claude-opus-4-7", "au.anthropic.claude-opus-4-7", "apac.anthropic.claude-opus-4-7", "eu.anthropic.claude-opus-4-7", "us-gov.anthropic.claude-opus-4-7", "jp.anthropic.claude-opus-4-7"], input: 5.5, output: 27.5, cache_read: 0.55, cache_write: 6.875}
-- {provider: aws, model: ["anthropic.claude-opus-4-8-v1:0", "anthropic.claude-opus-4-8", "claude-opus-4-8", "us.anthropic.claude-opus-4-8", "au.anthropic.claude-opus-4-8", "eu.anthropic.claude-opus-4-8", "jp.anthropic.claude-opus-4-8"], input: 5.5, output: 27.5, cache_read: 0.55, cache_write: 6.875}
-- {provider: aws, model: ["anthropic.claude-opus-5", "claude-opus-5", "anthropic.claude-opus-5-v1", "claude-opus-5-v1", "us.anthropic.claude-opus-5", "au.anthropic.claude-opus-5", "eu.anthropic.claude-opus-5", "jp.anthropic.claude-opus-5", "in.anthropic.claude-opus-5", "us.anthropic.claude-opus-5-v1", "au.anthropic.claude-opus-5-v1", "eu.anthropic.claude-opus-5-v1", "jp.anthropic.claude-opus-5-v1", "in.anthropic.claude-opus-5-v1"], input: 5.5, output: 27.5, cache_read: 0.55, cache_write: 6.875}
-- {provider: aws, model: ["anthropic.claude-opus-5-5", "claude-opus-5-5", "anthropic.claude-opus-5-5-v1", "claude-opus-5-5-v1", "us.anthropic.claude-opus-5-5", "au.anthropic.claude-opus-5-5", "eu.anthropic.claude-opus-5-5", "jp.anthropic.claude-opus-5-5", "us.anthropic.claude-opus-5-5-v1", "au.anthropic.claude-opus-5-5-v1", "eu.anthropic.claude-opus-5-5-v1", "jp.anthropic.claude-opus-5-5-v1"], input: 4.4, output: 22, cache_read: 0.22, cache_write: 5.5}
-- {provider: aws, model: ["anthropic.claude-opus-5-6", "claude-opus-5-6", "anthropic.claude-opus-5-6-v1", "claude-opus-5-6-v1", "us.anthropic.claude-opus-5-6", "au.anthropic.claude-opus-5-6", "eu.anthropic.claude-opus-5-6", "jp.anthropic.claude-opus-5-6", "us.anthropic.claude-opus-5-6-v1", "au.anthropic.claude-opus-5-6-v1", "eu.anthropic.claude-opus-5-6-v1", "jp.anthropic.claude-opus-5-6-v1"], input: 4.4, output: 22, cache_read: 0.22, cache_write: 5.5}
+- {provider: aws, model: ["anthropic.claude-opus-4-5-v1:0", "anthropic.claude-opus-4-5", "claude-opus-4-5", "us.anthropic.claude-opus-4-5", "au.anthropic.claude-opus-4-5", "apac.anthropic.claude-opus-4-5", "eu.anthropic.claude-opus-4-5", "us-gov.anthropic.claude-opus-4-5", "jp.anthropic.claude-opus-4-5"], input: 5.5, output: 27.5, cache_read: 0.55, cache_write: 6.875, cache_write_1h: 11}
+- {provider: aws, model: ["anthropic.claude-opus-4-6-v1:0", "anthropic.claude-opus-4-6", "claude-opus-4-6", "us.anthropic.claude-opus-4-6", "au.anthropic.claude-opus-4-6", "apac.anthropic.claude-opus-4-6", "eu.anthropic.claude-opus-4-6", "us-gov.anthropic.claude-opus-4-6", "jp.anthropic.claude-opus-4-6"], input: 5.5, output: 27.5, cache_read: 0.55, cache_write: 6.875, cache_write_1h: 11}
+- {provider: aws, model: ["anthropic.claude-opus-4-7-v1:0", "anthropic.claude-opus-4-7", "claude-opus-4-7", "us.anthropic.claude-opus-4-7", "au.anthropic.claude-opus-4-7", "apac.anthropic.claude-opus-4-7", "eu.anthropic.claude-opus-4-7", "us-gov.anthropic.claude-opus-4-7", "jp.anthropic.claude-opus-4-7"], input: 5.5, output: 27.5, cache_read: 0.55, cache_write: 6.875, cache_write_1h: 11}
+- {provider: aws, model: ["anthropic.claude-opus-4-8-v1:0", "anthropic.claude-opus-4-8", "claude-opus-4-8", "us.anthropic.claude-opus-4-8", "au.anthropic.claude-opus-4-8", "eu.anthropic.claude-opus-4-8", "jp.anthropic.claude-opus-4-8"], input: 5.5, output: 27.5, cache_read: 0.55, cache_write: 6.875, cache_write_1h: 11}
+- {provider: aws, model: ["anthropic.claude-opus-5", "claude-opus-5", "anthropic.claude-opus-5-v1", "claude-opus-5-v1", "us.anthropic.claude-opus-5", "au.anthropic.claude-opus-5", "eu.anthropic.claude-opus-5", "jp.anthropic.claude-opus-5", "in.anthropic.claude-opus-5", "us.anthropic.claude-opus-5-v1", "au.anthropic.claude-opus-5-v1", "eu.anthropic.claude-opus-5-v1", "jp.anthropic.claude-opus-5-v1", "in.anthropic.claude-opus-5-v1"], input: 5.5, output: 27.5, cache_read: 0.55, cache_write: 6.875, cache_write_1h: 11}
+- {provider: aws, model: ["anthropic.claude-opus-5-5", "claude-opus-5-5", "anthropic.claude-opus-5-5-v1", "claude-opus-5-5-v1", "us.anthropic.claude-opus-5-5", "au.anthropic.claude-opus-5-5", "eu.anthropic.claude-opus-5-5", "jp.anthropic.claude-opus-5-5", "us.anthropic.claude-opus-5-5-v1", "au.anthropic.claude-opus-5-5-v1", "eu.anthropic.claude-opus-5-5-v1", "jp.anthropic.claude-opus-5-5-v1"], input: 4.4, output: 22, cache_read: 0.22, cache_write: 5.5, cache_write_1h: 8.8}
+- {provider: aws, model: ["anthropic.claude-opus-5-6", "claude-opus-5-6", "anthropic.claude-opus-5-6-v1", "claude-opus-5-6-v1", "us.anthropic.claude-opus-5-6", "au.anthropic.claude-opus-5-6", "eu.anthropic.claude-opus-5-6", "jp.anthropic.claude-opus-5-6", "us.anthropic.claude-opus-5-6-v1", "au.anthropic.claude-opus-5-6-v1", "eu.anthropic.claude-opus-5-6-v1", "jp.anthropic.claude-opus-5-6-v1"], input: 4.4, output: 22, cache_read: 0.22, cache_write: 5.5, cache_write_1h: 8.8}
 - {provider: aws, model: ["anthropic.claude-sonnet-4-20250514-v1:0", "anthropic.claude-sonnet-4-20250514", "claude-sonnet-4-20250514", "us.anthropic.claude-sonnet-4-20250514", "au.anthropic.claude-sonnet-4-20250514", "apac.anthropic.claude-sonnet-4-20250514", "eu.anthropic.claude-sonnet-4-20250514", "us-gov.anthropic.claude-sonnet-4-20250514", "jp.anthropic.claude-sonnet-4-20250514"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: aws, model: ["anthropic.claude-sonnet-4-5-20250929-v1:0", "anthropic.claude-sonnet-4-5-20250929", "claude-sonnet-4-5-20250929", "us.anthropic.claude-sonnet-4-5-20250929", "au.anthropic.claude-sonnet-4-5-20250929", "apac.anthropic.claude-sonnet-4-5-20250929", "eu.anthropic.claude-sonnet-4-5-20250929", "us-gov.anthropic.claude-sonnet-4-5-20250929", "jp.anthropic.claude-sonnet-4-5-20250929"], input: 3.3, output: 16.5, cache_read: 0.33, cache_write: 4.125}
-- {provider: aws, model: ["anthropic.claude-sonnet-4-6-v1:0", "anthropic.claude-sonnet-4-6", "claude-sonnet-4-6", "us.anthropic.claude-sonnet-4-6", "au.anthropic.claude-sonnet-4-6", "apac.anthropic.claude-sonnet-4-6", "eu.anthropic.claude-sonnet-4-6", "us-gov.anthropic.claude-sonnet-4-6", "jp.anthropic.claude-sonnet-4-6"], input: 3.3, output: 16.5, cache_read: 0.33, cache_write: 4.125}
-- {provider: aws, model: ["anthropic.claude-sonnet-5-5", "claude-sonnet-5-5", "anthropic.claude-sonnet-5-5-v1", "claude-sonnet-5-5-v1", "us.anthropic.claude-sonnet-5-5", "au.anthropic.claude-sonnet-5-5", "apac.anthropic.claude-sonnet-5-5", "eu.anthropic.claude-sonnet-5-5", "us-gov.anthropic.claude-sonnet-5-5", "jp.anthropic.claude-sonnet-5-5", "ca.anthropic.claude-sonnet-5-5", "us.anthropic.claude-sonnet-5-5-v1", "au.anthropic.claude-sonnet-5-5-v1", "apac.anthropic.claude-sonnet-5-5-v1", "eu.anthropic.claude-sonnet-5-5-v1", "us-gov.anthropic.claude-sonnet-5-5-v1", "jp.anthropic.claude-sonnet-5-5-v1", "ca.anthropic.claude-sonnet-5-5-v1"], input: 2.2, output: 11, cache_read: 0.11, cache_write: 2.75}
-- {provider: aws, model: ["anthropic.claude-sonnet-5-6", "claude-sonnet-5-6", "anthropic.claude-sonnet-5-6-v1", "claude-sonnet-5-6-v1", "us.anthropic.claude-sonnet-5-6", "au.anthropic.claude-sonnet-5-6", "apac.anthropic.claude-sonnet-5-6", "eu.anthropic.claude-sonnet-5-6", "jp.anthropic.claude-sonnet-5-6", "in.anthropic.claude-sonnet-5-6", "ca.anthropic.claude-sonnet-5-6", "us.anthropic.claude-sonnet-5-6-v1", "au.anthropic.claude-sonnet-5-6-v1", "apac.anthropic.claude-sonnet-5-6-v1", "eu.anthropic.claude-sonnet-5-6-v1", "jp.anthropic.claude-sonnet-5-6-v1", "in.anthropic.claude-sonnet-5-6-v1", "ca.anthropic.claude-sonnet-5-6-v1"], input: 2.2, output: 11, cache_read: 0.11, cache_write: 2.75}
-- {provider: aws, model: ["anthropic.claude-sonnet-5-v1:0", "anthropic.claude-sonnet-5", "claude-sonnet-5", "anthropic.claude-sonnet-5-v1", "claude-sonnet-5-v1", "us.anthropic.claude-sonnet-5", "au.anthropic.claude-sonnet-5", "apac.anthropic.claude-sonnet-5", "eu.anthropic.claude-sonnet-5", "us-gov.anthropic.claude-sonnet-5", "jp.anthropic.claude-sonnet-5", "in.anthropic.claude-sonnet-5", "us.anthropic.claude-sonnet-5-v1", "au.anthropic.claude-sonnet-5-v1", "apac.anthropic.claude-sonnet-5-v1", "eu.anthropic.claude-sonnet-5-v1", "us-gov.anthropic.claude-sonnet-5-v1", "jp.anthropic.claude-sonnet-5-v1", "in.anthropic.claude-sonnet-5-v1"], input: 2.2, output: 11, cache_read: 0.22, cache_write: 2.75}
+- {provider: aws, model: ["anthropic.claude-sonnet-4-5-20250929-v1:0", "anthropic.claude-sonnet-4-5-20250929", "claude-sonnet-4-5-20250929", "us.anthropic.claude-sonnet-4-5-20250929", "au.anthropic.claude-sonnet-4-5-20250929", "apac.anthropic.claude-sonnet-4-5-20250929", "eu.anthropic.claude-sonnet-4-5-20250929", "us-gov.anthropic.claude-sonnet-4-5-20250929", "jp.anthropic.claude-sonnet-4-5-20250929"], input: 3.3, output: 16.5, cache_read: 0.33, cache_write: 4.125, cache_write_1h: 6.6}
+- {provider: aws, model: ["anthropic.claude-sonnet-4-6-v1:0", "anthropic.claude-sonnet-4-6", "claude-sonnet-4-6", "us.anthropic.claude-sonnet-4-6", "au.anthropic.claude-sonnet-4-6", "apac.anthropic.claude-sonnet-4-6", "eu.anthropic.claude-sonnet-4-6", "us-gov.anthropic.claude-sonnet-4-6", "jp.anthropic.claude-sonnet-4-6"], input: 3.3, output: 16.5, cache_read: 0.33, cache_write: 4.125, cache_write_1h: 6.6}
+- {provider: aws, model: ["anthropic.claude-sonnet-5-5", "claude-sonnet-5-5", "anthropic.claude-sonnet-5-5-v1", "claude-sonnet-5-5-v1", "us.anthropic.claude-sonnet-5-5", "au.anthropic.claude-sonnet-5-5", "apac.anthropic.claude-sonnet-5-5", "eu.anthropic.claude-sonnet-5-5", "us-gov.anthropic.claude-sonnet-5-5", "jp.anthropic.claude-sonnet-5-5", "ca.anthropic.claude-sonnet-5-5", "us.anthropic.claude-sonnet-5-5-v1", "au.anthropic.claude-sonnet-5-5-v1", "apac.anthropic.claude-sonnet-5-5-v1", "eu.anthropic.claude-sonnet-5-5-v1", "us-gov.anthropic.claude-sonnet-5-5-v1", "jp.anthropic.claude-sonnet-5-5-v1", "ca.anthropic.claude-sonnet-5-5-v1"], input: 2.2, output: 11, cache_read: 0.11, cache_write: 2.75, cache_write_1h: 4.4}
+- {provider: aws, model: ["anthropic.claude-sonnet-5-6", "claude-sonnet-5-6", "anthropic.claude-sonnet-5-6-v1", "claude-sonnet-5-6-v1", "us.anthropic.claude-sonnet-5-6", "au.anthropic.claude-sonnet-5-6", "apac.anthropic.claude-sonnet-5-6", "eu.anthropic.claude-sonnet-5-6", "jp.anthropic.claude-sonnet-5-6", "in.anthropic.claude-sonnet-5-6", "ca.anthropic.claude-sonnet-5-6", "us.anthropic.claude-sonnet-5-6-v1", "au.anthropic.claude-sonnet-5-6-v1", "apac.anthropic.claude-sonnet-5-6-v1", "eu.anthropic.claude-sonnet-5-6-v1", "jp.anthropic.claude-sonnet-5-6-v1", "in.anthropic.claude-sonnet-5-6-v1", "ca.anthropic.claude-sonnet-5-6-v1"], input: 2.2, output: 11, cache_read: 0.11, cache_write: 2.75, cache_write_1h: 4.4}
+- {provider: aws, model: ["anthropic.claude-sonnet-5-v1:0", "anthropic.claude-sonnet-5", "claude-sonnet-5", "anthropic.claude-sonnet-5-v1", "claude-sonnet-5-v1", "us.anthropic.claude-sonnet-5", "au.anthropic.claude-sonnet-5", "apac.anthropic.claude-sonnet-5", "eu.anthropic.claude-sonnet-5", "us-gov.anthropic.claude-sonnet-5", "jp.anthropic.claude-sonnet-5", "in.anthropic.claude-sonnet-5", "us.anthropic.claude-sonnet-5-v1", "au.anthropic.claude-sonnet-5-v1", "apac.anthropic.claude-sonnet-5-v1", "eu.anthropic.claude-sonnet-5-v1", "us-gov.anthropic.claude-sonnet-5-v1", "jp.anthropic.claude-sonnet-5-v1", "in.anthropic.claude-sonnet-5-v1"], input: 2.2, output: 11, cache_read: 0.22, cache_write: 2.75, cache_write_1h: 4.4}
 - {provider: aws, model: ["moonshotai.kimi-k3", "us.moonshotai.kimi-k3", "in.moonshotai.kimi-k3"], input: 3.3, output: 16.5, cache_read: 0.33, cache_write: 4.125}
 - {provider: aws, model: ["us.moonshotai.kimi-k3.1", "in.moonshotai.kimi-k3.1"], input: 4.4, output: 22, cache_read: 0.22, cache_write: 5.5}
 - {provider: aws, model: ["openai.gpt-5.6-cyber", "gpt-5.6-cyber", "us.openai.gpt-5.6-cyber"], input: 13.75, output: 82.5, cache_read: 1.375, cache_write: 17.1875}
@@ -218,7 +244,7 @@
 - {provider: azure, model: ["phi-3.5-mini-128k-instruct"], input: 0.13, output: 0.52}
 - {provider: azure, model: ["phi-4"], input: 0.125, output: 0.5}
 - {provider: azure, model: ["phi-4-mini-instruct"], input: 0.075, output: 0.3}
-- {provider: azure, model: ["phi-4-multimodal-instruct"], input: 0.08, output: 0.32}
+- {provider: azure, model: ["phi-4-multimodal-instruct"], input: 0.08, output: 0.32, audio_input: 4}
 - {provider: azure, model: ["phi-4-reasoning-plus"], input: 0.125, output: 0.5}
 - {provider: azure, model: ["text-embedding-3-large"], input: 0.13, output: 0}
 - {provider: azure, model: ["text-embedding-3-small"], input: 0.02, output: 0}
@@ -308,6 +334,7 @@
 - {provider: fireworks, model: ["accounts/fireworks/models/hy4-flash"], input: 0.07, output: 0.281, cache_read: 0.003}
 - {provider: fireworks, model: ["accounts/fireworks/models/inkling"], input: 1, output: 4.05, cache_read: 0.17}
 - {provider: fireworks, model: ["accounts/fireworks/models/inkling-2-mini"], input: 0.15, output: 0.5, cache_read: 0.015}
+- {provider: fireworks, model: ["accounts/fireworks/models/inkling-2-mini"], service_tier: priority, input: 0.1875, output: 0.625, cache_read: 0.01875}
 - {provider: fireworks, model: ["accounts/fireworks/models/inkling-2-small"], input: 0.3, output: 1, cache_read: 0.03}
 - {provider: fireworks, model: ["accounts/fireworks/models/kimi-k2p5"], input: 0.6, output: 3, cache_read: 0.1}
 - {provider: fireworks, model: ["accounts/fireworks/models/kimi-k2p6"], input: 0.95, output: 4, cache_read: 0.16}
@@ -348,82 +375,141 @@
 - {provider: google, model: ["claude-3-opus"], input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
 - {provider: google, model: ["claude-4-opus", "claude-opus-4", "claude-opus-4-0", "claude-opus-4-1"], input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
 - {provider: google, model: ["claude-4-sonnet", "claude-sonnet-4-0", "claude-sonnet-4", "claude-sonnet-4-2025", "anthropic/claude-sonnet-4"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: google, model: ["claude-fable-5"], input: 10, output: 50, cache_read: 1, cache_write: 12.5}
-- {provider: google, model: ["claude-fable-5-1"], input: 10, output: 50, cache_read: 0.25, cache_write: 12.5}
-- {provider: google, model: ["claude-fable-5-2"], input: 8, output: 40, cache_read: 0.2, cache_write: 10}
-- {provider: google, model: ["claude-haiku-4-5", "claude-haiku-4.5"], input: 1, output: 5, cache_read: 0.1, cache_write: 1.25}
-- {provider: google, model: ["claude-haiku-5-5", "claude-haiku-5.5", "claude-5-5-haiku", "claude-5.5-haiku"], input: 0.1, output: 0.5, cache_read: 0.01, cache_write: 0.125, tiers: [{above: 100000, input: 0.5, output: 2.5, cache_read: 0.05, cache_write: 0.625}]}
-- {provider: google, model: ["claude-opus-4-5", "claude-4-5-opus", "claude-4.5-opus", "claude-opus-4.5"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
+- {provider: google, model: ["claude-fable-5"], input: 10, output: 50, cache_read: 1, cache_write: 12.5, cache_write_1h: 20}
+- {provider: google, model: ["claude-fable-5-1"], input: 10, output: 50, cache_read: 0.25, cache_write: 12.5, cache_write_1h: 20}
+- {provider: google, model: ["claude-fable-5-2"], input: 8, output: 40, cache_read: 0.2, cache_write: 10, cache_write_1h: 16, web_search: 10}
+- {provider: google, model: ["claude-fable-5-2"], service_tier: batch, input: 4, output: 20, cache_read: 0.1, cache_write: 5, cache_write_1h: 8, web_search: 10}
+- {provider: google, model: ["claude-haiku-4-5", "claude-haiku-4.5"], input: 1, output: 5, cache_read: 0.1, cache_write: 1.25, cache_write_1h: 2}
+- {provider: google, model: ["claude-haiku-5-5", "claude-haiku-5.5", "claude-5-5-haiku", "claude-5.5-haiku"], input: 0.1, output: 0.5, cache_read: 0.01, cache_write: 0.125, cache_write_1h: 0.2, tiers: [{above: 100000, input: 0.5, output: 2.5, cache_read: 0.05, cache_write: 0.625, cache_write_1h: 1}]}
+- {provider: google, model: ["claude-opus-4-5", "claude-4-5-opus", "claude-4.5-opus", "claude-opus-4.5"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10}
 - {provider: google, model: ["claude-opus-4-6", "claude-4-6-opus", "claude-4.6-opus", "claude-opus-4.6"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, tiers: [{above: 200000, input: 10, output: 37.5, cache_read: 1, cache_write: 12.5}]}
-- {provider: google, model: ["claude-opus-4-6", "claude-4-6-opus", "claude-4.6-opus", "claude-opus-4.6"], from: 2026-03-13, input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: google, model: ["claude-opus-4-7", "claude-4-7-opus", "claude-4.7-opus", "claude-opus-4.7"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: google, model: ["claude-opus-4-8", "claude-4-8-opus", "claude-4.8-opus", "claude-opus-4.8"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: google, model: ["claude-opus-5", "claude-5-opus", "claude-5.0-opus", "claude-opus-5.0"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-- {provider: google, model: ["claude-opus-5-5", "claude-5-5-opus", "claude-5.5-opus", "claude-opus-5.5"], input: 4, output: 20, cache_read: 0.2, cache_write: 5}
-- {provider: google, model: ["claude-opus-5-6", "claude-opus-5.6", "claude-5-6-opus", "claude-5.6-opus"], input: 4, output: 20, cache_read: 0.2, cache_write: 5}
-- {provider: google, model: ["claude-sonnet-4-5", "claude-sonnet-4.5"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, tiers: [{above: 200000, input: 6, output: 22.5, cache_read: 0.6, cache_write: 7.5}]}
-- {provider: google, model: ["claude-sonnet-4-6", "claude-sonnet-4.6"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-- {provider: google, model: ["claude-sonnet-5-5", "claude-sonnet-5.5", "claude-5-5-sonnet", "claude-5.5-sonnet"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5}
-- {provider: google, model: ["claude-sonnet-5-6", "claude-sonnet-5.6", "claude-5-6-sonnet", "claude-5.6-sonnet"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5}
+- {provider: google, model: ["claude-opus-4-6", "claude-4-6-opus", "claude-4.6-opus", "claude-opus-4.6"], from: 2026-03-13, input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10}
+- {provider: google, model: ["claude-opus-4-7", "claude-4-7-opus", "claude-4.7-opus", "claude-opus-4.7"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10}
+- {provider: google, model: ["claude-opus-4-8", "claude-4-8-opus", "claude-4.8-opus", "claude-opus-4.8"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10}
+- {provider: google, model: ["claude-opus-5", "claude-5-opus", "claude-5.0-opus", "claude-opus-5.0"], input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, cache_write_1h: 10}
+- {provider: google, model: ["claude-opus-5-5", "claude-5-5-opus", "claude-5.5-opus", "claude-opus-5.5"], input: 4, output: 20, cache_read: 0.2, cache_write: 5, cache_write_1h: 8}
+- {provider: google, model: ["claude-opus-5-6", "claude-opus-5.6", "claude-5-6-opus", "claude-5.6-opus"], input: 4, output: 20, cache_read: 0.2, cache_write: 5, cache_write_1h: 8, web_search: 10}
+- {provider: google, model: ["claude-opus-5-6", "claude-opus-5.6", "claude-5-6-opus", "claude-5.6-opus"], service_tier: batch, input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, cache_write_1h: 4, web_search: 10}
+- {provider: google, model: ["claude-opus-5-6", "claude-opus-5.6", "claude-5-6-opus", "claude-5.6-opus"], service_tier: fast, input: 8, output: 40, cache_read: 0.4, cache_write: 10, cache_write_1h: 16, web_search: 10}
+- {provider: google, model: ["claude-sonnet-4-5", "claude-sonnet-4.5"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6, tiers: [{above: 200000, input: 6, output: 22.5, cache_read: 0.6, cache_write: 7.5, cache_write_1h: 12}]}
+- {provider: google, model: ["claude-sonnet-4-6", "claude-sonnet-4.6"], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6}
+- {provider: google, model: ["claude-sonnet-5-5", "claude-sonnet-5.5", "claude-5-5-sonnet", "claude-5.5-sonnet"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, cache_write_1h: 4}
+- {provider: google, model: ["claude-sonnet-5-6", "claude-sonnet-5.6", "claude-5-6-sonnet", "claude-5.6-sonnet"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, cache_write_1h: 4, web_search: 10}
+- {provider: google, model: ["claude-sonnet-5-6", "claude-sonnet-5.6", "claude-5-6-sonnet", "claude-5.6-sonnet"], service_tier: batch, input: 1, output: 5, cache_read: 0.05, cache_write: 1.25, cache_write_1h: 2, web_search: 10}
 - {provider: google, model: ["codestral-2"], input: 0.3, output: 0.9}
 - {provider: google, model: ["deepseek-ai/deepseek-v4.1-flash-1017-maas", "deepseek-v4.1-flash-1017-maas"], input: 0.3, output: 1.2, cache_read: 0.006}
 - {provider: google, model: ["deepseek-ai/deepseek-v4.1-flash-maas", "deepseek-v4.1-flash-maas"], input: 0.3, output: 1.2, cache_read: 0.03}
-- {provider: google, model: ["gemini-1.0-pro-vision-001"], input: 0.125, output: 0.375}
-- {provider: google, model: ["gemini-1.5-flash"], input: 0.075, output: 0.3, cache_read: 0.01875, tiers: [{above: 128000, input: 0.15, output: 0.6, cache_read: 0.0375}]}
-- {provider: google, model: ["gemini-1.5-pro"], input: 1.25, output: 5, tiers: [{above: 128000, input: 2.5, output: 10}]}
-- {provider: google, model: ["gemini-2.0-flash", "gemini-2.0-flash-0", "gemini-2.0-flash-exp", "gemini-2.0-flash-thinking", "gemini-2.0-flash-latest"], input: 0.1, output: 0.4, cache_read: 0.025}
-- {provider: google, model: ["gemini-2.0-flash-lite"], input: 0.075, output: 0.3}
-- {provider: google, model: ["gemini-2.5-flash", "gemini-2.5-flash-latest", "gemini-2.5-flash-preview-09-2025"], input: 0.3, output: 2.5, cache_read: 0.03}
-- {provider: google, model: ["gemini-2.5-flash", "gemini-2.5-flash-latest", "gemini-2.5-flash-preview-09-2025"], from: 2026-12-01, input: 0.3, output: 2.5, cache_read: 0.03}
-- {provider: google, model: ["gemini-2.5-flash-lite", "gemini-2.5-flash-lite-preview"], input: 0.1, output: 0.4, cache_read: 0.01}
-- {provider: google, model: ["gemini-2.5-flash-lite-preview-tts"], input: 0.5, output: 10}
-- {provider: google, model: ["gemini-2.5-flash-preview", "gemini-2.5-flash-preview-05-20", "gemini-2.5-flash-preview-04-17", "gemini-2.5-flash-preview-05-20:thinking", "gemini-2.5-flash-preview:thinking"], input: 0.15, output: 0.6}
-- {provider: google, model: ["gemini-2.5-flash-tts", "gemini-2.5-flash-preview-tts"], input: 0.5, output: 10}
-- {provider: google, model: ["gemini-2.5-pro"], input: 1.25, output: 10, cache_read: 0.125, tiers: [{above: 200000, input: 2.5, output: 15, cache_read: 0.25}]}
-- {provider: google, model: ["gemini-2.5-pro"], from: 2026-12-01, input: 0.75, output: 3.75, cache_read: 0.075}
-- {provider: google, model: ["gemini-2.5-pro"], from: 2027-01-01, input: 1.5, output: 7.5, cache_read: 0.15}
-- {provider: google, model: ["gemini-2.5-pro-tts", "gemini-2.5-pro-preview-tts"], input: 1, output: 20}
-- {provider: google, model: ["gemini-3-flash-preview"], input: 0.5, output: 3, cache_read: 0.05}
-- {provider: google, model: ["gemini-3-flash-preview"], from: 2026-01-05, input: 0.5, output: 3, cache_read: 0.05}
-- {provider: google, model: ["gemini-3-pro-preview", "gemini-3-pro-text-preview"], input: 2, output: 12, cache_read: 0.2, tiers: [{above: 200000, input: 4, output: 18, cache_read: 0.4}]}
-- {provider: google, model: ["gemini-3-pro-preview", "gemini-3-pro-text-preview"], from: 2026-01-05, input: 2, output: 12, cache_read: 0.2, tiers: [{above: 200000, input: 4, output: 18, cache_read: 0.4}]}
-- {provider: google, model: ["gemini-3.1-flash-lite", "gemini-3.1-flash-lite-preview"], input: 0.25, output: 1.5, cache_read: 0.025}
-- {provider: google, model: ["gemini-3.1-flash-tts-preview"], input: 1, output: 20}
-- {provider: google, model: ["gemini-3.1-pro-preview", "gemini-pro-latest"], input: 2, output: 12, cache_read: 0.2, tiers: [{above: 200000, input: 4, output: 18, cache_read: 0.4}]}
-- {provider: google, model: ["gemini-3.5-flash", "gemini-3.5-flash-preview"], input: 1.5, output: 9, cache_read: 0.15}
-- {provider: google, model: ["gemini-3.5-flash-lite", "gemini-flash-lite-latest"], input: 0.3, output: 2.5, cache_read: 0.03}
-- {provider: google, model: ["gemini-3.5-live-translate-preview"], input: 3.5, output: 21}
-- {provider: google, model: ["gemini-3.5-transcribe"], input: 2, output: 12}
-- {provider: google, model: ["gemini-3.5-transcribe-live"], input: 3.5, output: 21}
-- {provider: google, model: ["gemini-3.6-flash"], input: 0.75, output: 3.75, cache_read: 0.075}
-- {provider: google, model: ["gemini-3.6-flash"], from: 2027-01-01, input: 1.5, output: 7.5, cache_read: 0.15}
-- {provider: google, model: ["gemini-3.7-flash"], input: 0.75, output: 3.75, cache_read: 0.075}
-- {provider: google, model: ["gemini-3.7-flash"], from: 2027-01-01, input: 1.5, output: 7.5, cache_read: 0.15}
-- {provider: google, model: ["gemini-3.8-flash", "gemini-flash-latest"], input: 0.75, output: 3.75, cache_read: 0.075}
-- {provider: google, model: ["gemini-3.8-flash", "gemini-flash-latest"], from: 2027-01-01, input: 1.5, output: 7.5, cache_read: 0.15}
-- {provider: google, model: ["gemini-3.8-flash-lite-tts"], input: 0.5, output: 6}
-- {provider: google, model: ["gemini-3.8-flash-lite-tts"], from: 2027-01-01, input: 1, output: 12}
-- {provider: google, model: ["gemini-3.8-flash-tts"], input: 0.5, output: 9}
-- {provider: google, model: ["gemini-3.8-flash-tts"], from: 2027-01-01, input: 1, output: 18}
-- {provider: google, model: ["gemini-4-argon", "gemini-4-argon-preview"], input: 2, output: 10, cache_read: 0.1}
-- {provider: google, model: ["gemini-4-argon", "gemini-4-argon-preview"], from: 2026-12-01, input: 4, output: 20, cache_read: 0.2}
-- {provider: google, model: ["gemini-4-carbon", "gemini-4-carbon-preview"], input: 2, output: 10, cache_read: 0.1}
-- {provider: google, model: ["gemini-4-carbon", "gemini-4-carbon-preview"], from: 2026-12-01, input: 4, output: 20, cache_read: 0.2}
-- {provider: google, model: ["gemini-4-hydrogen", "gemini-4-hydrogen-preview"], input: 1.5, output: 7.5, cache_read: 0.075}
-- {provider: google, model: ["gemini-4-neon", "gemini-4-neon-preview"], input: 3, output: 15, cache_read: 0.15}
-- {provider: google, model: ["gemini-decision-1"], input: 0.1, output: 0}
-- {provider: google, model: ["gemini-decision-2"], input: 0.1, output: 0}
-- {provider: google, model: ["gemini-embedding-001"], input: 0.15, output: 0}
-- {provider: google, model: ["gemini-embedding-2", "gemini-embedding-2-preview"], input: 0.2, output: 0}
-- {provider: google, model: ["gemini-flash-1.5"], input: 0.075, output: 0.3, cache_read: 0.01875, tiers: [{above: 128000, input: 0.15, output: 0.6, cache_read: 0.0375}]}
-- {provider: google, model: ["gemini-flash-1.5-8b"], input: 0.0375, output: 0.15, cache_read: 0.01, tiers: [{above: 128000, input: 0.075, output: 0.3, cache_read: 0.02}]}
-- {provider: google, model: ["gemini-helium", "gemini-helium-preview"], input: 1.5, output: 7.5, cache_read: 0.075}
-- {provider: google, model: ["gemini-pro", "gemini-1.0-pro"], input: 0.125, output: 0.375}
-- {provider: google, model: ["gemini-pro-1.5"], input: 1.25, output: 5, cache_read: 0.3125, tiers: [{above: 128000, input: 2.5, output: 10, cache_read: 0.625}]}
-- {provider: google, model: ["gemini-robotics-er-2-preview"], input: 1, output: 5, cache_read: 0.1}
-- {provider: google, model: ["gemini-robotics-er-2-preview"], from: 2027-01-01, input: 2, output: 10, cache_read: 0.2}
-- {provider: google, model: ["gemini-robotics-er-2-streaming-preview"], input: 1, output: 5}
-- {provider: google, model: ["gemini-robotics-er-2-streaming-preview"], from: 2027-01-01, input: 2, output: 10}
+- {provider: google, model: ["gemini-1.0-pro-vision-001"], input: 0.125, output: 0.375, audio_input: 0.125, audio_cache_read: 0.125}
+- {provider: google, model: ["gemini-1.5-flash"], input: 0.075, output: 0.3, cache_read: 0.01875, audio_input: 0.075, audio_cache_read: 0.01875, tiers: [{above: 128000, input: 0.15, output: 0.6, cache_read: 0.0375, audio_input: 0.15, audio_cache_read: 0.0375}]}
+- {provider: google, model: ["gemini-1.5-pro"], input: 1.25, output: 5, audio_input: 1.25, audio_cache_read: 1.25, tiers: [{above: 128000, input: 2.5, output: 10, audio_input: 2.5, audio_cache_read: 2.5}]}
+- {provider: google, model: ["gemini-2.0-flash", "gemini-2.0-flash-0", "gemini-2.0-flash-exp", "gemini-2.0-flash-thinking", "gemini-2.0-flash-latest"], input: 0.1, output: 0.4, cache_read: 0.025, audio_input: 0.7, audio_cache_read: 0.175, web_search: 35}
+- {provider: google, model: ["gemini-2.0-flash-lite"], input: 0.075, output: 0.3, audio_input: 0.075, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-2.5-flash", "gemini-2.5-flash-latest", "gemini-2.5-flash-preview-09-2025"], input: 0.3, output: 2.5, cache_read: 0.03, audio_input: 1, audio_cache_read: 0.1, web_search: 35}
+- {provider: google, model: ["gemini-2.5-flash", "gemini-2.5-flash-latest", "gemini-2.5-flash-preview-09-2025"], from: 2026-12-01, input: 0.3, output: 2.5, cache_read: 0.03, audio_input: 0.3, audio_cache_read: 0.03, web_search: 35}
+- {provider: google, model: ["gemini-2.5-flash", "gemini-2.5-flash-latest", "gemini-2.5-flash-preview-09-2025"], service_tier: batch, input: 0.15, output: 1.25, cache_read: 0.03, audio_input: 0.5, audio_cache_read: 0.1, web_search: 35}
+- {provider: google, model: ["gemini-2.5-flash", "gemini-2.5-flash-latest", "gemini-2.5-flash-preview-09-2025"], service_tier: batch, from: 2026-12-01, input: 0.15, output: 1.25, cache_read: 0.02, audio_input: 0.15, audio_cache_read: 0.02, web_search: 35}
+- {provider: google, model: ["gemini-2.5-flash-lite", "gemini-2.5-flash-lite-preview"], input: 0.1, output: 0.4, cache_read: 0.01, audio_input: 0.3, audio_cache_read: 0.03, web_search: 35}
+- {provider: google, model: ["gemini-2.5-flash-lite", "gemini-2.5-flash-lite-preview"], service_tier: batch, input: 0.05, output: 0.2, cache_read: 0.01, audio_input: 0.15, audio_cache_read: 0.03, web_search: 35}
+- {provider: google, model: ["gemini-2.5-flash-lite-preview-tts"], input: 0.5, output: 10, audio_input: 0.5, audio_cache_read: 0.5}
+- {provider: google, model: ["gemini-2.5-flash-preview", "gemini-2.5-flash-preview-05-20", "gemini-2.5-flash-preview-04-17", "gemini-2.5-flash-preview-05-20:thinking", "gemini-2.5-flash-preview:thinking"], input: 0.15, output: 0.6, web_search: 35, audio_input: 0.15, audio_cache_read: 0.15}
+- {provider: google, model: ["gemini-2.5-flash-tts", "gemini-2.5-flash-preview-tts"], input: 0.5, output: 10, audio_input: 0.5, audio_cache_read: 0.5}
+- {provider: google, model: ["gemini-2.5-flash-tts", "gemini-2.5-flash-preview-tts"], service_tier: batch, input: 0.25, output: 5, audio_input: 0.25, audio_cache_read: 0.25}
+- {provider: google, model: ["gemini-2.5-pro"], input: 1.25, output: 10, cache_read: 0.125, web_search: 35, audio_input: 1.25, audio_cache_read: 0.125, tiers: [{above: 200000, input: 2.5, output: 15, cache_read: 0.25, web_search: 35, audio_input: 2.5, audio_cache_read: 0.25}]}
+- {provider: google, model: ["gemini-2.5-pro"], from: 2026-12-01, input: 0.75, output: 3.75, cache_read: 0.075, web_search: 35, audio_input: 0.75, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-2.5-pro"], from: 2027-01-01, input: 1.5, output: 7.5, cache_read: 0.15, web_search: 35, audio_input: 1.5, audio_cache_read: 0.15}
+- {provider: google, model: ["gemini-2.5-pro"], service_tier: batch, input: 0.625, output: 5, cache_read: 0.125, web_search: 35, audio_input: 0.625, audio_cache_read: 0.125, tiers: [{above: 200000, input: 1.25, output: 7.5, cache_read: 0.25, web_search: 35, audio_input: 1.25, audio_cache_read: 0.25}]}
+- {provider: google, model: ["gemini-2.5-pro"], service_tier: batch, from: 2026-12-01, input: 0.375, output: 1.875, cache_read: 0.0375, web_search: 35, audio_input: 0.375, audio_cache_read: 0.0375}
+- {provider: google, model: ["gemini-2.5-pro"], service_tier: batch, from: 2027-01-01, input: 0.75, output: 3.75, cache_read: 0.075, web_search: 35, audio_input: 0.75, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-2.5-pro-tts", "gemini-2.5-pro-preview-tts"], input: 1, output: 20, audio_input: 1, audio_cache_read: 1}
+- {provider: google, model: ["gemini-2.5-pro-tts", "gemini-2.5-pro-preview-tts"], service_tier: batch, input: 0.5, output: 10, audio_input: 0.5, audio_cache_read: 0.5}
+- {provider: google, model: ["gemini-3-flash-preview"], input: 0.5, output: 3, cache_read: 0.05, audio_input: 1, audio_cache_read: 0.1}
+- {provider: google, model: ["gemini-3-flash-preview"], from: 2026-01-05, input: 0.5, output: 3, cache_read: 0.05, audio_input: 1, audio_cache_read: 0.1, web_search: 14}
+- {provider: google, model: ["gemini-3-flash-preview"], service_tier: batch, from: 2026-01-05, input: 0.25, output: 1.5, cache_read: 0.05, audio_input: 0.5, audio_cache_read: 0.1, web_search: 14}
+- {provider: google, model: ["gemini-3-pro-preview", "gemini-3-pro-text-preview"], input: 2, output: 12, cache_read: 0.2, audio_input: 2, audio_cache_read: 0.2, tiers: [{above: 200000, input: 4, output: 18, cache_read: 0.4, audio_input: 4, audio_cache_read: 0.4}]}
+- {provider: google, model: ["gemini-3-pro-preview", "gemini-3-pro-text-preview"], from: 2026-01-05, input: 2, output: 12, cache_read: 0.2, web_search: 14, audio_input: 2, audio_cache_read: 0.2, tiers: [{above: 200000, input: 4, output: 18, cache_read: 0.4, web_search: 14, audio_input: 4, audio_cache_read: 0.4}]}
+- {provider: google, model: ["gemini-3.1-flash-lite", "gemini-3.1-flash-lite-preview"], input: 0.25, output: 1.5, cache_read: 0.025, audio_input: 0.5, audio_cache_read: 0.05, web_search: 14}
+- {provider: google, model: ["gemini-3.1-flash-lite", "gemini-3.1-flash-lite-preview"], service_tier: batch, input: 0.125, output: 0.75, cache_read: 0.0125, audio_input: 0.25, audio_cache_read: 0.025, web_search: 14}
+- {provider: google, model: ["gemini-3.1-flash-live-preview"], input: 0.75, output: 4.5, audio_input: 3, audio_output: 12, web_search: 14}
+- {provider: google, model: ["gemini-3.1-flash-tts-preview"], input: 1, output: 20, audio_input: 1, audio_cache_read: 1}
+- {provider: google, model: ["gemini-3.1-flash-tts-preview"], service_tier: batch, input: 0.5, output: 10, audio_input: 0.5, audio_cache_read: 0.5}
+- {provider: google, model: ["gemini-3.1-pro-preview", "gemini-pro-latest"], input: 2, output: 12, cache_read: 0.2, web_search: 14, audio_input: 2, audio_cache_read: 0.2, tiers: [{above: 200000, input: 4, output: 18, cache_read: 0.4, web_search: 14, audio_input: 4, audio_cache_read: 0.4}]}
+- {provider: google, model: ["gemini-3.1-pro-preview", "gemini-pro-latest"], service_tier: batch, input: 1, output: 6, cache_read: 0.2, web_search: 14, audio_input: 1, audio_cache_read: 0.2, tiers: [{above: 200000, input: 2, output: 9, cache_read: 0.4, web_search: 14, audio_input: 2, audio_cache_read: 0.4}]}
+- {provider: google, model: ["gemini-3.5-flash", "gemini-3.5-flash-preview"], input: 1.5, output: 9, cache_read: 0.15, web_search: 14, audio_input: 1.5, audio_cache_read: 0.15}
+- {provider: google, model: ["gemini-3.5-flash-lite", "gemini-flash-lite-latest"], input: 0.3, output: 2.5, cache_read: 0.03, web_search: 14, audio_input: 0.3, audio_cache_read: 0.03}
+- {provider: google, model: ["gemini-3.5-flash-lite", "gemini-flash-lite-latest"], service_tier: batch, input: 0.15, output: 1.25, cache_read: 0.02, web_search: 14, audio_input: 0.15, audio_cache_read: 0.02}
+- {provider: google, model: ["gemini-3.5-live-translate-preview"], input: 3.5, output: 21, audio_input: 3.5, audio_cache_read: 3.5}
+- {provider: google, model: ["gemini-3.5-transcribe"], input: 2, output: 12, audio_input: 2, audio_cache_read: 2}
+- {provider: google, model: ["gemini-3.5-transcribe-live"], input: 3.5, output: 21, audio_input: 3.5, audio_cache_read: 3.5}
+- {provider: google, model: ["gemini-3.6-flash"], input: 0.75, output: 3.75, cache_read: 0.075, web_search: 14, audio_input: 0.75, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-3.6-flash"], from: 2027-01-01, input: 1.5, output: 7.5, cache_read: 0.15, web_search: 14, audio_input: 1.5, audio_cache_read: 0.15}
+- {provider: google, model: ["gemini-3.6-flash"], service_tier: batch, input: 0.375, output: 1.875, cache_read: 0.0375, web_search: 14, audio_input: 0.375, audio_cache_read: 0.0375}
+- {provider: google, model: ["gemini-3.6-flash"], service_tier: batch, from: 2027-01-01, input: 0.75, output: 3.75, cache_read: 0.075, web_search: 14, audio_input: 0.75, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-3.7-flash"], input: 0.75, output: 3.75, cache_read: 0.075, web_search: 14, audio_input: 0.75, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-3.7-flash"], from: 2027-01-01, input: 1.5, output: 7.5, cache_read: 0.15, web_search: 14, audio_input: 1.5, audio_cache_read: 0.15}
+- {provider: google, model: ["gemini-3.8-flash", "gemini-flash-latest"], input: 0.75, output: 3.75, cache_read: 0.075, web_search: 14, audio_input: 0.75, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-3.8-flash", "gemini-flash-latest"], from: 2027-01-01, input: 1.5, output: 7.5, cache_read: 0.15, web_search: 14, audio_input: 1.5, audio_cache_read: 0.15}
+- {provider: google, model: ["gemini-3.8-flash", "gemini-flash-latest"], service_tier: batch, input: 0.375, output: 1.875, cache_read: 0.0375, web_search: 14, audio_input: 0.375, audio_cache_read: 0.0375}
+- {provider: google, model: ["gemini-3.8-flash", "gemini-flash-latest"], service_tier: batch, from: 2027-01-01, input: 0.75, output: 3.75, cache_read: 0.075, web_search: 14, audio_input: 0.75, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-3.8-flash-lite-tts"], input: 0.5, output: 6, audio_input: 0.5, audio_cache_read: 0.5}
+- {provider: google, model: ["gemini-3.8-flash-lite-tts"], from: 2027-01-01, input: 1, output: 12, audio_input: 1, audio_cache_read: 1}
+- {provider: google, model: ["gemini-3.8-flash-lite-tts"], service_tier: batch, input: 0.25, output: 3, audio_input: 0.25, audio_cache_read: 0.25}
+- {provider: google, model: ["gemini-3.8-flash-lite-tts"], service_tier: batch, from: 2027-01-01, input: 0.5, output: 6, audio_input: 0.5, audio_cache_read: 0.5}
+- {provider: google, model: ["gemini-3.8-flash-lite-tts"], service_tier: flex, input: 0.25, output: 3, audio_input: 0.25, audio_cache_read: 0.25}
+- {provider: google, model: ["gemini-3.8-flash-lite-tts"], service_tier: flex, from: 2027-01-01, input: 0.5, output: 6, audio_input: 0.5, audio_cache_read: 0.5}
+- {provider: google, model: ["gemini-3.8-flash-lite-tts"], service_tier: priority, input: 0.9, output: 10.8, audio_input: 0.9, audio_cache_read: 0.9}
+- {provider: google, model: ["gemini-3.8-flash-lite-tts"], service_tier: priority, from: 2027-01-01, input: 1.8, output: 21.6, audio_input: 1.8, audio_cache_read: 1.8}
+- {provider: google, model: ["gemini-3.8-flash-tts"], input: 0.5, output: 9, audio_input: 0.5, audio_cache_read: 0.5}
+- {provider: google, model: ["gemini-3.8-flash-tts"], from: 2027-01-01, input: 1, output: 18, audio_input: 1, audio_cache_read: 1}
+- {provider: google, model: ["gemini-3.8-flash-tts"], service_tier: batch, input: 0.25, output: 4.5, audio_input: 0.25, audio_cache_read: 0.25}
+- {provider: google, model: ["gemini-3.8-flash-tts"], service_tier: batch, from: 2027-01-01, input: 0.5, output: 9, audio_input: 0.5, audio_cache_read: 0.5}
+- {provider: google, model: ["gemini-3.8-flash-tts"], service_tier: flex, input: 0.25, output: 4.5, audio_input: 0.25, audio_cache_read: 0.25}
+- {provider: google, model: ["gemini-3.8-flash-tts"], service_tier: flex, from: 2027-01-01, input: 0.5, output: 9, audio_input: 0.5, audio_cache_read: 0.5}
+- {provider: google, model: ["gemini-3.8-flash-tts"], service_tier: priority, input: 0.9, output: 16.2, audio_input: 0.9, audio_cache_read: 0.9}
+- {provider: google, model: ["gemini-3.8-flash-tts"], service_tier: priority, from: 2027-01-01, input: 1.8, output: 32.4, audio_input: 1.8, audio_cache_read: 1.8}
+- {provider: google, model: ["gemini-3.8-live"], input: 0.75, output: 4.5, audio_input: 3, audio_output: 12, web_search: 14}
+- {provider: google, model: ["gemini-4-argon", "gemini-4-argon-preview"], input: 2, output: 10, cache_read: 0.1, web_search: 14, audio_input: 2, audio_cache_read: 0.1}
+- {provider: google, model: ["gemini-4-argon", "gemini-4-argon-preview"], from: 2026-12-01, input: 4, output: 20, cache_read: 0.2, web_search: 14, audio_input: 4, audio_cache_read: 0.2}
+- {provider: google, model: ["gemini-4-argon", "gemini-4-argon-preview"], service_tier: batch, input: 1, output: 5, cache_read: 0.05, web_search: 14, audio_input: 1, audio_cache_read: 0.05}
+- {provider: google, model: ["gemini-4-argon", "gemini-4-argon-preview"], service_tier: batch, from: 2026-12-01, input: 2, output: 10, cache_read: 0.1, web_search: 14, audio_input: 2, audio_cache_read: 0.1}
+- {provider: google, model: ["gemini-4-argon", "gemini-4-argon-preview"], service_tier: flex, input: 1, output: 5, cache_read: 0.05, web_search: 14, audio_input: 1, audio_cache_read: 0.05}
+- {provider: google, model: ["gemini-4-argon", "gemini-4-argon-preview"], service_tier: flex, from: 2026-12-01, input: 2, output: 10, cache_read: 0.1, web_search: 14, audio_input: 2, audio_cache_read: 0.1}
+- {provider: google, model: ["gemini-4-argon", "gemini-4-argon-preview"], service_tier: priority, input: 3.6, output: 18, cache_read: 0.18, web_search: 14, audio_input: 3.6, audio_cache_read: 0.18}
+- {provider: google, model: ["gemini-4-argon", "gemini-4-argon-preview"], service_tier: priority, from: 2026-12-01, input: 7.2, output: 36, cache_read: 0.36, web_search: 14, audio_input: 7.2, audio_cache_read: 0.36}
+- {provider: google, model: ["gemini-4-carbon", "gemini-4-carbon-preview"], input: 2, output: 10, cache_read: 0.1, web_search: 14, audio_input: 2, audio_cache_read: 0.1}
+- {provider: google, model: ["gemini-4-carbon", "gemini-4-carbon-preview"], from: 2026-12-01, input: 4, output: 20, cache_read: 0.2, web_search: 14, audio_input: 4, audio_cache_read: 0.2}
+- {provider: google, model: ["gemini-4-carbon", "gemini-4-carbon-preview"], service_tier: batch, input: 1, output: 5, cache_read: 0.05, web_search: 14, audio_input: 1, audio_cache_read: 0.05}
+- {provider: google, model: ["gemini-4-carbon", "gemini-4-carbon-preview"], service_tier: batch, from: 2026-12-01, input: 2, output: 10, cache_read: 0.1, web_search: 14, audio_input: 2, audio_cache_read: 0.1}
+- {provider: google, model: ["gemini-4-carbon", "gemini-4-carbon-preview"], service_tier: flex, input: 1, output: 5, cache_read: 0.05, web_search: 14, audio_input: 1, audio_cache_read: 0.05}
+- {provider: google, model: ["gemini-4-carbon", "gemini-4-carbon-preview"], service_tier: flex, from: 2026-12-01, input: 2, output: 10, cache_read: 0.1, web_search: 14, audio_input: 2, audio_cache_read: 0.1}
+- {provider: google, model: ["gemini-4-carbon", "gemini-4-carbon-preview"], service_tier: priority, input: 3.6, output: 18, cache_read: 0.18, web_search: 14, audio_input: 3.6, audio_cache_read: 0.18}
+- {provider: google, model: ["gemini-4-carbon", "gemini-4-carbon-preview"], service_tier: priority, from: 2026-12-01, input: 7.2, output: 36, cache_read: 0.36, web_search: 14, audio_input: 7.2, audio_cache_read: 0.36}
+- {provider: google, model: ["gemini-4-hydrogen", "gemini-4-hydrogen-preview"], input: 1.5, output: 7.5, cache_read: 0.075, web_search: 14, audio_input: 1.5, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-4-hydrogen", "gemini-4-hydrogen-preview"], service_tier: batch, input: 0.75, output: 3.75, cache_read: 0.0375, web_search: 14, audio_input: 0.75, audio_cache_read: 0.0375}
+- {provider: google, model: ["gemini-4-hydrogen", "gemini-4-hydrogen-preview"], service_tier: flex, input: 0.75, output: 3.75, cache_read: 0.0375, web_search: 14, audio_input: 0.75, audio_cache_read: 0.0375}
+- {provider: google, model: ["gemini-4-hydrogen", "gemini-4-hydrogen-preview"], service_tier: priority, input: 2.7, output: 13.5, cache_read: 0.135, web_search: 14, audio_input: 2.7, audio_cache_read: 0.135}
+- {provider: google, model: ["gemini-4-live"], input: 0.75, output: 4.5, audio_input: 3, audio_output: 12, web_search: 14}
+- {provider: google, model: ["gemini-4-neon", "gemini-4-neon-preview"], input: 3, output: 15, cache_read: 0.15, web_search: 14, audio_input: 3, audio_cache_read: 0.15}
+- {provider: google, model: ["gemini-4-neon", "gemini-4-neon-preview"], service_tier: batch, input: 1.5, output: 7.5, cache_read: 0.075, web_search: 14, audio_input: 1.5, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-4-neon", "gemini-4-neon-preview"], service_tier: flex, input: 1.5, output: 7.5, cache_read: 0.075, web_search: 14, audio_input: 1.5, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-4-neon", "gemini-4-neon-preview"], service_tier: priority, input: 5.4, output: 27, cache_read: 0.27, web_search: 14, audio_input: 5.4, audio_cache_read: 0.27}
+- {provider: google, model: ["gemini-decision-1"], input: 0.1, output: 0, audio_input: 0.1, audio_cache_read: 0.1}
+- {provider: google, model: ["gemini-decision-2"], input: 0.1, output: 0, audio_input: 0.1, audio_cache_read: 0.1}
+- {provider: google, model: ["gemini-embedding-001"], input: 0.15, output: 0, audio_input: 0.15, audio_cache_read: 0.15}
+- {provider: google, model: ["gemini-embedding-2", "gemini-embedding-2-preview"], input: 0.2, output: 0, audio_input: 6.5}
+- {provider: google, model: ["gemini-embedding-2", "gemini-embedding-2-preview"], service_tier: batch, input: 0.1, output: 0, audio_input: 3.25}
+- {provider: google, model: ["gemini-flash-1.5"], input: 0.075, output: 0.3, cache_read: 0.01875, audio_input: 0.075, audio_cache_read: 0.01875, tiers: [{above: 128000, input: 0.15, output: 0.6, cache_read: 0.0375, audio_input: 0.15, audio_cache_read: 0.0375}]}
+- {provider: google, model: ["gemini-flash-1.5-8b"], input: 0.0375, output: 0.15, cache_read: 0.01, audio_input: 0.0375, audio_cache_read: 0.01, tiers: [{above: 128000, input: 0.075, output: 0.3, cache_read: 0.02, audio_input: 0.075, audio_cache_read: 0.02}]}
+- {provider: google, model: ["gemini-helium", "gemini-helium-preview"], input: 1.5, output: 7.5, cache_read: 0.075, web_search: 14, audio_input: 1.5, audio_cache_read: 0.075}
+- {provider: google, model: ["gemini-helium", "gemini-helium-preview"], service_tier: batch, input: 0.75, output: 3.75, cache_read: 0.0375, web_search: 14, audio_input: 0.75, audio_cache_read: 0.0375}
+- {provider: google, model: ["gemini-helium", "gemini-helium-preview"], service_tier: flex, input: 0.75, output: 3.75, cache_read: 0.0375, web_search: 14, audio_input: 0.75, audio_cache_read: 0.0375}
+- {provider: google, model: ["gemini-helium", "gemini-helium-preview"], service_tier: priority, input: 2.7, output: 13.5, cache_read: 0.135, web_search: 14, audio_input: 2.7, audio_cache_read: 0.135}
+- {provider: google, model: ["gemini-live-2.5-flash", "gemini-2.5-flash-native-audio-preview", "gemini-2.5-flash-native-audio-latest"], input: 0.5, output: 2, audio_input: 3, audio_output: 12}
+- {provider: google, model: ["gemini-pro", "gemini-1.0-pro"], input: 0.125, output: 0.375, audio_input: 0.125, audio_cache_read: 0.125}
+- {provider: google, model: ["gemini-pro-1.5"], input: 1.25, output: 5, cache_read: 0.3125, audio_input: 1.25, audio_cache_read: 0.3125, tiers: [{above: 128000, input: 2.5, output: 10, cache_read: 0.625, audio_input: 2.5, audio_cache_read: 0.625}]}
+- {provider: google, model: ["gemini-robotics-er-2-preview"], input: 1, output: 5, cache_read: 0.1, web_search: 14, audio_input: 1, audio_cache_read: 0.1}
+- {provider: google, model: ["gemini-robotics-er-2-preview"], from: 2027-01-01, input: 2, output: 10, cache_read: 0.2, web_search: 14, audio_input: 2, audio_cache_read: 0.2}
+- {provider: google, model: ["gemini-robotics-er-2-streaming-preview"], input: 1, output: 5, web_search: 14, audio_input: 1, audio_cache_read: 1}
+- {provider: google, model: ["gemini-robotics-er-2-streaming-preview"], from: 2027-01-01, input: 2, output: 10, web_search: 14, audio_input: 2, audio_cache_read: 2}
 - {provider: google, model: ["gemma-2-27b-it"], input: 0.65, output: 0.65}
 - {provider: google, model: ["gemma-4-26b-a4b-it-maas"], input: 0.15, output: 0.6, cache_read: 0.015}
 - {provider: google, model: ["grok-4.20-non-reasoning"], input: 1.25, output: 2.5, cache_read: 0.2, tiers: [{above: 200000, input: 2.5, output: 5, cache_read: 0.4}]}
@@ -431,7 +517,9 @@
 - {provider: google, model: ["grok-4.6"], input: 2, output: 6, cache_read: 0.5, tiers: [{above: 200000, input: 4, output: 12, cache_read: 1}]}
 - {provider: google, model: ["grok-4.7"], input: 2, output: 6, cache_read: 0.5, tiers: [{above: 200000, input: 4, output: 12, cache_read: 1}]}
 - {provider: google, model: ["llama-4-maverick-17b-128e-instruct-maas"], input: 0.35, output: 1.15}
+- {provider: google, model: ["llama-4-maverick-17b-128e-instruct-maas"], service_tier: batch, input: 0.175, output: 0.575}
 - {provider: google, model: ["llama-4-scout-17b-16e-instruct-maas"], input: 0.25, output: 0.7}
+- {provider: google, model: ["llama-4-scout-17b-16e-instruct-maas"], service_tier: batch, input: 0.125, output: 0.35}
 - {provider: google, model: ["mistral-medium-3"], input: 0.4, output: 2}
 - {provider: google, model: ["mistral-small-2503"], input: 0.1, output: 0.3}
 - {provider: google, model: ["muse-ember-1.0"], input: 0.1, output: 0.5, cache_read: 0.004, tiers: [{above: 200000, input: 0.3, output: 1.5, cache_read: 0.012}]}
@@ -439,6 +527,7 @@
 - {provider: google, model: ["muse-spark-1.3"], input: 1.25, output: 4.25, cache_read: 0.15}
 - {provider: google, model: ["muse-wonder-1.0"], input: 4, output: 20, cache_read: 0.2}
 - {provider: google, model: ["openai/gpt-oss-120b-maas", "gpt-oss-120b-maas"], input: 0.09, output: 0.36}
+- {provider: google, model: ["openai/gpt-oss-120b-maas", "gpt-oss-120b-maas"], service_tier: batch, input: 0.045, output: 0.18}
 - {provider: google, model: ["xai/grok-4.20-reasoning", "grok-4.20-reasoning"], input: 1.25, output: 2.5, cache_read: 0.2, tiers: [{above: 200000, input: 2.5, output: 5, cache_read: 0.4}]}
 - {provider: google, model: ["zai-org/glm-5.2-maas", "glm-5.2-maas"], input: 1.4, output: 4.4, cache_read: 0.14}
 
@@ -472,22 +561,26 @@
 - {provider: groq, model: ["moonshotai/kimi-k2-instruct", "moonshotai/kimi-k2-instruct-0905"], input: 1, output: 3, cache_read: 0.5}
 - {provider: groq, model: ["openai/gpt-oss-120b"], input: 0.15, output: 0.6, cache_read: 0.075}
 - {provider: groq, model: ["openai/gpt-oss-120b"], from: 2026-12-04, input: 0.33, output: 0.71, cache_read: 0.17}
+- {provider: groq, model: ["openai/gpt-oss-120b"], service_tier: batch, input: 0.075, output: 0.3, cache_read: 0.075}
+- {provider: groq, model: ["openai/gpt-oss-120b"], service_tier: batch, from: 2026-12-04, input: 0.165, output: 0.355, cache_read: 0.165}
 - {provider: groq, model: ["openai/gpt-oss-20b"], input: 0.075, output: 0.3, cache_read: 0.0375}
 - {provider: groq, model: ["openai/gpt-oss-20b"], from: 2026-12-04, input: 0.17, output: 0.36, cache_read: 0.09}
+- {provider: groq, model: ["openai/gpt-oss-20b"], service_tier: batch, input: 0.0375, output: 0.15, cache_read: 0.0375}
+- {provider: groq, model: ["openai/gpt-oss-20b"], service_tier: batch, from: 2026-12-04, input: 0.085, output: 0.18, cache_read: 0.085}
 - {provider: groq, model: ["openai/gpt-oss-safeguard-20b"], input: 0.075, output: 0.3, cache_read: 0.0375}
 - {provider: groq, model: ["openai/gpt-oss-safeguard-20b"], from: 2026-12-04, input: 0.17, output: 0.36, cache_read: 0.09}
 - {provider: groq, model: ["qwen/qwen3-32b"], input: 0.29, output: 0.59}
 - {provider: groq, model: ["qwen/qwen3.6-27b"], input: 0.6, output: 3}
 - {provider: groq, model: ["qwen/qwen3.8-27b"], input: 0.8, output: 4}
 
-- {provider: meta, model: ["muse-ember-1.0"], input: 0.1, output: 0.5, cache_read: 0.004, tiers: [{above: 200000, input: 0.3, output: 1.5, cache_read: 0.012}]}
-- {provider: meta, model: ["muse-ember-1.1"], input: 0.07, output: 0.35, cache_read: 0.002}
-- {provider: meta, model: ["muse-spark-1.1"], input: 1.25, output: 4.25, cache_read: 0.15}
-- {provider: meta, model: ["muse-spark-1.2"], input: 1.25, output: 4.25, cache_read: 0.15}
-- {provider: meta, model: ["muse-spark-1.2-contributor"], input: 0.1, output: 0.2, cache_read: 0.002}
-- {provider: meta, model: ["muse-spark-1.3"], input: 1.25, output: 4.25, cache_read: 0.15}
-- {provider: meta, model: ["muse-spark-1.3-contributor"], input: 0.1, output: 0.2, cache_read: 0.002}
-- {provider: meta, model: ["muse-wonder-1.0"], input: 4, output: 20, cache_read: 0.2}
+- {provider: meta, model: ["muse-ember-1.0"], input: 0.1, output: 0.5, cache_read: 0.004, web_search: 2.5, tiers: [{above: 200000, input: 0.3, output: 1.5, cache_read: 0.012, web_search: 2.5}]}
+- {provider: meta, model: ["muse-ember-1.1"], input: 0.07, output: 0.35, cache_read: 0.002, web_search: 2.5}
+- {provider: meta, model: ["muse-spark-1.1"], input: 1.25, output: 4.25, cache_read: 0.15, web_search: 2.5}
+- {provider: meta, model: ["muse-spark-1.2"], input: 1.25, output: 4.25, cache_read: 0.15, web_search: 2.5}
+- {provider: meta, model: ["muse-spark-1.2-contributor"], input: 0.1, output: 0.2, cache_read: 0.002, web_search: 2.5}
+- {provider: meta, model: ["muse-spark-1.3"], input: 1.25, output: 4.25, cache_read: 0.15, web_search: 2.5}
+- {provider: meta, model: ["muse-spark-1.3-contributor"], input: 0.1, output: 0.2, cache_read: 0.002, web_search: 2.5}
+- {provider: meta, model: ["muse-wonder-1.0"], input: 4, output: 20, cache_read: 0.2, web_search: 2.5}
 
 - {provider: minimax, model: ["m2-her"], input: 0.3, output: 1.2}
 - {provider: minimax, model: ["minimax-m2", "minimax-m2.1", "minimax-m2.5"], input: 0.3, output: 1.2, cache_read: 0.03, cache_write: 0.375}
@@ -503,41 +596,58 @@
 - {provider: minimax, model: ["minimax-m3"], input: 0.3, output: 1.2, cache_read: 0.06, tiers: [{above: 512000, input: 0.6, output: 2.4, cache_read: 0.12}]}
 
 - {provider: mistral, model: ["codestral-latest", "codestral-2501"], input: 0.3, output: 0.9}
+- {provider: mistral, model: ["codestral-latest", "codestral-2501"], service_tier: batch, input: 0.15, output: 0.45}
 - {provider: mistral, model: ["codestral-2508"], input: 0.3, output: 0.9, cache_read: 0.03}
+- {provider: mistral, model: ["codestral-2508"], service_tier: batch, input: 0.15, output: 0.45, cache_read: 0.015}
 - {provider: mistral, model: ["codestral-embed-2505", "codestral-embed"], input: 0.15, output: 0, cache_read: 0.015}
 - {provider: mistral, model: ["deepseek-v4-1-flash-1017"], input: 0.3, output: 1.2, cache_read: 0.007}
 - {provider: mistral, model: ["devstral-2512"], input: 0.4, output: 2, cache_read: 0.04}
 - {provider: mistral, model: ["devstral-small", "devstral-small-2505", "devstral-small-2507", "devstral-small-latest", "labs-devstral-small-2512"], input: 0.1, output: 0.3}
 - {provider: mistral, model: ["magistral-medium"], input: 2, output: 5}
 - {provider: mistral, model: ["ministral-14b-2512"], input: 0.2, output: 0.2, cache_read: 0.02}
+- {provider: mistral, model: ["ministral-14b-2512"], service_tier: batch, input: 0.1, output: 0.1, cache_read: 0.01}
 - {provider: mistral, model: ["ministral-3b"], input: 0.04, output: 0.04}
 - {provider: mistral, model: ["ministral-3b-2512"], input: 0.1, output: 0.1, cache_read: 0.01}
+- {provider: mistral, model: ["ministral-3b-2512"], service_tier: batch, input: 0.05, output: 0.05, cache_read: 0.005}
 - {provider: mistral, model: ["ministral-8b", "ministral-8b-2410"], input: 0.1, output: 0.1}
 - {provider: mistral, model: ["ministral-8b-2512"], input: 0.15, output: 0.15, cache_read: 0.015}
+- {provider: mistral, model: ["ministral-8b-2512"], service_tier: batch, input: 0.075, output: 0.075, cache_read: 0.0075}
 - {provider: mistral, model: ["ministral-8b-latest"], input: 0.1, output: 0.1}
 - {provider: mistral, model: ["ministral-8b-latest"], from: 2025-12-02, input: 0.15, output: 0.15, cache_read: 0.015}
+- {provider: mistral, model: ["ministral-8b-latest"], service_tier: batch, from: 2025-12-02, input: 0.075, output: 0.075, cache_read: 0.0075}
 - {provider: mistral, model: ["mistral-5-flash", "mistral-5-0-flash"], input: 0.21, output: 0.6, cache_read: 0.025}
+- {provider: mistral, model: ["mistral-5-flash", "mistral-5-0-flash"], service_tier: batch, input: 0.105, output: 0.3, cache_read: 0.0125}
 - {provider: mistral, model: ["mistral-5-nano", "mistral-5-0-nano"], input: 0.105, output: 0.3, cache_read: 0.0125}
+- {provider: mistral, model: ["mistral-5-nano", "mistral-5-0-nano"], service_tier: batch, input: 0.0525, output: 0.15, cache_read: 0.00625}
 - {provider: mistral, model: ["mistral-7b", "open-mistral-7b"], input: 0.25, output: 0.25}
 - {provider: mistral, model: ["mistral-embed", "mistral-embed-2312"], input: 0.1, output: 0.1}
+- {provider: mistral, model: ["mistral-embed", "mistral-embed-2312"], service_tier: batch, input: 0.05, output: 0.05}
 - {provider: mistral, model: ["mistral-large", "mistral-large-latest", "mistral-large-2407", "mistral-large-2411"], input: 2, output: 6}
 - {provider: mistral, model: ["mistral-large-2512"], input: 0.5, output: 1.5, cache_read: 0.05}
+- {provider: mistral, model: ["mistral-large-2512"], service_tier: batch, input: 0.25, output: 0.75, cache_read: 0.025}
 - {provider: mistral, model: ["mistral-large-4", "mistral-large-4-0"], input: 0.68, output: 2.09, cache_read: 0.07}
 - {provider: mistral, model: ["mistral-large-4", "mistral-large-4-0"], from: 2026-10-20, input: 1.36, output: 4.18, cache_read: 0.14}
 - {provider: mistral, model: ["mistral-large-4", "mistral-large-4-0"], from: 2026-10-29, input: 0.7, output: 2.1, cache_read: 0.07}
+- {provider: mistral, model: ["mistral-large-4", "mistral-large-4-0"], service_tier: batch, input: 0.34, output: 1.045, cache_read: 0.035}
+- {provider: mistral, model: ["mistral-large-4", "mistral-large-4-0"], service_tier: batch, from: 2026-10-20, input: 0.68, output: 2.09, cache_read: 0.07}
+- {provider: mistral, model: ["mistral-large-4", "mistral-large-4-0"], service_tier: batch, from: 2026-10-29, input: 0.35, output: 1.05, cache_read: 0.035}
 - {provider: mistral, model: ["mistral-medium-2312"], input: 2.7, output: 8.1}
 - {provider: mistral, model: ["mistral-medium", "mistral-medium-2505", "mistral-medium-2508"], input: 0.4, output: 2, cache_read: 0.04}
 - {provider: mistral, model: ["mistral-medium-3-5", "mistral-medium-3.5", "mistral-medium-3", "mistral-medium-2604"], input: 1.5, output: 7.5, cache_read: 0.15}
+- {provider: mistral, model: ["mistral-medium-3-5", "mistral-medium-3.5", "mistral-medium-3", "mistral-medium-2604"], service_tier: batch, input: 0.75, output: 3.75, cache_read: 0.075}
 - {provider: mistral, model: ["mistral-medium-latest"], input: 0.4, output: 2, cache_read: 0.04}
 - {provider: mistral, model: ["mistral-medium-latest"], from: 2026-06-16, input: 1.5, output: 7.5, cache_read: 0.15}
+- {provider: mistral, model: ["mistral-medium-latest"], service_tier: batch, from: 2026-06-16, input: 0.75, output: 3.75, cache_read: 0.075}
 - {provider: mistral, model: ["mistral-nemo", "open-mistral-nemo"], input: 0.15, output: 0.15}
 - {provider: mistral, model: ["mistral-saba", "mistral-saba-latest"], input: 0.2, output: 0.6}
 - {provider: mistral, model: ["mistral-small-24b-instruct-2501"], input: 0.05, output: 0.08}
 - {provider: mistral, model: ["mistral-small-2603"], input: 0.15, output: 0.6, cache_read: 0.015}
+- {provider: mistral, model: ["mistral-small-2603"], service_tier: batch, input: 0.075, output: 0.3, cache_read: 0.0075}
 - {provider: mistral, model: ["mistral-small-3.1-24b-instruct"], input: 0.351, output: 0.555}
 - {provider: mistral, model: ["mistral-small-3.2-24b-instruct", "mistral-small-2506"], input: 0.1, output: 0.3}
 - {provider: mistral, model: ["mistral-small-latest"], input: 0.1, output: 0.3}
 - {provider: mistral, model: ["mistral-small-latest"], from: 2026-03-16, input: 0.15, output: 0.6, cache_read: 0.015}
+- {provider: mistral, model: ["mistral-small-latest"], service_tier: batch, from: 2026-03-16, input: 0.075, output: 0.3, cache_read: 0.0075}
 - {provider: mistral, model: ["mistral-tiny"], input: 0.25, output: 0.25}
 - {provider: mistral, model: ["mixtral-8x22b-instruct", "open-mixtral-8x22b"], input: 2, output: 6}
 - {provider: mistral, model: ["mixtral-8x7b", "open-mixtral-8x7b"], input: 0.7, output: 0.7}
@@ -546,9 +656,12 @@
 - {provider: mistral, model: ["voxtral-small-24b-2507", "voxtral-small-2507", "voxtral-small-latest"], input: 0.1, output: 0.3, cache_read: 0.01}
 - {provider: mistral, model: ["voxtral-small-24b-2507", "voxtral-small-2507", "voxtral-small-latest"], from: 2026-08-11, input: 0.1, output: 0.4, cache_read: 0.01}
 - {provider: mistral, model: ["voxtral-small-24b-2507", "voxtral-small-2507", "voxtral-small-latest"], from: 2026-12-10, input: 0.1, output: 0.3, cache_read: 0.01}
+- {provider: mistral, model: ["voxtral-small-24b-2507", "voxtral-small-2507", "voxtral-small-latest"], service_tier: batch, from: 2026-08-11, input: 0.05, output: 0.2, cache_read: 0.005}
+- {provider: mistral, model: ["voxtral-small-24b-2507", "voxtral-small-2507", "voxtral-small-latest"], service_tier: batch, from: 2026-12-10, input: 0.05, output: 0.15, cache_read: 0.005}
 - {provider: mistral, model: ["zai-glm-5-3"], input: 1.4, output: 4.4, cache_read: 0.14}
 - {provider: mistral, model: ["zai-glm-5-3-flash"], input: 0.15, output: 0.5, cache_read: 0.03}
 - {provider: mistral, model: ["zai-glm-5-4"], input: 1.4, output: 4.4, cache_read: 0.14}
+- {provider: mistral, model: ["zai-glm-5-4"], service_tier: batch, input: 0.7, output: 2.2, cache_read: 0.07}
 
 - {provider: moonshotai, model: ["kimi-k2"], input: 0.57, output: 2.3}
 - {provider: moonshotai, model: ["kimi-k2-0711-preview"], input: 0.6, output: 2.5, cache_read: 0.15}
@@ -560,10 +673,10 @@
 - {provider: moonshotai, model: ["kimi-k2.6"], input: 0.95, output: 4, cache_read: 0.16}
 - {provider: moonshotai, model: ["kimi-k2.7-code"], input: 0.95, output: 4, cache_read: 0.19}
 - {provider: moonshotai, model: ["kimi-k2.7-code-highspeed"], input: 1.9, output: 8, cache_read: 0.38}
-- {provider: moonshotai, model: ["kimi-k3"], input: 3, output: 15, cache_read: 0.3, cache_write: 3}
-- {provider: moonshotai, model: ["kimi-k3.1-pro"], input: 2, output: 10, cache_read: 0.2, cache_write: 2}
-- {provider: moonshotai, model: ["kimi-k3.1-pro-highspeed"], input: 4, output: 20, cache_read: 0.2, cache_write: 4}
-- {provider: moonshotai, model: ["kimi-k3.2-flash"], input: 0.3, output: 1.2, cache_read: 0.006, cache_write: 0.3}
+- {provider: moonshotai, model: ["kimi-k3"], input: 3, output: 15, cache_read: 0.3, cache_write: 3, cache_write_1h: 6}
+- {provider: moonshotai, model: ["kimi-k3.1-pro"], input: 2, output: 10, cache_read: 0.2, cache_write: 2, cache_write_1h: 4}
+- {provider: moonshotai, model: ["kimi-k3.1-pro-highspeed"], input: 4, output: 20, cache_read: 0.2, cache_write: 4, cache_write_1h: 8}
+- {provider: moonshotai, model: ["kimi-k3.2-flash"], input: 0.3, output: 1.2, cache_read: 0.006, cache_write: 0.3, cache_write_1h: 0.6}
 - {provider: moonshotai, model: ["moonshot-v1-128k", "moonshot-v1-128k-vision-preview"], input: 2, output: 5}
 - {provider: moonshotai, model: ["moonshot-v1-32k", "moonshot-v1-32k-vision-preview"], input: 1, output: 3}
 - {provider: moonshotai, model: ["moonshot-v1-8k", "moonshot-v1-8k-vision-preview"], input: 0.2, output: 2}
@@ -578,107 +691,250 @@
 - {provider: openai, model: ["davinci", "text-davinci-001"], input: 20, output: 20}
 - {provider: openai, model: ["davinci-002"], input: 2, output: 2}
 - {provider: openai, model: ["ft:gpt-3.5-turbo"], input: 3, output: 6}
+- {provider: openai, model: ["ft:gpt-3.5-turbo"], service_tier: batch, input: 1.5, output: 3}
+- {provider: openai, model: ["ft:gpt-4o"], input: 3.75, output: 15}
+- {provider: openai, model: ["ft:gpt-4o-mini"], input: 0.3, output: 1.2}
+- {provider: openai, model: ["ft:gpt-4o-mini"], service_tier: batch, input: 0.15, output: 0.6}
 - {provider: openai, model: ["gpt-3.5-0301", "gpt-3.5-turbo-0301"], input: 1.5, output: 2}
 - {provider: openai, model: ["gpt-3.5-turbo", "gpt-35-turbo", "gpt-3.5-turbo-0125"], input: 0.5, output: 1.5}
+- {provider: openai, model: ["gpt-3.5-turbo", "gpt-35-turbo", "gpt-3.5-turbo-0125"], service_tier: batch, input: 0.25, output: 0.75}
 - {provider: openai, model: ["gpt-3.5-turbo-0613"], input: 1.5, output: 2}
 - {provider: openai, model: ["gpt-3.5-turbo-1106"], input: 1, output: 2}
+- {provider: openai, model: ["gpt-3.5-turbo-1106"], service_tier: batch, input: 1, output: 2}
 - {provider: openai, model: ["gpt-3.5-turbo-16k", "gpt-3.5-turbo-16k-0613", "gpt-35-turbo-16k-0613", "gpt-35-turbo-16k"], input: 3, output: 4}
 - {provider: openai, model: ["gpt-3.5-turbo-instruct", "gpt-3.5-turbo-instruct-0914"], input: 1.5, output: 2}
 - {provider: openai, model: ["gpt-4", "gpt-4-0314", "gpt-4-0613", "ft:gpt-4-0"], input: 30, output: 60}
+- {provider: openai, model: ["gpt-4", "gpt-4-0314", "gpt-4-0613", "ft:gpt-4-0"], service_tier: batch, input: 15, output: 30}
 - {provider: openai, model: ["gpt-4-32k", "gpt-4-32k-0314", "gpt-4-32k-0613"], input: 60, output: 120}
 - {provider: openai, model: ["gpt-4-turbo", "gpt-4-turbo-2024-04-09", "gpt-4-turbo-0125-preview", "gpt-4-0125-preview", "gpt-4-1106-preview", "gpt-4-turbo-preview"], input: 10, output: 30}
+- {provider: openai, model: ["gpt-4-turbo", "gpt-4-turbo-2024-04-09", "gpt-4-turbo-0125-preview", "gpt-4-0125-preview", "gpt-4-1106-preview", "gpt-4-turbo-preview"], service_tier: batch, input: 5, output: 15}
 - {provider: openai, model: ["gpt-4-vision-preview", "gpt-4-1106-vision-preview"], input: 10, output: 30}
-- {provider: openai, model: ["gpt-4.1", "gpt-4.1-2025-04-14"], input: 2, output: 8, cache_read: 0.5}
-- {provider: openai, model: ["gpt-4.1-mini", "gpt-4.1-mini-2025-04-14"], input: 0.4, output: 1.6, cache_read: 0.1}
+- {provider: openai, model: ["gpt-4.1", "gpt-4.1-2025-04-14"], input: 2, output: 8, cache_read: 0.5, web_search: 10}
+- {provider: openai, model: ["gpt-4.1", "gpt-4.1-2025-04-14"], service_tier: priority, input: 3.5, output: 14, cache_read: 0.875, web_search: 10}
+- {provider: openai, model: ["gpt-4.1", "gpt-4.1-2025-04-14"], service_tier: fast, input: 3.5, output: 14, cache_read: 0.875, web_search: 10}
+- {provider: openai, model: ["gpt-4.1", "gpt-4.1-2025-04-14"], service_tier: batch, input: 1, output: 4, cache_read: 0.5, web_search: 10}
+- {provider: openai, model: ["gpt-4.1-mini", "gpt-4.1-mini-2025-04-14"], input: 0.4, output: 1.6, cache_read: 0.1, web_search: 10}
+- {provider: openai, model: ["gpt-4.1-mini", "gpt-4.1-mini-2025-04-14"], service_tier: priority, input: 0.7, output: 2.8, cache_read: 0.175, web_search: 10}
+- {provider: openai, model: ["gpt-4.1-mini", "gpt-4.1-mini-2025-04-14"], service_tier: fast, input: 0.7, output: 2.8, cache_read: 0.175, web_search: 10}
+- {provider: openai, model: ["gpt-4.1-mini", "gpt-4.1-mini-2025-04-14"], service_tier: batch, input: 0.2, output: 0.8, cache_read: 0.1, web_search: 10}
 - {provider: openai, model: ["gpt-4.1-nano", "gpt-4.1-nano-2025-04-14"], input: 0.1, output: 0.4, cache_read: 0.025}
+- {provider: openai, model: ["gpt-4.1-nano", "gpt-4.1-nano-2025-04-14"], service_tier: priority, input: 0.2, output: 0.8, cache_read: 0.05}
+- {provider: openai, model: ["gpt-4.1-nano", "gpt-4.1-nano-2025-04-14"], service_tier: fast, input: 0.2, output: 0.8, cache_read: 0.05}
+- {provider: openai, model: ["gpt-4.1-nano", "gpt-4.1-nano-2025-04-14"], service_tier: batch, input: 0.05, output: 0.2, cache_read: 0.025}
 - {provider: openai, model: ["gpt-4.5-preview"], input: 75, output: 150, cache_read: 37.5}
-- {provider: openai, model: ["gpt-4o", "gpt-4o-2024-08-06", "gpt-4o-2024-11-20"], input: 2.5, output: 10, cache_read: 1.25}
-- {provider: openai, model: ["gpt-4o-2024-05-13"], input: 5, output: 15}
+- {provider: openai, model: ["gpt-4o", "gpt-4o-2024-08-06", "gpt-4o-2024-11-20"], input: 2.5, output: 10, cache_read: 1.25, web_search: 10}
+- {provider: openai, model: ["gpt-4o", "gpt-4o-2024-08-06", "gpt-4o-2024-11-20"], service_tier: priority, input: 4.25, output: 17, cache_read: 2.125, web_search: 10}
+- {provider: openai, model: ["gpt-4o", "gpt-4o-2024-08-06", "gpt-4o-2024-11-20"], service_tier: fast, input: 4.25, output: 17, cache_read: 2.125, web_search: 10}
+- {provider: openai, model: ["gpt-4o", "gpt-4o-2024-08-06", "gpt-4o-2024-11-20"], service_tier: batch, input: 1.25, output: 5, cache_read: 1.25, web_search: 10}
+- {provider: openai, model: ["gpt-4o-2024-05-13"], input: 5, output: 15, web_search: 10}
+- {provider: openai, model: ["gpt-4o-2024-05-13"], service_tier: priority, input: 8.75, output: 26.25, web_search: 10}
+- {provider: openai, model: ["gpt-4o-2024-05-13"], service_tier: fast, input: 8.75, output: 26.25, web_search: 10}
+- {provider: openai, model: ["gpt-4o-2024-05-13"], service_tier: batch, input: 2.5, output: 7.5, web_search: 10}
 - {provider: openai, model: ["gpt-4o-audio-preview"], input: 2.5, output: 10}
-- {provider: openai, model: ["gpt-4o-mini", "gpt-4o-mini-2024-07-18", "gpt-4o-mini-search-preview", "gpt-4o-mini-search-preview-2025-03-11"], input: 0.15, output: 0.6, cache_read: 0.075}
+- {provider: openai, model: ["gpt-4o-mini", "gpt-4o-mini-2024-07-18", "gpt-4o-mini-search-preview", "gpt-4o-mini-search-preview-2025-03-11"], input: 0.15, output: 0.6, cache_read: 0.075, web_search: 10}
+- {provider: openai, model: ["gpt-4o-mini", "gpt-4o-mini-2024-07-18", "gpt-4o-mini-search-preview", "gpt-4o-mini-search-preview-2025-03-11"], service_tier: priority, input: 0.25, output: 1, cache_read: 0.125, web_search: 10}
+- {provider: openai, model: ["gpt-4o-mini", "gpt-4o-mini-2024-07-18", "gpt-4o-mini-search-preview", "gpt-4o-mini-search-preview-2025-03-11"], service_tier: fast, input: 0.25, output: 1, cache_read: 0.125, web_search: 10}
+- {provider: openai, model: ["gpt-4o-mini", "gpt-4o-mini-2024-07-18", "gpt-4o-mini-search-preview", "gpt-4o-mini-search-preview-2025-03-11"], service_tier: batch, input: 0.075, output: 0.3, cache_read: 0.075, web_search: 10}
 - {provider: openai, model: ["gpt-4o-mini-audio-preview", "gpt-4o-mini-audio"], input: 0.15, output: 0.6}
-- {provider: openai, model: ["gpt-4o-mini-transcribe"], input: 1.25, output: 5}
+- {provider: openai, model: ["gpt-4o-mini-realtime-preview", "gpt-4o-mini-realtime"], input: 0.6, output: 2.4, cache_read: 0.3, audio_input: 10, audio_cache_read: 0.3, audio_output: 20}
+- {provider: openai, model: ["gpt-4o-mini-transcribe"], input: 1.25, output: 5, audio_input: 3}
 - {provider: openai, model: ["gpt-4o-mini-tts"], input: 0.6, output: 12}
+- {provider: openai, model: ["gpt-4o-realtime-preview", "gpt-4o-realtime"], input: 5, output: 20, cache_read: 2.5, audio_input: 40, audio_cache_read: 2.5, audio_output: 80}
 - {provider: openai, model: ["gpt-4o-search-preview", "gpt-4o-search-preview-2025-03-11"], input: 2.5, output: 10}
-- {provider: openai, model: ["gpt-4o-transcribe", "gpt-4o-transcribe-diarize"], input: 2.5, output: 10}
+- {provider: openai, model: ["gpt-4o-transcribe", "gpt-4o-transcribe-diarize"], input: 2.5, output: 10, audio_input: 6}
 - {provider: openai, model: ["gpt-4o:extended"], input: 6, output: 18}
-- {provider: openai, model: ["gpt-5", "gpt-5-2025-08-07", "gpt-5-chat", "gpt-5-chat-latest", "gpt-5-codex"], input: 1.25, output: 10, cache_read: 0.125}
+- {provider: openai, model: ["gpt-5", "gpt-5-2025-08-07", "gpt-5-chat", "gpt-5-chat-latest", "gpt-5-codex"], input: 1.25, output: 10, cache_read: 0.125, web_search: 10}
+- {provider: openai, model: ["gpt-5", "gpt-5-2025-08-07", "gpt-5-chat", "gpt-5-chat-latest", "gpt-5-codex"], service_tier: flex, input: 0.625, output: 5, cache_read: 0.0625, web_search: 10}
+- {provider: openai, model: ["gpt-5", "gpt-5-2025-08-07", "gpt-5-chat", "gpt-5-chat-latest", "gpt-5-codex"], service_tier: priority, input: 2.5, output: 20, cache_read: 0.25, web_search: 10}
+- {provider: openai, model: ["gpt-5", "gpt-5-2025-08-07", "gpt-5-chat", "gpt-5-chat-latest", "gpt-5-codex"], service_tier: fast, input: 2.5, output: 20, cache_read: 0.25, web_search: 10}
+- {provider: openai, model: ["gpt-5", "gpt-5-2025-08-07", "gpt-5-chat", "gpt-5-chat-latest", "gpt-5-codex"], service_tier: batch, input: 0.625, output: 5, cache_read: 0.0625, web_search: 10}
 - {provider: openai, model: ["gpt-5-image"], input: 10, output: 10, cache_read: 1.25}
 - {provider: openai, model: ["gpt-5-image-mini"], input: 2.5, output: 2, cache_read: 0.25}
-- {provider: openai, model: ["gpt-5-mini", "gpt-5-mini-2025-08-07"], input: 0.25, output: 2, cache_read: 0.025}
-- {provider: openai, model: ["gpt-5-nano"], input: 0.05, output: 0.4, cache_read: 0.005}
-- {provider: openai, model: ["gpt-5-pro", "gpt-5-pro-2025-10-06"], input: 15, output: 120}
+- {provider: openai, model: ["gpt-5-mini", "gpt-5-mini-2025-08-07"], input: 0.25, output: 2, cache_read: 0.025, web_search: 10}
+- {provider: openai, model: ["gpt-5-mini", "gpt-5-mini-2025-08-07"], service_tier: flex, input: 0.125, output: 1, cache_read: 0.0125, web_search: 10}
+- {provider: openai, model: ["gpt-5-mini", "gpt-5-mini-2025-08-07"], service_tier: priority, input: 0.45, output: 3.6, cache_read: 0.045, web_search: 10}
+- {provider: openai, model: ["gpt-5-mini", "gpt-5-mini-2025-08-07"], service_tier: fast, input: 0.45, output: 3.6, cache_read: 0.045, web_search: 10}
+- {provider: openai, model: ["gpt-5-mini", "gpt-5-mini-2025-08-07"], service_tier: batch, input: 0.125, output: 1, cache_read: 0.0125, web_search: 10}
+- {provider: openai, model: ["gpt-5-nano"], input: 0.05, output: 0.4, cache_read: 0.005, web_search: 10}
+- {provider: openai, model: ["gpt-5-nano"], service_tier: flex, input: 0.025, output: 0.2, cache_read: 0.0025, web_search: 10}
+- {provider: openai, model: ["gpt-5-nano"], service_tier: batch, input: 0.025, output: 0.2, cache_read: 0.0025, web_search: 10}
+- {provider: openai, model: ["gpt-5-pro", "gpt-5-pro-2025-10-06"], input: 15, output: 120, web_search: 10}
+- {provider: openai, model: ["gpt-5-pro", "gpt-5-pro-2025-10-06"], service_tier: batch, input: 7.5, output: 60, web_search: 10}
 - {provider: openai, model: ["gpt-5-search-api"], input: 1.25, output: 10, cache_read: 0.125}
-- {provider: openai, model: ["gpt-5.1", "gpt-5.1-2025-11-13", "gpt-5.1-codex", "gpt-5.1-codex-max", "gpt-5.1-chat", "gpt-5.1-chat-latest", "gpt-5-1", "gpt-5-1-2025-11-13", "gpt-5-1-codex", "gpt-5-1-codex-max", "gpt-5-1-chat", "gpt-5-1-chat-latest"], input: 1.25, output: 10, cache_read: 0.125}
+- {provider: openai, model: ["gpt-5.1", "gpt-5.1-2025-11-13", "gpt-5.1-codex", "gpt-5.1-codex-max", "gpt-5.1-chat", "gpt-5.1-chat-latest", "gpt-5-1", "gpt-5-1-2025-11-13", "gpt-5-1-codex", "gpt-5-1-codex-max", "gpt-5-1-chat", "gpt-5-1-chat-latest"], input: 1.25, output: 10, cache_read: 0.125, web_search: 10}
+- {provider: openai, model: ["gpt-5.1", "gpt-5.1-2025-11-13", "gpt-5.1-codex", "gpt-5.1-codex-max", "gpt-5.1-chat", "gpt-5.1-chat-latest", "gpt-5-1", "gpt-5-1-2025-11-13", "gpt-5-1-codex", "gpt-5-1-codex-max", "gpt-5-1-chat", "gpt-5-1-chat-latest"], service_tier: flex, input: 0.625, output: 5, cache_read: 0.0625, web_search: 10}
+- {provider: openai, model: ["gpt-5.1", "gpt-5.1-2025-11-13", "gpt-5.1-codex", "gpt-5.1-codex-max", "gpt-5.1-chat", "gpt-5.1-chat-latest", "gpt-5-1", "gpt-5-1-2025-11-13", "gpt-5-1-codex", "gpt-5-1-codex-max", "gpt-5-1-chat", "gpt-5-1-chat-latest"], service_tier: priority, input: 2.5, output: 20, cache_read: 0.25, web_search: 10}
+- {provider: openai, model: ["gpt-5.1", "gpt-5.1-2025-11-13", "gpt-5.1-codex", "gpt-5.1-codex-max", "gpt-5.1-chat", "gpt-5.1-chat-latest", "gpt-5-1", "gpt-5-1-2025-11-13", "gpt-5-1-codex", "gpt-5-1-codex-max", "gpt-5-1-chat", "gpt-5-1-chat-latest"], service_tier: fast, input: 2.5, output: 20, cache_read: 0.25, web_search: 10}
+- {provider: openai, model: ["gpt-5.1", "gpt-5.1-2025-11-13", "gpt-5.1-codex", "gpt-5.1-codex-max", "gpt-5.1-chat", "gpt-5.1-chat-latest", "gpt-5-1", "gpt-5-1-2025-11-13", "gpt-5-1-codex", "gpt-5-1-codex-max", "gpt-5-1-chat", "gpt-5-1-chat-latest"], service_tier: batch, input: 0.625, output: 5, cache_read: 0.0625, web_search: 10}
 - {provider: openai, model: ["gpt-5.1-codex-mini", "gpt-5.1-mini", "gpt-5-1-codex-mini", "gpt-5-1-mini"], input: 0.25, output: 2, cache_read: 0.025}
-- {provider: openai, model: ["gpt-5.2", "gpt-5.2-2025-12-11", "gpt-5-2", "gpt-5-2-2025-12-11", "gpt-5.2-chat", "gpt-5.2-chat-latest", "gpt-5-2-chat", "gpt-5-2-chat-latest", "gpt-5.2-codex", "gpt-5-2-codex"], input: 1.75, output: 14, cache_read: 0.175}
-- {provider: openai, model: ["gpt-5.2-pro", "gpt-5.2-pro-2025-12-11", "gpt-5-2-pro-2025-12-11"], input: 21, output: 168}
+- {provider: openai, model: ["gpt-5.2", "gpt-5.2-2025-12-11", "gpt-5-2", "gpt-5-2-2025-12-11", "gpt-5.2-chat", "gpt-5.2-chat-latest", "gpt-5-2-chat", "gpt-5-2-chat-latest", "gpt-5.2-codex", "gpt-5-2-codex"], input: 1.75, output: 14, cache_read: 0.175, web_search: 10}
+- {provider: openai, model: ["gpt-5.2", "gpt-5.2-2025-12-11", "gpt-5-2", "gpt-5-2-2025-12-11", "gpt-5.2-chat", "gpt-5.2-chat-latest", "gpt-5-2-chat", "gpt-5-2-chat-latest", "gpt-5.2-codex", "gpt-5-2-codex"], service_tier: flex, input: 0.875, output: 7, cache_read: 0.0875, web_search: 10}
+- {provider: openai, model: ["gpt-5.2", "gpt-5.2-2025-12-11", "gpt-5-2", "gpt-5-2-2025-12-11", "gpt-5.2-chat", "gpt-5.2-chat-latest", "gpt-5-2-chat", "gpt-5-2-chat-latest", "gpt-5.2-codex", "gpt-5-2-codex"], service_tier: priority, input: 3.5, output: 28, cache_read: 0.35, web_search: 10}
+- {provider: openai, model: ["gpt-5.2", "gpt-5.2-2025-12-11", "gpt-5-2", "gpt-5-2-2025-12-11", "gpt-5.2-chat", "gpt-5.2-chat-latest", "gpt-5-2-chat", "gpt-5-2-chat-latest", "gpt-5.2-codex", "gpt-5-2-codex"], service_tier: fast, input: 3.5, output: 28, cache_read: 0.35, web_search: 10}
+- {provider: openai, model: ["gpt-5.2", "gpt-5.2-2025-12-11", "gpt-5-2", "gpt-5-2-2025-12-11", "gpt-5.2-chat", "gpt-5.2-chat-latest", "gpt-5-2-chat", "gpt-5-2-chat-latest", "gpt-5.2-codex", "gpt-5-2-codex"], service_tier: batch, input: 0.875, output: 7, cache_read: 0.0875, web_search: 10}
+- {provider: openai, model: ["gpt-5.2-pro", "gpt-5.2-pro-2025-12-11", "gpt-5-2-pro-2025-12-11"], input: 21, output: 168, web_search: 10}
+- {provider: openai, model: ["gpt-5.2-pro", "gpt-5.2-pro-2025-12-11", "gpt-5-2-pro-2025-12-11"], service_tier: batch, input: 10.5, output: 84, web_search: 10}
 - {provider: openai, model: ["gpt-5.3", "gpt-5-3", "gpt-5.3-chat", "gpt-5.3-chat-latest", "gpt-5-3-chat", "gpt-5-3-chat-latest"], input: 1.75, output: 14, cache_read: 0.175}
 - {provider: openai, model: ["gpt-5.3-codex", "gpt-5-3-codex"], input: 1.75, output: 14, cache_read: 0.175}
-- {provider: openai, model: ["gpt-5.4", "gpt-5.4-2026-03-05", "gpt-5-4", "gpt-5-4-2026-03-05"], input: 2.5, output: 15, cache_read: 0.25, tiers: [{above: 272000, input: 5, output: 22.5, cache_read: 0.5}]}
+- {provider: openai, model: ["gpt-5.3-codex", "gpt-5-3-codex"], service_tier: priority, input: 3.5, output: 28, cache_read: 0.35}
+- {provider: openai, model: ["gpt-5.3-codex", "gpt-5-3-codex"], service_tier: fast, input: 3.5, output: 28, cache_read: 0.35}
+- {provider: openai, model: ["gpt-5.4", "gpt-5.4-2026-03-05", "gpt-5-4", "gpt-5-4-2026-03-05"], input: 2.5, output: 15, cache_read: 0.25, web_search: 10, tiers: [{above: 272000, input: 5, output: 22.5, cache_read: 0.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.4", "gpt-5.4-2026-03-05", "gpt-5-4", "gpt-5-4-2026-03-05"], service_tier: flex, input: 1.25, output: 7.5, cache_read: 0.13, web_search: 10, tiers: [{above: 272000, input: 2.5, output: 11.25, cache_read: 0.25, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.4", "gpt-5.4-2026-03-05", "gpt-5-4", "gpt-5-4-2026-03-05"], service_tier: priority, input: 5, output: 30, cache_read: 0.5, web_search: 10}
+- {provider: openai, model: ["gpt-5.4", "gpt-5.4-2026-03-05", "gpt-5-4", "gpt-5-4-2026-03-05"], service_tier: fast, input: 5, output: 30, cache_read: 0.5, web_search: 10}
+- {provider: openai, model: ["gpt-5.4", "gpt-5.4-2026-03-05", "gpt-5-4", "gpt-5-4-2026-03-05"], service_tier: batch, input: 1.25, output: 7.5, cache_read: 0.13, web_search: 10, tiers: [{above: 272000, input: 2.5, output: 11.25, cache_read: 0.25, web_search: 10}]}
 - {provider: openai, model: ["gpt-5.4-image-2"], input: 8, output: 15, cache_read: 2}
-- {provider: openai, model: ["gpt-5.4-mini", "gpt-5.4-mini-2026-03-17", "gpt-5-4-mini", "gpt-5-4-mini-2026-03-17"], input: 0.75, output: 4.5, cache_read: 0.075}
-- {provider: openai, model: ["gpt-5.4-nano", "gpt-5.4-nano-2026-03-17", "gpt-5-4-nano", "gpt-5-4-nano-2026-03-17"], input: 0.2, output: 1.25, cache_read: 0.02}
-- {provider: openai, model: ["gpt-5.4-pro", "gpt-5.4-pro-2026-03-05", "gpt-5-4-pro", "gpt-5-4-pro-2026-03-05"], input: 30, output: 180, tiers: [{above: 272000, input: 60, output: 270}]}
-- {provider: openai, model: ["gpt-5.5", "gpt-5.5-2026-04-23", "gpt-5.5-2026-04-24", "gpt-5-5", "gpt-5-5-2026-04-23", "gpt-5-5-2026-04-24", "gpt-5.5-chat", "gpt-5.5-chat-latest", "gpt-5-5-chat", "gpt-5-5-chat-latest", "gpt-5.5-codex", "gpt-5-5-codex"], input: 5, output: 30, cache_read: 0.5, tiers: [{above: 272000, input: 10, output: 45, cache_read: 1}]}
+- {provider: openai, model: ["gpt-5.4-mini", "gpt-5.4-mini-2026-03-17", "gpt-5-4-mini", "gpt-5-4-mini-2026-03-17"], input: 0.75, output: 4.5, cache_read: 0.075, web_search: 10}
+- {provider: openai, model: ["gpt-5.4-mini", "gpt-5.4-mini-2026-03-17", "gpt-5-4-mini", "gpt-5-4-mini-2026-03-17"], service_tier: flex, input: 0.375, output: 2.25, cache_read: 0.0375, web_search: 10}
+- {provider: openai, model: ["gpt-5.4-mini", "gpt-5.4-mini-2026-03-17", "gpt-5-4-mini", "gpt-5-4-mini-2026-03-17"], service_tier: priority, input: 1.5, output: 9, cache_read: 0.15, web_search: 10}
+- {provider: openai, model: ["gpt-5.4-mini", "gpt-5.4-mini-2026-03-17", "gpt-5-4-mini", "gpt-5-4-mini-2026-03-17"], service_tier: fast, input: 1.5, output: 9, cache_read: 0.15, web_search: 10}
+- {provider: openai, model: ["gpt-5.4-mini", "gpt-5.4-mini-2026-03-17", "gpt-5-4-mini", "gpt-5-4-mini-2026-03-17"], service_tier: batch, input: 0.375, output: 2.25, cache_read: 0.0375, web_search: 10}
+- {provider: openai, model: ["gpt-5.4-nano", "gpt-5.4-nano-2026-03-17", "gpt-5-4-nano", "gpt-5-4-nano-2026-03-17"], input: 0.2, output: 1.25, cache_read: 0.02, web_search: 10}
+- {provider: openai, model: ["gpt-5.4-nano", "gpt-5.4-nano-2026-03-17", "gpt-5-4-nano", "gpt-5-4-nano-2026-03-17"], service_tier: flex, input: 0.1, output: 0.625, cache_read: 0.01, web_search: 10}
+- {provider: openai, model: ["gpt-5.4-nano", "gpt-5.4-nano-2026-03-17", "gpt-5-4-nano", "gpt-5-4-nano-2026-03-17"], service_tier: batch, input: 0.1, output: 0.625, cache_read: 0.01, web_search: 10}
+- {provider: openai, model: ["gpt-5.4-pro", "gpt-5.4-pro-2026-03-05", "gpt-5-4-pro", "gpt-5-4-pro-2026-03-05"], input: 30, output: 180, web_search: 10, tiers: [{above: 272000, input: 60, output: 270, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.4-pro", "gpt-5.4-pro-2026-03-05", "gpt-5-4-pro", "gpt-5-4-pro-2026-03-05"], service_tier: flex, input: 15, output: 90, web_search: 10, tiers: [{above: 272000, input: 30, output: 135, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.4-pro", "gpt-5.4-pro-2026-03-05", "gpt-5-4-pro", "gpt-5-4-pro-2026-03-05"], service_tier: batch, input: 15, output: 90, web_search: 10, tiers: [{above: 272000, input: 30, output: 135, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.5", "gpt-5.5-2026-04-23", "gpt-5.5-2026-04-24", "gpt-5-5", "gpt-5-5-2026-04-23", "gpt-5-5-2026-04-24", "gpt-5.5-chat", "gpt-5.5-chat-latest", "gpt-5-5-chat", "gpt-5-5-chat-latest", "gpt-5.5-codex", "gpt-5-5-codex"], input: 5, output: 30, cache_read: 0.5, web_search: 10, tiers: [{above: 272000, input: 10, output: 45, cache_read: 1, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.5", "gpt-5.5-2026-04-23", "gpt-5.5-2026-04-24", "gpt-5-5", "gpt-5-5-2026-04-23", "gpt-5-5-2026-04-24", "gpt-5.5-chat", "gpt-5.5-chat-latest", "gpt-5-5-chat", "gpt-5-5-chat-latest", "gpt-5.5-codex", "gpt-5-5-codex"], service_tier: flex, input: 2.5, output: 15, cache_read: 0.25, web_search: 10, tiers: [{above: 272000, input: 5, output: 22.5, cache_read: 0.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.5", "gpt-5.5-2026-04-23", "gpt-5.5-2026-04-24", "gpt-5-5", "gpt-5-5-2026-04-23", "gpt-5-5-2026-04-24", "gpt-5.5-chat", "gpt-5.5-chat-latest", "gpt-5-5-chat", "gpt-5-5-chat-latest", "gpt-5.5-codex", "gpt-5-5-codex"], service_tier: priority, input: 12.5, output: 75, cache_read: 1.25, web_search: 10}
+- {provider: openai, model: ["gpt-5.5", "gpt-5.5-2026-04-23", "gpt-5.5-2026-04-24", "gpt-5-5", "gpt-5-5-2026-04-23", "gpt-5-5-2026-04-24", "gpt-5.5-chat", "gpt-5.5-chat-latest", "gpt-5-5-chat", "gpt-5-5-chat-latest", "gpt-5.5-codex", "gpt-5-5-codex"], service_tier: fast, input: 12.5, output: 75, cache_read: 1.25, web_search: 10}
+- {provider: openai, model: ["gpt-5.5", "gpt-5.5-2026-04-23", "gpt-5.5-2026-04-24", "gpt-5-5", "gpt-5-5-2026-04-23", "gpt-5-5-2026-04-24", "gpt-5.5-chat", "gpt-5.5-chat-latest", "gpt-5-5-chat", "gpt-5-5-chat-latest", "gpt-5.5-codex", "gpt-5-5-codex"], service_tier: batch, input: 2.5, output: 15, cache_read: 0.25, web_search: 10, tiers: [{above: 272000, input: 5, output: 22.5, cache_read: 0.5, web_search: 10}]}
 - {provider: openai, model: ["gpt-5.5-cyber"], input: 12.5, output: 75}
 - {provider: openai, model: ["gpt-5.5-cyber"], from: 2026-10-19, input: 12.5, output: 75, cache_read: 1.25}
 - {provider: openai, model: ["gpt-5.5-cyber-preview"], input: 12.5, output: 75, cache_read: 1.25}
-- {provider: openai, model: ["gpt-5.5-pro", "gpt-5.5-pro-2026-04-23", "gpt-5-5-pro", "gpt-5-5-pro-2026-04-23"], input: 30, output: 180, tiers: [{above: 272000, input: 60, output: 270}]}
+- {provider: openai, model: ["gpt-5.5-pro", "gpt-5.5-pro-2026-04-23", "gpt-5-5-pro", "gpt-5-5-pro-2026-04-23"], input: 30, output: 180, web_search: 10, tiers: [{above: 272000, input: 60, output: 270, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.5-pro", "gpt-5.5-pro-2026-04-23", "gpt-5-5-pro", "gpt-5-5-pro-2026-04-23"], service_tier: flex, input: 15, output: 90, web_search: 10}
+- {provider: openai, model: ["gpt-5.5-pro", "gpt-5.5-pro-2026-04-23", "gpt-5-5-pro", "gpt-5-5-pro-2026-04-23"], service_tier: batch, input: 15, output: 90, web_search: 10}
 - {provider: openai, model: ["gpt-5.6-cyber"], input: 12.5, output: 75, cache_read: 1.25, cache_write: 15.625}
-- {provider: openai, model: ["gpt-5.6-luna", "gpt-5-6-luna"], input: 1, output: 6, cache_read: 0.1, cache_write: 1.25, tiers: [{above: 272000, input: 2, output: 9, cache_read: 0.2, cache_write: 2.5}]}
-- {provider: openai, model: ["gpt-5.6-luna", "gpt-5-6-luna"], from: 2026-07-30, input: 0.2, output: 1.2, cache_read: 0.02, cache_write: 0.25, tiers: [{above: 272000, input: 0.4, output: 1.8, cache_read: 0.04, cache_write: 0.5}]}
-- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], input: 5, output: 30, cache_read: 0.5, cache_write: 6.25, tiers: [{above: 272000, input: 10, output: 45, cache_read: 1, cache_write: 12.5}]}
-- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], from: 2026-08-21, input: 4, output: 20, cache_read: 0.4, cache_write: 5, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.8, cache_write: 10}]}
-- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], from: 2026-12-01, input: 5, output: 30, cache_read: 0.5, cache_write: 6.25, tiers: [{above: 272000, input: 10, output: 45, cache_read: 1, cache_write: 12.5}]}
-- {provider: openai, model: ["gpt-5.6-terra", "gpt-5-6-terra"], input: 2.5, output: 15, cache_read: 0.25, cache_write: 3.125, tiers: [{above: 272000, input: 5, output: 22.5, cache_read: 0.5, cache_write: 6.25}]}
-- {provider: openai, model: ["gpt-5.6-terra", "gpt-5-6-terra"], from: 2026-07-30, input: 2, output: 12, cache_read: 0.2, cache_write: 2.5, tiers: [{above: 272000, input: 4, output: 18, cache_read: 0.4, cache_write: 5}]}
-- {provider: openai, model: ["gpt-6-astra"], input: 10, output: 50, cache_read: 1, cache_write: 12.5, tiers: [{above: 272000, input: 20, output: 75, cache_read: 2, cache_write: 25}]}
+- {provider: openai, model: ["gpt-5.6-luna", "gpt-5-6-luna"], input: 1, output: 6, cache_read: 0.1, cache_write: 1.25, web_search: 10, tiers: [{above: 272000, input: 2, output: 9, cache_read: 0.2, cache_write: 2.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-luna", "gpt-5-6-luna"], from: 2026-07-30, input: 0.2, output: 1.2, cache_read: 0.02, cache_write: 0.25, web_search: 10, tiers: [{above: 272000, input: 0.4, output: 1.8, cache_read: 0.04, cache_write: 0.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-luna", "gpt-5-6-luna"], service_tier: flex, from: 2026-07-30, input: 0.1, output: 0.6, cache_read: 0.01, cache_write: 0.125, web_search: 10, tiers: [{above: 272000, input: 0.2, output: 0.9, cache_read: 0.02, cache_write: 0.25, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-luna", "gpt-5-6-luna"], service_tier: priority, from: 2026-07-30, input: 0.4, output: 2.4, cache_read: 0.04, cache_write: 0.5, web_search: 10, tiers: [{above: 272000, input: 0.8, output: 3.6, cache_read: 0.08, cache_write: 1, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-luna", "gpt-5-6-luna"], service_tier: fast, from: 2026-07-30, input: 0.4, output: 2.4, cache_read: 0.04, cache_write: 0.5, web_search: 10, tiers: [{above: 272000, input: 0.8, output: 3.6, cache_read: 0.08, cache_write: 1, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-luna", "gpt-5-6-luna"], service_tier: batch, from: 2026-07-30, input: 0.1, output: 0.6, cache_read: 0.01, cache_write: 0.125, web_search: 10, tiers: [{above: 272000, input: 0.2, output: 0.9, cache_read: 0.02, cache_write: 0.25, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], input: 5, output: 30, cache_read: 0.5, cache_write: 6.25, web_search: 10, tiers: [{above: 272000, input: 10, output: 45, cache_read: 1, cache_write: 12.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], from: 2026-08-21, input: 4, output: 20, cache_read: 0.4, cache_write: 5, web_search: 10, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.8, cache_write: 10, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], from: 2026-12-01, input: 5, output: 30, cache_read: 0.5, cache_write: 6.25, web_search: 10, tiers: [{above: 272000, input: 10, output: 45, cache_read: 1, cache_write: 12.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], service_tier: flex, from: 2026-08-21, input: 2, output: 10, cache_read: 0.2, cache_write: 2.5, web_search: 10, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.4, cache_write: 5, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], service_tier: flex, from: 2026-12-01, input: 2.5, output: 15, cache_read: 0.25, cache_write: 3.125, web_search: 10, tiers: [{above: 272000, input: 5, output: 22.5, cache_read: 0.5, cache_write: 6.25, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], service_tier: priority, from: 2026-08-21, input: 8, output: 40, cache_read: 0.8, cache_write: 10, web_search: 10, tiers: [{above: 272000, input: 16, output: 60, cache_read: 1.6, cache_write: 20, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], service_tier: priority, from: 2026-12-01, input: 10, output: 60, cache_read: 1, cache_write: 12.5, web_search: 10, tiers: [{above: 272000, input: 20, output: 90, cache_read: 2, cache_write: 25, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], service_tier: fast, from: 2026-08-21, input: 8, output: 40, cache_read: 0.8, cache_write: 10, web_search: 10, tiers: [{above: 272000, input: 16, output: 60, cache_read: 1.6, cache_write: 20, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], service_tier: fast, from: 2026-12-01, input: 10, output: 60, cache_read: 1, cache_write: 12.5, web_search: 10, tiers: [{above: 272000, input: 20, output: 90, cache_read: 2, cache_write: 25, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], service_tier: batch, from: 2026-08-21, input: 2, output: 10, cache_read: 0.2, cache_write: 2.5, web_search: 10, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.4, cache_write: 5, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-sol", "gpt-5-6-sol", "gpt-5.6", "gpt-5-6"], service_tier: batch, from: 2026-12-01, input: 2.5, output: 15, cache_read: 0.25, cache_write: 3.125, web_search: 10, tiers: [{above: 272000, input: 5, output: 22.5, cache_read: 0.5, cache_write: 6.25, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-terra", "gpt-5-6-terra"], input: 2.5, output: 15, cache_read: 0.25, cache_write: 3.125, web_search: 10, tiers: [{above: 272000, input: 5, output: 22.5, cache_read: 0.5, cache_write: 6.25, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-terra", "gpt-5-6-terra"], from: 2026-07-30, input: 2, output: 12, cache_read: 0.2, cache_write: 2.5, web_search: 10, tiers: [{above: 272000, input: 4, output: 18, cache_read: 0.4, cache_write: 5, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-terra", "gpt-5-6-terra"], service_tier: flex, from: 2026-07-30, input: 1, output: 6, cache_read: 0.1, cache_write: 1.25, web_search: 10, tiers: [{above: 272000, input: 2, output: 9, cache_read: 0.2, cache_write: 2.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-terra", "gpt-5-6-terra"], service_tier: priority, from: 2026-07-30, input: 4, output: 24, cache_read: 0.4, cache_write: 5, web_search: 10, tiers: [{above: 272000, input: 8, output: 36, cache_read: 0.8, cache_write: 10, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-terra", "gpt-5-6-terra"], service_tier: fast, from: 2026-07-30, input: 4, output: 24, cache_read: 0.4, cache_write: 5, web_search: 10, tiers: [{above: 272000, input: 8, output: 36, cache_read: 0.8, cache_write: 10, web_search: 10}]}
+- {provider: openai, model: ["gpt-5.6-terra", "gpt-5-6-terra"], service_tier: batch, from: 2026-07-30, input: 1, output: 6, cache_read: 0.1, cache_write: 1.25, web_search: 10, tiers: [{above: 272000, input: 2, output: 9, cache_read: 0.2, cache_write: 2.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-astra"], input: 10, output: 50, cache_read: 1, cache_write: 12.5, web_search: 10, tiers: [{above: 272000, input: 20, output: 75, cache_read: 2, cache_write: 25, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-astra"], service_tier: flex, input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, web_search: 10, tiers: [{above: 272000, input: 10, output: 37.5, cache_read: 1, cache_write: 12.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-astra"], service_tier: priority, input: 20, output: 100, cache_read: 2, cache_write: 25, web_search: 10, tiers: [{above: 272000, input: 40, output: 150, cache_read: 4, cache_write: 50, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-astra"], service_tier: fast, input: 20, output: 100, cache_read: 2, cache_write: 25, web_search: 10, tiers: [{above: 272000, input: 40, output: 150, cache_read: 4, cache_write: 50, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-astra"], service_tier: batch, input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, web_search: 10, tiers: [{above: 272000, input: 10, output: 37.5, cache_read: 1, cache_write: 12.5, web_search: 10}]}
 - {provider: openai, model: ["gpt-6-astra-healthcare"], input: 10, output: 50, cache_read: 1, tiers: [{above: 272000, input: 20, output: 75, cache_read: 2}]}
+- {provider: openai, model: ["gpt-6-astra-healthcare"], service_tier: fast, input: 20, output: 100, cache_read: 2, tiers: [{above: 272000, input: 40, output: 150, cache_read: 4}]}
 - {provider: openai, model: ["gpt-6-astra-law"], input: 10, output: 50, cache_read: 1, tiers: [{above: 272000, input: 20, output: 75, cache_read: 2}]}
 - {provider: openai, model: ["gpt-6-cyber"], input: 20, output: 100, cache_read: 2, cache_write: 25}
 - {provider: openai, model: ["gpt-6-cyber"], from: 2026-11-24, input: 20, output: 100, cache_read: 2, cache_write: 25, tiers: [{above: 272000, input: 40, output: 150, cache_read: 4, cache_write: 25}]}
 - {provider: openai, model: ["gpt-6-cyber"], from: 2026-12-07, input: 20, output: 100, cache_read: 2, cache_write: 25, tiers: [{above: 272000, input: 40, output: 150, cache_read: 4, cache_write: 50}]}
-- {provider: openai, model: ["gpt-6-luna"], input: 0.1, output: 0.5, cache_read: 0.01, cache_write: 0.125, tiers: [{above: 272000, input: 0.2, output: 0.75, cache_read: 0.02, cache_write: 0.25}]}
+- {provider: openai, model: ["gpt-6-luna"], input: 0.1, output: 0.5, cache_read: 0.01, cache_write: 0.125, web_search: 10, tiers: [{above: 272000, input: 0.2, output: 0.75, cache_read: 0.02, cache_write: 0.25, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-luna"], service_tier: flex, input: 0.05, output: 0.25, cache_read: 0.005, cache_write: 0.0625, web_search: 10, tiers: [{above: 272000, input: 0.1, output: 0.375, cache_read: 0.01, cache_write: 0.125, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-luna"], service_tier: priority, input: 0.2, output: 1, cache_read: 0.02, cache_write: 0.25, web_search: 10, tiers: [{above: 272000, input: 0.4, output: 1.5, cache_read: 0.04, cache_write: 0.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-luna"], service_tier: fast, input: 0.2, output: 1, cache_read: 0.02, cache_write: 0.25, web_search: 10, tiers: [{above: 272000, input: 0.4, output: 1.5, cache_read: 0.04, cache_write: 0.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-luna"], service_tier: batch, input: 0.05, output: 0.25, cache_read: 0.005, cache_write: 0.0625, web_search: 10, tiers: [{above: 272000, input: 0.1, output: 0.375, cache_read: 0.01, cache_write: 0.125, web_search: 10}]}
 - {provider: openai, model: ["gpt-6-luna-healthcare"], input: 0.1, output: 0.5, cache_read: 0.01, cache_write: 0.125, tiers: [{above: 272000, input: 0.2, output: 0.75, cache_read: 0.02, cache_write: 0.25}]}
 - {provider: openai, model: ["gpt-6-rosalind"], input: 15, output: 75, cache_read: 1.5, cache_write: 18.75, tiers: [{above: 272000, input: 30, output: 112.5, cache_read: 3, cache_write: 37.5}]}
 - {provider: openai, model: ["gpt-6-rosalind"], from: 2026-11-24, input: 10, output: 50, cache_read: 1, cache_write: 12.5, tiers: [{above: 272000, input: 20, output: 75, cache_read: 2, cache_write: 25}]}
-- {provider: openai, model: ["gpt-6-sol"], input: 2, output: 10, cache_read: 0.2, cache_write: 2.5, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.4, cache_write: 5}]}
-- {provider: openai, model: ["gpt-6.1-sol"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.2, cache_write: 5}]}
+- {provider: openai, model: ["gpt-6-sol"], input: 2, output: 10, cache_read: 0.2, cache_write: 2.5, web_search: 10, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.4, cache_write: 5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-sol"], service_tier: flex, input: 1, output: 5, cache_read: 0.1, cache_write: 1.25, web_search: 10, tiers: [{above: 272000, input: 2, output: 7.5, cache_read: 0.2, cache_write: 2.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-sol"], service_tier: priority, input: 4, output: 20, cache_read: 0.4, cache_write: 5, web_search: 10, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.8, cache_write: 10, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-sol"], service_tier: fast, input: 4, output: 20, cache_read: 0.4, cache_write: 5, web_search: 10, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.8, cache_write: 10, web_search: 10}]}
+- {provider: openai, model: ["gpt-6-sol"], service_tier: batch, input: 1, output: 5, cache_read: 0.1, cache_write: 1.25, web_search: 10, tiers: [{above: 272000, input: 2, output: 7.5, cache_read: 0.2, cache_write: 2.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.1-sol"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, web_search: 10, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.2, cache_write: 5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.1-sol"], service_tier: flex, input: 1, output: 5, cache_read: 0.05, cache_write: 1.25, web_search: 10, tiers: [{above: 272000, input: 2, output: 7.5, cache_read: 0.1, cache_write: 2.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.1-sol"], service_tier: priority, input: 4, output: 20, cache_read: 0.2, cache_write: 5, web_search: 10, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.4, cache_write: 10, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.1-sol"], service_tier: fast, input: 4, output: 20, cache_read: 0.2, cache_write: 5, web_search: 10, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.4, cache_write: 10, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.1-sol"], service_tier: batch, input: 1, output: 5, cache_read: 0.05, cache_write: 1.25, web_search: 10, tiers: [{above: 272000, input: 2, output: 7.5, cache_read: 0.1, cache_write: 2.5, web_search: 10}]}
 - {provider: openai, model: ["gpt-6.1-sol-healthcare"], input: 2, output: 10, cache_read: 0.1, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.2}]}
-- {provider: openai, model: ["gpt-6.1-terra"], input: 1, output: 5, cache_read: 0.05, cache_write: 1.25, tiers: [{above: 272000, input: 2, output: 7.5, cache_read: 0.1, cache_write: 2.5}]}
+- {provider: openai, model: ["gpt-6.1-sol-healthcare"], service_tier: fast, input: 4, output: 20, cache_read: 0.2, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.4}]}
+- {provider: openai, model: ["gpt-6.1-terra"], input: 1, output: 5, cache_read: 0.05, cache_write: 1.25, web_search: 10, tiers: [{above: 272000, input: 2, output: 7.5, cache_read: 0.1, cache_write: 2.5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.1-terra"], service_tier: flex, input: 0.5, output: 2.5, cache_read: 0.025, cache_write: 0.625, web_search: 10, tiers: [{above: 272000, input: 1, output: 3.75, cache_read: 0.05, cache_write: 1.25, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.1-terra"], service_tier: priority, input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, web_search: 10, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.2, cache_write: 5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.1-terra"], service_tier: fast, input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, web_search: 10, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.2, cache_write: 5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.1-terra"], service_tier: batch, input: 0.5, output: 2.5, cache_read: 0.025, cache_write: 0.625, web_search: 10, tiers: [{above: 272000, input: 1, output: 3.75, cache_read: 0.05, cache_write: 1.25, web_search: 10}]}
 - {provider: openai, model: ["gpt-6.1-terra-healthcare"], input: 1, output: 5, cache_read: 0.05, cache_write: 1.25, tiers: [{above: 272000, input: 2, output: 7.5, cache_read: 0.1, cache_write: 2.5}]}
-- {provider: openai, model: ["gpt-6.2-astra"], input: 8, output: 40, cache_read: 0.4, cache_write: 10, tiers: [{above: 272000, input: 16, output: 60, cache_read: 0.8, cache_write: 20}]}
+- {provider: openai, model: ["gpt-6.2-astra"], input: 8, output: 40, cache_read: 0.4, cache_write: 10, web_search: 10, tiers: [{above: 272000, input: 16, output: 60, cache_read: 0.8, cache_write: 20, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.2-astra"], service_tier: priority, input: 16, output: 80, cache_read: 0.8, cache_write: 20, web_search: 10, tiers: [{above: 272000, input: 32, output: 120, cache_read: 1.6, cache_write: 40, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.2-astra"], service_tier: fast, input: 16, output: 80, cache_read: 0.8, cache_write: 20, web_search: 10, tiers: [{above: 272000, input: 32, output: 120, cache_read: 1.6, cache_write: 40, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.2-astra"], service_tier: ultrafast, input: 24, output: 120, cache_read: 1.2, cache_write: 30, web_search: 10, tiers: [{above: 272000, input: 48, output: 180, cache_read: 2.4, cache_write: 60, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.2-astra"], service_tier: ultrafast, from: 2027-03-01, input: 48, output: 240, cache_read: 2.4, cache_write: 60, web_search: 10, tiers: [{above: 272000, input: 96, output: 360, cache_read: 4.8, cache_write: 120, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.2-astra"], service_tier: batch, input: 4, output: 20, cache_read: 0.2, cache_write: 5, web_search: 10, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.4, cache_write: 10, web_search: 10}]}
 - {provider: openai, model: ["gpt-6.2-astra-healthcare"], input: 8, output: 40, cache_read: 0.4, cache_write: 10, tiers: [{above: 272000, input: 16, output: 60, cache_read: 0.8, cache_write: 20}]}
+- {provider: openai, model: ["gpt-6.2-astra-healthcare"], service_tier: fast, input: 16, output: 80, cache_read: 0.8, cache_write: 10, tiers: [{above: 272000, input: 32, output: 120, cache_read: 1.6, cache_write: 20}]}
 - {provider: openai, model: ["gpt-6.2-astra-law"], input: 8, output: 40, cache_read: 0.4, cache_write: 10, tiers: [{above: 272000, input: 16, output: 60, cache_read: 0.8, cache_write: 20}]}
 - {provider: openai, model: ["gpt-6.2-cyber"], input: 40, output: 200, cache_read: 2, cache_write: 50, tiers: [{above: 272000, input: 80, output: 300, cache_read: 4, cache_write: 100}]}
-- {provider: openai, model: ["gpt-6.2-sol"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.2, cache_write: 5}]}
+- {provider: openai, model: ["gpt-6.2-sol"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, web_search: 10, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.2, cache_write: 5, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.2-sol"], service_tier: priority, input: 4, output: 20, cache_read: 0.2, cache_write: 5, web_search: 10, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.4, cache_write: 10, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.2-sol"], service_tier: fast, input: 4, output: 20, cache_read: 0.2, cache_write: 5, web_search: 10, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.4, cache_write: 10, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.2-sol"], service_tier: ultrafast, input: 6, output: 30, cache_read: 0.3, cache_write: 7.5, web_search: 10, tiers: [{above: 272000, input: 12, output: 45, cache_read: 0.6, cache_write: 15, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.2-sol"], service_tier: ultrafast, from: 2027-03-01, input: 12, output: 60, cache_read: 0.6, cache_write: 15, web_search: 10, tiers: [{above: 272000, input: 24, output: 90, cache_read: 1.2, cache_write: 30, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.2-sol"], service_tier: batch, input: 1, output: 5, cache_read: 0.05, cache_write: 1.25, web_search: 10, tiers: [{above: 272000, input: 2, output: 7.5, cache_read: 0.1, cache_write: 2.5, web_search: 10}]}
 - {provider: openai, model: ["gpt-6.2-sol-healthcare"], input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, tiers: [{above: 272000, input: 4, output: 15, cache_read: 0.2, cache_write: 5}]}
-- {provider: openai, model: ["gpt-6.3-astra"], input: 8, output: 40, cache_read: 0.4, cache_write: 10, tiers: [{above: 272000, input: 16, output: 60, cache_read: 0.8, cache_write: 20}]}
+- {provider: openai, model: ["gpt-6.2-sol-healthcare"], service_tier: fast, input: 4, output: 20, cache_read: 0.2, cache_write: 2.5, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.4, cache_write: 5}]}
+- {provider: openai, model: ["gpt-6.3-astra"], input: 8, output: 40, cache_read: 0.4, cache_write: 10, web_search: 10, tiers: [{above: 272000, input: 16, output: 60, cache_read: 0.8, cache_write: 20, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.3-astra"], service_tier: priority, input: 16, output: 80, cache_read: 0.8, cache_write: 20, web_search: 10, tiers: [{above: 272000, input: 32, output: 120, cache_read: 1.6, cache_write: 40, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.3-astra"], service_tier: fast, input: 16, output: 80, cache_read: 0.8, cache_write: 20, web_search: 10, tiers: [{above: 272000, input: 32, output: 120, cache_read: 1.6, cache_write: 40, web_search: 10}]}
+- {provider: openai, model: ["gpt-6.3-astra"], service_tier: batch, input: 4, output: 20, cache_read: 0.2, cache_write: 5, web_search: 10, tiers: [{above: 272000, input: 8, output: 30, cache_read: 0.4, cache_write: 10, web_search: 10}]}
 - {provider: openai, model: ["gpt-6.3-astra-healthcare"], input: 8, output: 40, cache_read: 0.4, cache_write: 10, tiers: [{above: 272000, input: 16, output: 60, cache_read: 0.8, cache_write: 20}]}
 - {provider: openai, model: ["gpt-6.3-astra-law"], input: 8, output: 40, cache_read: 0.4, cache_write: 10, tiers: [{above: 272000, input: 16, output: 60, cache_read: 0.8, cache_write: 20}]}
+- {provider: openai, model: ["gpt-audio", "gpt-audio-2025-08-28", "gpt-audio-1.5"], input: 2.5, output: 10, audio_input: 32, audio_output: 64}
+- {provider: openai, model: ["gpt-audio-mini", "gpt-audio-mini-2025-10-06", "gpt-audio-mini-2025-12-15"], input: 0.6, output: 2.4, audio_input: 10, audio_output: 20}
 - {provider: openai, model: ["gpt-chat-latest", "chat-latest"], input: 5, output: 30, cache_read: 0.5}
 - {provider: openai, model: ["gpt-image-1"], input: 5, output: 40, cache_read: 1.25}
+- {provider: openai, model: ["gpt-image-1"], service_tier: batch, input: 2.5, output: 20, cache_read: 0.63}
 - {provider: openai, model: ["gpt-image-1-mini"], input: 2, output: 8, cache_read: 0.2}
+- {provider: openai, model: ["gpt-image-1-mini"], service_tier: batch, input: 1, output: 4, cache_read: 0.1}
 - {provider: openai, model: ["gpt-image-2", "gpt-image-2-2026-04-21"], input: 5, output: 30, cache_read: 1.25}
+- {provider: openai, model: ["gpt-image-2", "gpt-image-2-2026-04-21"], service_tier: batch, input: 2.5, output: 15, cache_read: 0.625}
 - {provider: openai, model: ["gpt-image-2.5-flare", "gpt-image-2.5-flare-2026-09-08"], input: 5, output: 30, cache_read: 1.25}
+- {provider: openai, model: ["gpt-image-2.5-flare", "gpt-image-2.5-flare-2026-09-08"], service_tier: batch, input: 2.5, output: 15, cache_read: 0.625}
 - {provider: openai, model: ["gpt-image-2.5-sunburst", "gpt-image-2.5-sunburst-2026-09-08"], input: 5, output: 30, cache_read: 1.25}
+- {provider: openai, model: ["gpt-image-2.5-sunburst", "gpt-image-2.5-sunburst-2026-09-08"], service_tier: batch, input: 2.5, output: 15, cache_read: 0.625}
 - {provider: openai, model: ["gpt-oss-120b"], input: 0.039, output: 0.18}
 - {provider: openai, model: ["gpt-oss-20b"], input: 0.029, output: 0.14}
 - {provider: openai, model: ["gpt-oss-safeguard-20b"], input: 0.075, output: 0.3, cache_read: 0.037}
+- {provider: openai, model: ["gpt-realtime", "gpt-realtime-2025-08-28", "gpt-realtime-1.5"], input: 4, output: 16, cache_read: 0.4, audio_input: 32, audio_cache_read: 0.4, audio_output: 64}
+- {provider: openai, model: ["gpt-realtime-2", "gpt-realtime-2.1"], input: 4, output: 24, cache_read: 0.4, audio_input: 32, audio_cache_read: 0.4, audio_output: 64}
+- {provider: openai, model: ["gpt-realtime-mini", "gpt-realtime-2.1-mini", "gpt-realtime-mini-2025-12-15", "gpt-realtime-mini-2025-10-06"], input: 0.6, output: 2.4, cache_read: 0.06, audio_input: 10, audio_cache_read: 0.3, audio_output: 20}
 - {provider: openai, model: ["gpt-rosalind-discovery"], input: 5, output: 25, cache_read: 0.5}
 - {provider: openai, model: ["gpt-rosalind-research"], input: 5, output: 25, cache_read: 0.5}
 - {provider: openai, model: ["o1", "o1-2024-12-17"], input: 15, output: 60, cache_read: 7.5}
+- {provider: openai, model: ["o1", "o1-2024-12-17"], service_tier: batch, input: 7.5, output: 30, cache_read: 7.5}
 - {provider: openai, model: ["o1-mini", "o1-mini-2024-09-12"], input: 1.1, output: 4.4, cache_read: 0.55}
 - {provider: openai, model: ["o1-preview", "o1-preview-2024-09-12"], input: 15, output: 60, cache_read: 7.5}
 - {provider: openai, model: ["o1-pro", "o1-pro-2025-03-19"], input: 150, output: 600}
-- {provider: openai, model: ["o3", "o3-2025-04-16"], input: 10, output: 40, cache_read: 0.5}
-- {provider: openai, model: ["o3", "o3-2025-04-16"], from: 2025-06-10, input: 2, output: 8, cache_read: 0.5}
-- {provider: openai, model: ["o3-deep-research", "o3-deep-research-2025-06-26"], input: 10, output: 40, cache_read: 2.5}
+- {provider: openai, model: ["o1-pro", "o1-pro-2025-03-19"], service_tier: batch, input: 75, output: 300}
+- {provider: openai, model: ["o3", "o3-2025-04-16"], input: 10, output: 40, cache_read: 0.5, web_search: 10}
+- {provider: openai, model: ["o3", "o3-2025-04-16"], from: 2025-06-10, input: 2, output: 8, cache_read: 0.5, web_search: 10}
+- {provider: openai, model: ["o3", "o3-2025-04-16"], service_tier: flex, from: 2025-06-10, input: 1, output: 4, cache_read: 0.25, web_search: 10}
+- {provider: openai, model: ["o3", "o3-2025-04-16"], service_tier: priority, from: 2025-06-10, input: 3.5, output: 14, cache_read: 0.875, web_search: 10}
+- {provider: openai, model: ["o3", "o3-2025-04-16"], service_tier: fast, from: 2025-06-10, input: 3.5, output: 14, cache_read: 0.875, web_search: 10}
+- {provider: openai, model: ["o3", "o3-2025-04-16"], service_tier: batch, from: 2025-06-10, input: 1, output: 4, cache_read: 0.5, web_search: 10}
+- {provider: openai, model: ["o3-deep-research", "o3-deep-research-2025-06-26"], input: 10, output: 40, cache_read: 2.5, web_search: 10}
 - {provider: openai, model: ["o3-mini", "o3-mini-2025-01-31", "o3-mini-high"], input: 1.1, output: 4.4, cache_read: 0.55}
+- {provider: openai, model: ["o3-mini", "o3-mini-2025-01-31", "o3-mini-high"], service_tier: batch, input: 0.55, output: 2.2, cache_read: 0.55}
 - {provider: openai, model: ["o3-pro", "o3-pro-2025-06-10"], input: 20, output: 80}
-- {provider: openai, model: ["o4-mini", "o4-mini-2025-04-16", "o4-mini-high"], input: 1.1, output: 4.4, cache_read: 0.275}
-- {provider: openai, model: ["o4-mini-deep-research", "o4-mini-deep-research-2025-06-26"], input: 2, output: 8, cache_read: 0.5}
+- {provider: openai, model: ["o3-pro", "o3-pro-2025-06-10"], service_tier: batch, input: 10, output: 40}
+- {provider: openai, model: ["o4-mini", "o4-mini-2025-04-16", "o4-mini-high"], input: 1.1, output: 4.4, cache_read: 0.275, web_search: 10}
+- {provider: openai, model: ["o4-mini", "o4-mini-2025-04-16", "o4-mini-high"], service_tier: flex, input: 0.55, output: 2.2, cache_read: 0.138, web_search: 10}
+- {provider: openai, model: ["o4-mini", "o4-mini-2025-04-16", "o4-mini-high"], service_tier: priority, input: 2, output: 8, cache_read: 0.5, web_search: 10}
+- {provider: openai, model: ["o4-mini", "o4-mini-2025-04-16", "o4-mini-high"], service_tier: fast, input: 2, output: 8, cache_read: 0.5, web_search: 10}
+- {provider: openai, model: ["o4-mini", "o4-mini-2025-04-16", "o4-mini-high"], service_tier: batch, input: 0.55, output: 2.2, cache_read: 0.275, web_search: 10}
+- {provider: openai, model: ["o4-mini-deep-research", "o4-mini-deep-research-2025-06-26"], input: 2, output: 8, cache_read: 0.5, web_search: 10}
 - {provider: openai, model: ["text-davinci-002"], input: 20, output: 20}
 - {provider: openai, model: ["text-davinci-003"], input: 20, output: 20}
 - {provider: openai, model: ["text-embedding-3-large"], input: 0.13, output: 0}
@@ -694,7 +950,7 @@
 - {provider: perplexity, model: ["perplexity/hydra-1-flash"], input: 0.15, output: 0.5, cache_read: 0.03}
 - {provider: perplexity, model: ["perplexity/kimi-k3"], input: 3, output: 15, cache_read: 0.3}
 - {provider: perplexity, model: ["perplexity/nemotron-3.5-super-120b-a12b"], input: 0.2, output: 0.5, cache_read: 0.04}
-- {provider: perplexity, model: ["perplexity/sonar"], input: 0.25, output: 2.5, cache_read: 0.0625}
+- {provider: perplexity, model: ["perplexity/sonar"], input: 0.25, output: 2.5, cache_read: 0.0625, web_search: 2.5}
 - {provider: perplexity, model: ["pplx-decider-flash-v1.2"], input: 0.01, output: 0}
 - {provider: perplexity, model: ["pplx-decider-flash-v1.3", "pplx-decider-flash-latest", "perplexity/pplx-decider-flash-latest"], input: 0.01, output: 0}
 - {provider: perplexity, model: ["pplx-decider-v1-27b"], input: 0.02, output: 0}
@@ -709,7 +965,7 @@
 - {provider: perplexity, model: ["pplx-embed-v2-context-9b"], input: 0.12, output: 0}
 - {provider: perplexity, model: ["r1-1776"], input: 2, output: 8}
 - {provider: perplexity, model: ["sonar"], input: 1, output: 1}
-- {provider: perplexity, model: ["sonar-deep-research"], input: 2, output: 8}
+- {provider: perplexity, model: ["sonar-deep-research"], input: 2, output: 8, web_search: 5}
 - {provider: perplexity, model: ["sonar-pro"], input: 3, output: 15}
 - {provider: perplexity, model: ["sonar-pro-search"], input: 3, output: 15}
 - {provider: perplexity, model: ["sonar-reasoning"], input: 1, output: 5}
@@ -862,9 +1118,12 @@
 - {provider: x-ai, model: ["grok-4-fast-reasoning", "grok-4-fast", "grok-4-fast-reasoning-latest"], input: 0.2, output: 0.5, cache_read: 0.05}
 - {provider: x-ai, model: ["grok-4.20", "grok-4.20-0309-reasoning", "grok-4.20-0309-non-reasoning"], input: 2, output: 6, cache_read: 0.2, tiers: [{above: 199999, input: 4, output: 12, cache_read: 0.4}]}
 - {provider: x-ai, model: ["grok-4.20", "grok-4.20-0309-reasoning", "grok-4.20-0309-non-reasoning"], from: 2026-04-30, input: 1.25, output: 2.5, cache_read: 0.2, tiers: [{above: 199999, input: 2.5, output: 5, cache_read: 0.4}]}
+- {provider: x-ai, model: ["grok-4.20", "grok-4.20-0309-reasoning", "grok-4.20-0309-non-reasoning"], service_tier: batch, from: 2026-04-30, input: 1, output: 2, cache_read: 0.16, tiers: [{above: 199999, input: 2, output: 4, cache_read: 0.32}]}
 - {provider: x-ai, model: ["grok-4.20-multi-agent-0309", "grok-4.20-multi-agent", "grok-4.20-multi-agent-beta-0309", "grok-4.20-multi-agent-latest", "grok-4.20-multi-agent-beta-latest"], input: 2, output: 6, cache_read: 0.2, tiers: [{above: 199999, input: 4, output: 12, cache_read: 0.4}]}
 - {provider: x-ai, model: ["grok-4.20-multi-agent-0309", "grok-4.20-multi-agent", "grok-4.20-multi-agent-beta-0309", "grok-4.20-multi-agent-latest", "grok-4.20-multi-agent-beta-latest"], from: 2026-04-30, input: 1.25, output: 2.5, cache_read: 0.2, tiers: [{above: 199999, input: 2.5, output: 5, cache_read: 0.4}]}
+- {provider: x-ai, model: ["grok-4.20-multi-agent-0309", "grok-4.20-multi-agent", "grok-4.20-multi-agent-beta-0309", "grok-4.20-multi-agent-latest", "grok-4.20-multi-agent-beta-latest"], service_tier: batch, from: 2026-04-30, input: 1, output: 2, cache_read: 0.16, tiers: [{above: 199999, input: 2, output: 4, cache_read: 0.32}]}
 - {provider: x-ai, model: ["grok-4.3", "x-ai/grok-4.3", "grok-4.3-latest"], input: 1.25, output: 2.5, cache_read: 0.2, tiers: [{above: 199999, input: 2.5, output: 5, cache_read: 0.4}]}
+- {provider: x-ai, model: ["grok-4.3", "x-ai/grok-4.3", "grok-4.3-latest"], service_tier: batch, input: 1, output: 2, cache_read: 0.16, tiers: [{above: 199999, input: 2, output: 4, cache_read: 0.32}]}
 - {provider: x-ai, model: ["grok-4.5", "x-ai/grok-4.5", "grok-4.5-latest", "grok-latest"], input: 2, output: 6, cache_read: 0.3, tiers: [{above: 199999, input: 4, output: 12, cache_read: 0.6}]}
 - {provider: x-ai, model: ["grok-4.6", "x-ai/grok-4.6", "grok-4.6-latest"], input: 2, output: 6, cache_read: 0.5, tiers: [{above: 199999, input: 4, output: 12, cache_read: 1}]}
 - {provider: x-ai, model: ["grok-4.7", "x-ai/grok-4.7", "grok-4.7-latest"], input: 2, output: 6, cache_read: 0.5, tiers: [{above: 199999, input: 4, output: 12, cache_read: 1}]}

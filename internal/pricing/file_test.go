@@ -89,7 +89,7 @@ func TestTheDocumentedFileLoads(t *testing.T) {
 	}
 	_, rest, _ := strings.Cut(string(page), "```yaml\n")
 	example, _, _ := strings.Cut(rest, "```")
-	got, _ := load(t, write(t, example)).Rates("anthropic", "claude-sonnet-4-5-20250929", october, 250_000)
+	got, _ := load(t, write(t, example)).Rates(trace.Offer{Provider: "anthropic", Model: "claude-sonnet-4-5-20250929"}, october, 250_000)
 	if want := (trace.Rates{Input: 4.8, Output: 18, CacheRead: 0.48, CacheWrite: 6}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

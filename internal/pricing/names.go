@@ -1,11 +1,10 @@
 package pricing
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
-	"spangraph/internal/trace"
+	"spangraph/internal/models"
 )
 
 // providerAliases maps OpenTelemetry's provider names, and further prefixes that gateways put before a
@@ -33,25 +32,8 @@ var makers = []string{
 	"mistral", "google", "perplexity", "azure", "aws",
 }
 
-// regionPrefix is that of a Bedrock inference profile.
-var regionPrefix = regexp.MustCompile(`^(global|us|us-gov|eu|apac|au|ca|in|jp)\.`)
-
-// releaseSuffixes name a release of a model and not another model. Each keeps its first group, and
-// they come off in this order.
-var releaseSuffixes = []*regexp.Regexp{
-	regexp.MustCompile(`^(.+?)(?:-v\d+)?@(?:\d+|default|latest)$`), // Vertex AI
-	regexp.MustCompile(`^(.+-v\d+):\d+$`),                          // Bedrock
-	regexp.MustCompile(`^(.+)-v1$`),
-	regexp.MustCompile(`^(.+)-20\d\d-?[01]\d-?[0-3]\d$`),
-	regexp.MustCompile(`^(.+-preview)-\d\d-(?:20)?\d\d$`),
-	regexp.MustCompile(`^(gemini-.+)-00\d$`),
-	regexp.MustCompile(`^(.+)-(?:latest|preview)$`),
-}
-
-func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-
 func providerName(name string) string {
-	name = trace.ProviderName(fold(name))
+	name = models.ProviderName(models.Fold(name))
 	if alias, ok := providerAliases[name]; ok {
 		return alias
 	}
@@ -68,25 +50,24 @@ func sellers(provider, model string) []string {
 	return slices.Concat(named, makers)
 }
 
-// spellings lists a folded model name and its plainer forms, most exact first.
+// spellings lists the names under which a model may be listed, most exact first.
 func spellings(model string) []string {
 	var names []string
-	for more := true; more; _, model, more = strings.Cut(model, "/") {
-		names = appendReleases(names, model)
-		if region := regionPrefix.FindString(model); region != "" {
-			names = appendReleases(names, model[len(region):])
+	for _, name := range models.Spellings(model) {
+		names = append(names, name)
+		if released, ok := strings.CutSuffix(name, "-preview"); ok {
+			names = append(names, released)
 		}
 	}
 	return names
 }
 
-func appendReleases(names []string, name string) []string {
-	names = append(names, name)
-	for _, suffix := range releaseSuffixes {
-		if groups := suffix.FindStringSubmatch(name); groups != nil {
-			name = groups[1]
-			names = append(names, name)
-		}
+// standardTiers are how providers name the tier that list prices are for.
+var standardTiers = []string{"default", "standard", "standard_only", "auto", "on_demand", "unspecified"}
+
+func tierName(name string) string {
+	if name = models.Fold(name); slices.Contains(standardTiers, name) {
+		return ""
 	}
-	return names
+	return name
 }

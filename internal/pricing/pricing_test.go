@@ -37,7 +37,7 @@ const unpriced = -1
 
 func wantInputRate(t *testing.T, table *Table, provider, model string, at time.Time, want float64) {
 	t.Helper()
-	rates, ok := table.Rates(provider, model, at, 1000)
+	rates, ok := table.Rates(trace.Offer{Provider: provider, Model: model}, at, 1000)
 	if !ok {
 		rates.Input = unpriced
 	}
@@ -66,9 +66,47 @@ func TestCostOfACall(t *testing.T) {
 		{"embedding", "openai", "text-embedding-3-small", trace.Usage{Input: 50_000}, 0.001},
 		{"no off-peak discount", "deepseek", "deepseek-flash", trace.Usage{Input: 10_000, Output: 1000}, 0.003 + 0.0012},
 	} {
-		rates, ok := table.Rates(c.provider, c.model, october, c.usage.Input)
-		if got := rates.Price(c.usage); !ok || math.Abs(got-c.want) > 1e-12 {
+		rates, ok := table.Rates(trace.Offer{Provider: c.provider, Model: c.model}, october, c.usage.Input)
+		if got, priced := rates.Price(c.usage, trace.Extras{}); !ok || !priced || math.Abs(got-c.want) > 1e-12 {
 			t.Errorf("%s: got $%v (priced: %v), want $%v", c.name, got, ok, c.want)
+		}
+	}
+}
+
+func TestWhatChangesAPrice(t *testing.T) {
+	own := write(t, `
+- {model: house, input: 1, output: 2, cache_write_1h: 4, web_search: 5, audio_input: 10}
+- {model: house, service_tier: Flex, input: 0.5, output: 1}`)
+	table, usage := load(t, own), trace.Usage{Input: 1000, Output: 100, CacheWrite: 200}
+	for _, c := range []struct {
+		model, tier string
+		extras      trace.Extras
+		want        float64
+	}{
+		{"gpt-5", "default", trace.Extras{}, 0.00125 + 0.001},
+		{"gpt-5", "flex", trace.Extras{}, 0.000625 + 0.0005},
+		{"gpt-5", "scale", trace.Extras{}, unpriced},
+		{"gpt-5", "", trace.Extras{AudioInput: 10, AudioKnown: true}, unpriced},
+		{"gpt-5", "", trace.Extras{HourCacheWrite: 10}, unpriced},
+		{"claude-haiku-4-5", "batch", trace.Extras{}, 0.0004 + 0.000125 + 0.00025},
+		{"claude-haiku-4-5", "priority", trace.Extras{}, unpriced},
+		{"claude-haiku-4-5", "standard", trace.Extras{HourCacheWrite: 100, WebSearches: 2}, 0.0008 + 0.000125 + 0.0002 + 0.0005 + 0.02},
+		{"claude-haiku-4-5", "", trace.Extras{Surcharged: true}, unpriced},
+		{"anthropic-claude-4.6-sonnet", "", trace.Extras{}, 0.0024 + 0.00075 + 0.0015},
+		{"google-gemini-2.5-pro", "", trace.Extras{AudioInput: 500, AudioKnown: true}, 0.00125 + 0.001},
+		{"gpt-realtime", "", trace.Extras{}, unpriced},
+		{"ft:gpt-4o-2024-08-06:acme:shop:Ab12", "", trace.Extras{}, 0.00375 + 0.0015},
+		{"ft:gpt-5-2025-08-07:acme::Ab12", "", trace.Extras{}, unpriced},
+		{"house", "", trace.Extras{HourCacheWrite: 200, WebSearches: 1, AudioInput: 300}, 0.0005 + 0.003 + 0.0008 + 0.0002 + 0.005},
+		{"house", "flex", trace.Extras{}, 0.0005 + 0.0001},
+		{"house", "flex", trace.Extras{WebSearches: 1}, unpriced},
+	} {
+		got, ok := trace.Rules{Pricer: table}.Estimate(trace.ModelCall{RequestModel: c.model, ServiceTier: c.tier}, october, usage.Input, usage, c.extras)
+		if !ok {
+			got = unpriced
+		}
+		if math.Abs(got-c.want) > 1e-12 {
+			t.Errorf("%s, tier %q, %+v: got $%v, want $%v", c.model, c.tier, c.extras, got, c.want)
 		}
 	}
 }
@@ -116,8 +154,8 @@ func TestNames(t *testing.T) {
 		{"openai", "gpt-5-nano-pro", unpriced},
 		{"openai", "my-gpt-4o", unpriced},
 		{"openai", "gpt-4.10", unpriced},
-		{"openai", "ft:gpt-4o-mini-2024-07-18:org::id", unpriced},
-		{"openai", "gpt-4o-realtime-preview", unpriced},
+		{"openai", "ft:gpt-4o-mini-2024-07-18:org::id", 0.3},
+		{"openai", "gpt-4o-realtime-preview", 5},
 		{"anthropic", "claude-sonnet-4-55", unpriced},
 		{"anthropic", "claude-haiku-4-5-distilled", unpriced},
 		{"deepseek", "deepseek-r1-distill-qwen-7b", unpriced},
@@ -193,7 +231,7 @@ func TestTiers(t *testing.T) {
 		1001: {Input: 3, Output: 4, CacheRead: 3, CacheWrite: 3},
 		5001: {Input: 5, Output: 6, CacheRead: 5, CacheWrite: 7},
 	} {
-		if got, _ := table.Rates("", "long", october, tokens); got != want {
+		if got, _ := table.Rates(trace.Offer{Provider: "", Model: "long"}, october, tokens); got != want {
 			t.Errorf("%d tokens: got %+v, want %+v", tokens, got, want)
 		}
 	}
@@ -238,12 +276,12 @@ func BenchmarkLookup(b *testing.B) {
 	table := load(b, "")
 	b.Run("remembered", func(b *testing.B) {
 		for b.Loop() {
-			table.Rates("anthropic", "claude-sonnet-4-5-20250929", october, 1000)
+			table.Rates(trace.Offer{Provider: "anthropic", Model: "claude-sonnet-4-5-20250929"}, october, 1000)
 		}
 	})
 	b.Run("first", func(b *testing.B) {
 		for b.Loop() {
-			table.match("anthropic", "claude-sonnet-4-5-20250929")
+			table.match("anthropic", "claude-sonnet-4-5-20250929", "")
 		}
 	})
 }

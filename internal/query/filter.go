@@ -29,6 +29,8 @@ const (
 	Kind         Field = "kind"
 	ErrorType    Field = "errorType"
 	Model        Field = "model"
+	ModelFamily  Field = "modelFamily"
+	Dialect      Field = "dialect"
 	RequestModel Field = "requestModel"
 	Provider     Field = "provider"
 	Tool         Field = "tool"

@@ -65,6 +65,10 @@ func spanField(s *trace.Span, field Field) (string, bool) {
 		return s.ErrorType, true
 	case Model:
 		return s.Call.Model(), true
+	case ModelFamily:
+		return s.Call.Family(), true
+	case Dialect:
+		return s.Dialect.Name(), true
 	case RequestModel:
 		return s.Call.RequestModel, true
 	case Provider:

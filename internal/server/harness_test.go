@@ -26,6 +26,7 @@ import (
 	"spangraph/internal/store"
 	"spangraph/internal/store/embedded"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 const (
@@ -92,7 +93,7 @@ type running struct {
 
 func configure(t *testing.T, changes ...func(*server.Config)) (*running, server.Config) {
 	r := &running{T: t, provider: authtest.NewProvider(t), log: &syncBuffer{}, client: &http.Client{Transport: &http.Transport{}, Timeout: patience}}
-	r.store = &faulty{Store: must(embedded.Open(embedded.Config{Dir: t.TempDir(), Rules: trace.Rules{Pricer: must(pricing.Load(""))}}))}
+	r.store = &faulty{Store: must(embedded.Open(embedded.Config{Dir: t.TempDir(), Rules: trace.Rules{Dialects: dialect.Builtin, Pricer: must(pricing.Load(""))}}))}
 	t.Cleanup(func() { r.store.Close() })
 	r.token = r.sign(nil)
 
@@ -100,7 +101,7 @@ func configure(t *testing.T, changes ...func(*server.Config)) (*running, server.
 	config := server.Config{
 		Listen:   server.Addresses{API: anyPort, OTLPHTTP: anyPort, OTLPGRPC: anyPort, Metrics: anyPort},
 		Store:    r.store,
-		Policy:   access.NewPolicy(nil, logger),
+		Policy:   access.NewPolicy(dialect.Builtin, nil, logger),
 		Verifier: must(auth.NewVerifier(t.Context(), auth.Config{JWKSURL: r.provider.URL, Issuer: authtest.Issuer}, logger)),
 		Limits:   server.Limits{RequestBytes: 1 << 20, Timeout: patience, Rate: 1000, Burst: 1000, Subscriptions: 100},
 		Logger:   logger, DrainTimeout: patience,

@@ -7,6 +7,10 @@ import (
 	"time"
 )
 
+func startOf(record *Record) time.Time { return record.Start.Truncate(time.Millisecond) }
+
+func durationOf(record *Record) time.Duration { return max(record.End.Sub(record.Start), 0) }
+
 // dropCopies keeps one record of each span id.
 func dropCopies(records []Record) []*Record {
 	kept := make([]*Record, 0, len(records))

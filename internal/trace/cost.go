@@ -1,22 +1,6 @@
 package trace
 
-import (
-	"slices"
-	"time"
-)
-
-// Rates gives the list prices for a call: its response model's, else its request model's.
-func (r Rules) Rates(call ModelCall, at time.Time, inputTokens int64) (Rates, bool) {
-	for _, model := range []string{call.ResponseModel, call.RequestModel} {
-		if model == "" || r.Pricer == nil {
-			continue
-		}
-		if rates, ok := r.Pricer.Rates(call.Provider, model, at, inputTokens); ok {
-			return rates, true
-		}
-	}
-	return Rates{}, false
-}
+import "slices"
 
 // countCost puts all money on the calls that spent it, so that every grouping adds up to one sum.
 // A report covers all below it, the innermost report first.
@@ -35,20 +19,20 @@ func (t *Trace) countCost(rules Rules) {
 	for i, span := range slices.Backward(t.Spans) {
 		reported := reportedBelow[i]
 		for _, call := range callsAt[i] {
-			if call.own.hasCost && call.Kind.IsCall() { // the price of this call, whatever ran below it
-				call.Cost = reportedCost(call.own.cost)
-				reported += call.own.cost
+			if call.HasReportedCost && call.Kind.IsCall() { // the price of this call, whatever ran below it
+				call.Cost = reportedCost(call.ReportedCost, call.own.shared)
+				reported += call.ReportedCost
 			} else {
 				uncovered = append(uncovered, call)
 			}
 		}
-		if own := &span.own; own.hasCost && !own.double && !span.Kind.IsCall() {
+		if span.HasReportedCost && !span.own.double && !span.Kind.IsCall() && span.Traits&(NoRequest|LastCallOnly) == 0 {
 			first := len(uncovered)
 			for first > 0 && span.holds(uncovered[first-1].seat()) {
 				first--
 			}
-			span.spread(own.cost-reported, uncovered[first:])
-			uncovered, reported = uncovered[:first], max(reported, own.cost)
+			span.spread(span.ReportedCost-reported, uncovered[first:])
+			uncovered, reported = uncovered[:first], max(reported, span.ReportedCost)
 		}
 		if span.Parent != nil {
 			reportedBelow[span.Parent.own.index] += reported
@@ -68,24 +52,32 @@ func (s *Span) seat() *Span {
 }
 
 func (r Rules) estimate(span *Span) *Cost {
-	if rates, ok := r.Rates(span.Call, span.Start, span.Usage.Input); ok && span.own.tokens.stated() {
-		return &Cost{Estimated: rates.Price(*span.Usage), HasEstimated: true}
+	if span.Tokens.Stated() {
+		if usd, ok := r.Estimate(span.Call, span.Start, span.Usage.Input, *span.Usage, span.Tokens.Extras); ok {
+			return &Cost{Estimated: usd, HasEstimated: true}
+		}
 	}
 	return &Cost{UnpricedCalls: 1}
 }
 
-func reportedCost(usd float64) *Cost { return &Cost{Reported: usd, HasReported: true} }
+func reportedCost(usd float64, allocated bool) *Cost {
+	cost := &Cost{Reported: usd, HasReported: true, HasAllocated: allocated}
+	if allocated {
+		cost.Allocated = usd
+	}
+	return cost
+}
 
 // spread gives what a span's report holds beyond the reports below it to the calls that it covers.
 func (s *Span) spread(rest float64, calls []*Span) {
 	// Elasticsearch keeps decimals in 32 bits, so a report that repeats those below it differs by this much.
 	const noise = 1e-6
-	if rest <= s.own.cost*noise {
+	if rest <= s.ReportedCost*noise {
 		rest = 0
 	}
 	if len(calls) == 0 {
-		if rest > 0 || s.own.cost == 0 {
-			s.Cost = reportedCost(rest)
+		if rest > 0 || s.ReportedCost == 0 {
+			s.Cost = reportedCost(rest, false)
 		}
 		return
 	}
@@ -94,7 +86,7 @@ func (s *Span) spread(rest float64, calls []*Span) {
 		weight = func(call *Span) float64 { return float64(call.Usage.Total()) }
 	}
 	for i, share := range shares(rest, calls, weight) {
-		calls[i].Cost = reportedCost(share)
+		calls[i].Cost = reportedCost(share, calls[i] != s)
 	}
 }
 

@@ -18,17 +18,15 @@ type nesting struct {
 // only its other records know.
 func (t *Trace) resolveDoubles() {
 	nested := t.findNesting()
+	t.settleOverwritten(nested)
 	var calls []*Span
 	for _, span := range t.Spans {
-		span.own.double = len(nested.inner[span]) > 0
-		if wrapper := nested.wrapper[span]; wrapper != nil && len(nested.inner[wrapper]) == 1 { // for a twin of the pair to find it by
-			span.own.responseID = cmp.Or(span.own.responseID, wrapper.own.responseID)
-		}
+		span.own.double = span.own.double || len(nested.inner[span]) > 0
 		if span.Kind.IsCall() && !span.own.double {
 			calls = append(calls, span)
 		}
 	}
-	pairTwins(calls)
+	pairTwins(calls, nested)
 	for _, call := range calls {
 		for _, twin := range call.own.twins {
 			call.borrowFrom(twin)
@@ -56,7 +54,7 @@ func (t *Trace) findNesting() nesting {
 		}
 		var wrapper *Span
 		switch span.Kind {
-		case KindTool, KindAgent, KindRound:
+		case KindTool, KindAgent, KindRound, KindEvaluator, KindGuardrail:
 			within[i] = enclosing{}
 		case KindModel:
 			wrapper, within[i].model = within[i].model, span
@@ -76,11 +74,47 @@ func (t *Trace) findNesting() nesting {
 	return nested
 }
 
+// settleOverwritten handles a span on which each call overwrote the last one's facts. They are that
+// call's alone, so the span lends to no other, and is no double of any.
+func (t *Trace) settleOverwritten(n nesting) {
+	for _, wrapper := range t.Spans {
+		if wrapper.Traits&LastCallOnly == 0 || len(n.inner[wrapper]) == 0 {
+			continue
+		}
+		inner := n.inner[wrapper]
+		last := slices.MaxFunc(inner, func(a, b *Span) int {
+			return cmp.Or(cmp.Compare(a.agreement(wrapper), b.agreement(wrapper)), a.End().Compare(b.End()), byStart(a, b))
+		})
+		if last.agreement(wrapper) >= 0 {
+			last.borrowFrom(wrapper)
+		}
+		wrapper.own.double, wrapper.Tokens, wrapper.HasReportedCost = true, Tokens{}, false
+		outer := n.wrapper[wrapper]
+		for _, call := range inner {
+			if delete(n.wrapper, call); outer != nil {
+				n.wrapper[call], n.inner[outer] = outer, append(n.inner[outer], call)
+			}
+		}
+		delete(n.inner, wrapper)
+	}
+}
+
+// agreement is 1 if two records state the same tokens, -1 if they state others, and 0 if one states none.
+func (s *Span) agreement(other *Span) int {
+	switch {
+	case !s.Tokens.any() || !other.Tokens.any():
+		return 0
+	case s.Tokens.Input == other.Tokens.Input && s.Tokens.Output == other.Tokens.Output:
+		return 1
+	}
+	return -1
+}
+
 func (s *Span) borrowFrom(double *Span) {
-	s.own.call.borrow(double.own.call)
-	s.own.tokens.borrow(double.own.tokens)
-	if !s.own.hasCost {
-		s.own.cost, s.own.hasCost = double.own.cost, double.own.hasCost
+	s.Call.borrow(double.Call)
+	s.Tokens.Borrow(double.Tokens)
+	if !s.HasReportedCost {
+		s.ReportedCost, s.HasReportedCost = double.ReportedCost, double.HasReportedCost
 	}
 }
 
@@ -103,7 +137,7 @@ func (n nesting) lend(spans []*Span) {
 		if len(n.inner[span]) > 0 {
 			n.lendFigures(span, &state)
 		} else {
-			state = wrapped{hasTokens: span.own.tokens.any(), hasCost: span.own.hasCost}
+			state = wrapped{hasTokens: span.Tokens.any(), hasCost: span.HasReportedCost}
 			if !span.own.double {
 				state.calls, state.only = 1, span
 			}
@@ -117,38 +151,37 @@ func (n nesting) lend(spans []*Span) {
 	}
 	for _, span := range spans {
 		if wrapper := n.wrapper[span]; wrapper != nil {
-			span.own.call.borrow(wrapper.own.call)
+			span.Call.borrow(wrapper.Call)
 		}
 	}
 }
 
 func (n nesting) lendFigures(wrapper *Span, state *wrapped) {
-	own := &wrapper.own
 	switch {
 	case state.calls == 1:
 		state.only.borrowFrom(wrapper)
 	case state.calls > 1:
-		if own.tokens.any() && !state.hasTokens {
-			shareTokens(own.tokens, n.callsIn(wrapper))
+		if wrapper.Tokens.any() && !state.hasTokens {
+			shareTokens(wrapper.Tokens, n.callsIn(wrapper))
 		}
-		if own.hasCost && !state.hasCost {
+		if wrapper.HasReportedCost && !state.hasCost {
 			calls := n.callsIn(wrapper)
-			for i, share := range shares(own.cost, calls, func(call *Span) float64 { return float64(call.own.tokens.input.value + call.own.tokens.output.value) }) {
-				calls[i].own.cost, calls[i].own.hasCost = share, true
+			for i, share := range shares(wrapper.ReportedCost, calls, func(call *Span) float64 { return float64(call.Tokens.Input.Value + call.Tokens.Output.Value) }) {
+				calls[i].ReportedCost, calls[i].HasReportedCost, calls[i].own.shared = share, true, true
 			}
 		}
 	}
-	state.hasTokens, state.hasCost = state.hasTokens || own.tokens.any(), state.hasCost || own.hasCost
+	state.hasTokens, state.hasCost = state.hasTokens || wrapper.Tokens.any(), state.hasCost || wrapper.HasReportedCost
 }
 
 // shareTokens splits a wrapper's tokens evenly. Attempts that failed get none, unless all did.
-func shareTokens(whole tokens, calls []*Span) {
+func shareTokens(whole Tokens, calls []*Span) {
 	takers := slices.DeleteFunc(slices.Clone(calls), func(call *Span) bool { return call.Status == StatusError })
 	if len(takers) == 0 {
 		takers = calls
 	}
 	for i, call := range takers {
-		call.own.tokens = whole.share(i, len(takers))
+		call.Tokens = whole.share(i, len(takers))
 	}
 }
 

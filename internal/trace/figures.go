@@ -1,7 +1,5 @@
 package trace
 
-import "time"
-
 // Usage counts tokens. Input includes both cache figures, and Output includes Reasoning.
 type Usage struct {
 	Input        int64
@@ -29,8 +27,10 @@ func (u *Usage) Add(other Usage) {
 type Cost struct {
 	Reported      float64
 	Estimated     float64
+	Allocated     float64 // the part of Reported that is a share of a report further up
 	HasReported   bool
 	HasEstimated  bool
+	HasAllocated  bool
 	UnpricedCalls int64
 }
 
@@ -43,33 +43,9 @@ func (c *Cost) USD() (float64, bool) {
 func (c *Cost) Add(other Cost) {
 	c.Reported += other.Reported
 	c.Estimated += other.Estimated
+	c.Allocated += other.Allocated
+	c.HasAllocated = c.HasAllocated || other.HasAllocated
 	c.HasReported = c.HasReported || other.HasReported
 	c.HasEstimated = c.HasEstimated || other.HasEstimated
 	c.UnpricedCalls += other.UnpricedCalls
-}
-
-// Rates are US dollars per million tokens. All four are filled in, even where a provider has no cache rates.
-type Rates struct {
-	Input      float64
-	Output     float64
-	CacheRead  float64
-	CacheWrite float64
-}
-
-// Price charges each token once: cached input at its own rate, the rest of the input in full.
-func (r Rates) Price(u Usage) float64 {
-	uncached := max(u.Input-u.CacheRead-u.CacheWrite, 0)
-	return (float64(uncached)*r.Input + float64(u.CacheRead)*r.CacheRead +
-		float64(u.CacheWrite)*r.CacheWrite + float64(u.Output)*r.Output) / 1e6
-}
-
-// Pricer looks up list prices. It is safe for concurrent use.
-type Pricer interface {
-	// Rates gives the rates for a call that starts at this time with this many input tokens. The
-	// provider is an OpenTelemetry provider name, or empty. Rates change only at midnight UTC.
-	Rates(provider, model string, at time.Time, inputTokens int64) (Rates, bool)
-	// FlatUpTo is the input size up to which no model's rates depend on the size.
-	FlatUpTo() int64
-	// Version changes whenever a price does.
-	Version() string
 }

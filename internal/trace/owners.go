@@ -4,10 +4,9 @@ import "slices"
 
 // assignOwners gives the trace its conversation, user and agent, and each span its user and agent.
 func (t *Trace) assignOwners() {
-	if owner := t.ownerOf(func(s *Span) bool { return s.own.conversation != "" }); owner != nil {
-		t.Conversation = owner.own.conversation
-	}
+	t.Conversation = t.conversation()
 	t.Title = t.latestTitle()
+	t.dropUnsureUsers()
 
 	userKey := func(s *Span) string { return s.User.Key }
 	owner := t.ownerOf(namesUser)
@@ -20,8 +19,68 @@ func (t *Trace) assignOwners() {
 	t.inherit(userKey, owner, func(span, source *Span) { span.User = source.User })
 
 	agentKey := func(s *Span) string { return s.Agent.Key }
+	t.nameSubAgents()
+	t.clearJudges()
 	t.AgentKey = t.outermostAgent()
 	t.inherit(agentKey, t.only(agentKey), func(span, source *Span) { span.Agent = source.Agent })
+	t.clearJudges()
+}
+
+// conversation is that of the root, else of the earliest span that has one. One that may be a browser's
+// session gives way to another below it, unless that is a sub-agent's or a judge's own.
+func (t *Trace) conversation() string {
+	owner := t.ownerOf(func(s *Span) bool { return s.Conversation != "" })
+	if owner == nil {
+		return ""
+	}
+	for i := owner.own.index; i < len(t.Spans) && owner.Traits&UnsureConversation != 0 && owner.Kind == KindOther; i++ {
+		switch span := t.Spans[i]; {
+		case span.Kind == KindTool || span.Kind.IsCheck():
+			i = span.own.subtreeEnd - 1
+		case span.Conversation != "" && span.Conversation != owner.Conversation && span.Traits&UnsureConversation == 0:
+			return span.Conversation
+		}
+	}
+	return owner.Conversation
+}
+
+// dropUnsureUsers lets the user above a span win over one that its emitter may have made up.
+func (t *Trace) dropUnsureUsers() {
+	for i := 0; i < len(t.Spans); i++ {
+		if top := t.Spans[i]; namesUser(top) {
+			for _, span := range t.Spans[i+1 : top.own.subtreeEnd] {
+				if span.Traits&UnsureUser != 0 {
+					span.User = User{}
+				}
+			}
+			i = top.own.subtreeEnd - 1
+		}
+	}
+}
+
+// nameSubAgents gives the children of a span the agent that it says ran below it.
+func (t *Trace) nameSubAgents() {
+	for _, span := range t.Spans {
+		if parent := span.Parent; parent != nil && parent.SubAgent != "" && span.Agent.Key == "" {
+			if span.own.double || span.Kind == KindOther && len(span.Children) == 0 { // still the caller's tool
+				span.SubAgent = parent.SubAgent
+			} else {
+				span.Agent = Agent{Key: parent.SubAgent, Name: parent.SubAgent}
+			}
+		}
+	}
+}
+
+// clearJudges takes the agent from evaluators and all below them, whose work is not the agent's.
+func (t *Trace) clearJudges() {
+	for i := 0; i < len(t.Spans); i++ {
+		if judge := t.Spans[i]; judge.Kind == KindEvaluator {
+			for _, span := range t.Spans[i:judge.own.subtreeEnd] {
+				span.Agent = Agent{}
+			}
+			i = judge.own.subtreeEnd - 1
+		}
+	}
 }
 
 func namesUser(s *Span) bool { return s.User.Key != "" }
@@ -117,8 +176,9 @@ func (t *Trace) outermostAgent() string {
 func (t *Trace) latestTitle() (title string) {
 	var latest *Span
 	for _, span := range t.Spans {
-		text := span.attributes().text(TitleKey)
-		ours := span.own.conversation == "" || span.own.conversation == t.Conversation
+		text := span.Title
+		span.Title = "" // it is content, which only the summary keeps
+		ours := span.Conversation == "" || span.Conversation == t.Conversation
 		if text != "" && ours && (latest == nil || span.Start.After(latest.Start)) {
 			latest, title = span, text
 		}

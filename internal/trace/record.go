@@ -1,5 +1,5 @@
-// Package trace holds spans as they were sent, the dialects that frameworks write them in, and the
-// counting rules that turn one trace's spans into figures. It does no I/O.
+// Package trace holds spans as they were sent, and the counting rules that turn one trace's spans into
+// figures. The rules name no emitter: package dialect reads each span for them. It does no I/O.
 package trace
 
 import "time"
@@ -7,6 +7,12 @@ import "time"
 // Attributes maps keys to string, bool, int64, float64, []any, map[string]any or nil values.
 // Bytes are hex text, as Elasticsearch keeps them. Records may share a map: replace it, never edit it.
 type Attributes map[string]any
+
+// Keys that OpenTelemetry gives every kind of program.
+const (
+	ServiceKey   = "service.name" // of the resource
+	EventNameKey = "event.name"
+)
 
 // Status is a span's outcome. The values are the API's.
 type Status string

@@ -7,13 +7,12 @@ import (
 
 // rulesVersion goes up with every change to what Resolve gives, or to the text that search sees.
 // Stores then drop or rebuild what they derived.
-const rulesVersion = 3
+const rulesVersion = 4
 
 // Rules are the counting rules with their settings.
 type Rules struct {
-	Pricer Pricer // nil prices nothing
-	// CostAttributes are keys under which an application reports its own charge in US dollars.
-	CostAttributes []string
+	Dialects Dialects
+	Pricer   Pricer // nil prices nothing
 }
 
 // Version differs between any two Rules that can resolve one trace differently.
@@ -22,7 +21,7 @@ func (r Rules) Version() string {
 	if r.Pricer != nil {
 		prices = r.Pricer.Version()
 	}
-	return fmt.Sprintf("%d %q %q", rulesVersion, prices, r.CostAttributes)
+	return fmt.Sprintf("%d %q %q", rulesVersion, prices, r.Dialects.Version())
 }
 
 // Resolve applies the counting rules to the records and logs of one trace, which may come in any
@@ -35,15 +34,22 @@ func (r Rules) Resolve(space string, records []Record, logs []Log) *Trace {
 	t.Ref = Ref{Space: space, TraceID: records[0].TraceID}
 
 	logsBySpan := groupLogs(logs)
-	spans := make([]*Span, 0, len(records))
-	for _, record := range dropCopies(records) {
-		span := r.newSpan(record, mergeEvents(record.Events, logsBySpan[record.SpanID]))
-		t.byID[record.SpanID] = span
-		spans = append(spans, span)
+	kept := dropCopies(records)
+	all, spans := make([]Span, len(kept)), make([]*Span, len(kept))
+	for i, record := range kept {
+		span := &all[i]
+		span.Record, span.Events = record, mergeEvents(record.Events, logsBySpan[record.SpanID])
+		span.Start, span.Duration, span.Service = startOf(record), durationOf(record), record.Resource.Text(ServiceKey)
+		if r.Dialects.Read(record, span.Events, &span.Facts); span.Tokens.Stated() {
+			span.ReportedUsage = new(span.Tokens.usage())
+		}
+		t.byID[record.SpanID], spans[i] = span, span
 	}
 
 	t.buildTree(spans)
+	t.completeCalls()
 	t.resolveDoubles()
+	t.resolveToolDoubles()
 	t.countUsage()
 	t.countCost(r)
 	t.assignOwners()
@@ -63,6 +69,27 @@ func (t *Trace) summarize() {
 		if !t.HasRoot {
 			t.Start, end = earlier(t.Start, span.Start), later(end, span.End())
 			t.Duration = end.Sub(t.Start)
+		}
+	}
+	if t.HasRoot && root.Traits&Remote != 0 {
+		t.awaitAgents()
+	}
+}
+
+// awaitAgents lets a trace last until the agents end that its request or message started.
+func (t *Trace) awaitAgents() {
+	for i := 0; i < t.Root.own.subtreeEnd; i++ {
+		span := t.Spans[i]
+		if span.Kind.IsAgent() && span.End().After(t.Root.End()) {
+			if span.End().After(t.End()) {
+				t.Outlasting, t.Duration = span, span.End().Sub(t.Start)
+			}
+			if span.Status == StatusError {
+				t.Status = StatusError
+			}
+		}
+		if span.Kind.IsAgent() || span.Kind.IsCheck() {
+			i = span.own.subtreeEnd - 1
 		}
 	}
 }

@@ -10,9 +10,14 @@ import (
 	"time"
 
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // The store suite holds the everyday cases. These are the shapes that only the rules themselves meet.
+
+type attrs = trace.Attributes
+
+var epoch = time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)
 
 func record(id, parent, scope string, startMs, endMs int, attributes attrs) trace.Record {
 	return trace.Record{
@@ -32,7 +37,7 @@ func chat(pairs ...any) attrs {
 const input, output, cached, cost = "usage.input_tokens", "usage.output_tokens", "usage.cache_read.input_tokens", "usage.cost"
 
 func resolve(records ...trace.Record) *trace.Trace {
-	return trace.Rules{}.Resolve("space", records, nil)
+	return trace.Rules{Dialects: dialect.Builtin}.Resolve("space", records, nil)
 }
 
 func TestABurstOfEqualCallsPairsOneToOne(t *testing.T) {
@@ -85,7 +90,11 @@ func TestAReportCoversACallWhoseTwinItHolds(t *testing.T) {
 			record("agent", "root", "framework", 1, 99, attrs{"gen_ai.operation.name": "invoke_agent", "gen_ai.usage.cost": 0.05}),
 			record("twin", "agent", "framework", 2, 98, twin),
 			record("call", "root", "sdk", 3, 97, chat("response.id", "r", input, 100, output, 10)))
-		if want := (trace.Cost{Reported: 0.05, HasReported: true}); got.Cost != want || *got.Span("call").Cost != want {
+		want := trace.Cost{Reported: 0.05, HasReported: true}
+		if twin["gen_ai."+cost] == nil {
+			want.Allocated, want.HasAllocated = 0.05, true
+		}
+		if got.Cost != want || *got.Span("call").Cost != want {
 			t.Errorf("%s on the twin: the trace costs %+v and the call %+v", name, got.Cost, *got.Span("call").Cost)
 		}
 	}
@@ -110,9 +119,15 @@ func TestACycleIsCutAtItsEarliestSpan(t *testing.T) {
 	}
 }
 
-// Stores load only Rules.Keys, in whatever order they come.
+// Stores load only the keys that affect figures, in whatever order they come.
 func TestNeitherOrderNorOtherAttributesChangeTheFigures(t *testing.T) {
-	random, keys := rand.New(rand.NewPCG(1, 2)), trace.Rules{}.Keys()
+	random, keys := rand.New(rand.NewPCG(1, 2)), []string{dialect.OperationKey, dialect.AgentBuilderKindKey}
+	for field := range dialect.Temperature {
+		keys = append(keys, dialect.Builtin.Keys(field)...)
+	}
+	for _, mark := range dialect.Builtin.ForeignMarks() {
+		keys = append(keys, mark.Key)
+	}
 	values := []any{"chat", "invoke_agent", "execute_tool", "LLM", "CHAIN", "ai", "true", "7", "300", "0.5", `{"lc_agent_name":"x"}`}
 	for range 300 {
 		var narrow, wide []trace.Record

@@ -17,11 +17,19 @@ const (
 	KindTool      Kind = "TOOL"
 	KindRetrieval Kind = "RETRIEVAL"
 	KindWorkflow  Kind = "WORKFLOW"
+	KindEvaluator Kind = "EVALUATOR"
+	KindGuardrail Kind = "GUARDRAIL"
 	KindOther     Kind = "OTHER"
 )
 
 // IsCall reports whether spans of this kind are requests to a model.
 func (k Kind) IsCall() bool { return k == KindModel || k == KindEmbedding }
+
+// IsAgent reports whether spans of this kind are runs of an agent.
+func (k Kind) IsAgent() bool { return k == KindAgent || k == KindRound }
+
+// IsCheck reports whether spans of this kind judge what others said.
+func (k Kind) IsCheck() bool { return k == KindEvaluator || k == KindGuardrail }
 
 // Summary is what a list shows of a trace. Empty text means that there is no value.
 type Summary struct {
@@ -56,6 +64,8 @@ type Trace struct {
 	Root     *Span   // without a true root, the earliest top-most span
 	Spans    []*Span // depth first from Root, then from the other top-most spans; siblings by start
 	Warnings []Warning
+	// Outlasting is the agent that a request started and that ends the trace, if it ends after the root.
+	Outlasting *Span
 
 	// ContentWithheld tells readers that content was removed, so that its absence says nothing.
 	ContentWithheld bool
@@ -68,9 +78,9 @@ func (t *Trace) Span(id string) *Span { return t.byID[id] }
 
 // Span is a span in its trace. Empty text means that there is no value.
 type Span struct {
-	Record  *Record // the copy that counts
-	Events  []Event // the record's events and the span's log records, by time
-	Dialect Dialect
+	Record *Record // the copy that counts
+	Events []Event // the record's events and the span's log records, by time
+	Facts          // what it says of itself, as the rules amend it
 
 	Parent   *Span // nil on a top-most span
 	Children []*Span
@@ -81,14 +91,7 @@ type Span struct {
 	Start    time.Time
 	Duration time.Duration
 
-	Kind      Kind
-	Service   string
-	Status    Status
-	ErrorType string
-	Call      ModelCall // set where Usage is: on calls, and on a span that is their only record
-	Tool      ToolCall  // set on tool calls
-	Agent     Agent
-	User      User
+	Service string
 
 	ReportedUsage *Usage // what the span says, counted or not
 	Usage         *Usage // its counted share; nil when nothing is counted here
@@ -96,54 +99,27 @@ type Span struct {
 	Cost          *Cost  // its counted share; nil when nothing is counted here
 	TotalCost     Cost
 
-	// Doubles are the other records of this call, nearest first. The call borrows what it lacks from them.
+	// Doubles are the other records of this call or use of a tool, nearest first. The call borrows what it lacks from them.
 	Doubles []*Span
 
-	own ownFacts
+	own working
 }
 
 // End is when the span ended.
 func (s *Span) End() time.Time { return s.Start.Add(s.Duration) }
 
-// ModelCall describes a request to a model.
-type ModelCall struct {
-	RequestModel  string
-	ResponseModel string
-	Provider      string
+// working is the state of the rules.
+type working struct {
+	// The span's subtree is Trace.Spans[index:subtreeEnd].
+	index, subtreeEnd int
 
-	// The rest is read from keys and events that no total depends on, so a store may leave it out
-	// unless it is asked for attributes and events.
-	Temperature      *float64
-	FinishReasons    []string
-	TimeToFirstToken *time.Duration
+	double bool
+	shared bool    // its reported cost is a share of its wrapper's
+	twins  []*Span // the doubles beside this call, nearest first
 }
 
-// Model is the model that answered, else the one asked for.
-func (c ModelCall) Model() string {
-	if c.ResponseModel != "" {
-		return c.ResponseModel
-	}
-	return c.RequestModel
-}
-
-// ToolCall describes one use of a tool.
-type ToolCall struct {
-	Name   string
-	CallID string // a store may leave it out unless it is asked for attributes
-}
-
-// Agent identifies an agent.
-type Agent struct {
-	Key  string
-	Name string
-}
-
-// User identifies a person. Key is a pseudonym; ID and Name are identity.
-type User struct {
-	Key  string
-	ID   string
-	Name string
-}
+// IsDouble reports whether another span records the same call or use of a tool, and counts in its place.
+func (s *Span) IsDouble() bool { return s.own.double }
 
 // Warning says what was repaired or left out of the totals. It never quotes content or identity.
 type Warning struct {

@@ -10,6 +10,9 @@ const (
 	WarnRepeatedUsage     = "REPEATED_USAGE"
 	WarnUsageWithoutCall  = "USAGE_WITHOUT_CALL"
 	WarnUnknownUsage      = "UNKNOWN_USAGE"
+	WarnUnreadUsage       = "UNREAD_USAGE"
+	WarnOverwrittenUsage  = "OVERWRITTEN_USAGE"
+	WarnDoubleTool        = "DOUBLE_RECORDED_TOOL"
 	WarnDroppedAttributes = "DROPPED_ATTRIBUTES"
 )
 

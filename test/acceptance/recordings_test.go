@@ -3,6 +3,8 @@ package acceptance
 import (
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"spangraph/internal/store/storetest/fixture"
 	"spangraph/internal/testenv"
 	"spangraph/test/harness"
@@ -12,12 +14,12 @@ const turnFields = `spanCount modelCallCount toolCallCount input output user { u
 
 // everything selects all of a trace that does not show how its store keeps values.
 const everything = `id traceId name service startTime endTime durationMs status hasRoot errorCount ` + turnFields + `
-	cost { usd reportedUsd estimatedUsd unpricedCalls } agent { key } warnings { code spanId }
+	cost { usd reportedUsd estimatedUsd allocatedUsd unpricedCalls } agent { key } warnings { code spanId }
 	timeByKind { kind durationMs share } criticalPath { span { spanId } offsetMs durationMs } findings { kind message spans { spanId } }
 	spans(first: 200) { nodes {
-		id spanId parentSpanId depth name kind otelKind startTime durationMs selfTimeMs status statusMessage errorType
+		id spanId parentSpanId depth name kind dialect otelKind startTime durationMs selfTimeMs status statusMessage errorType
 		` + usageFields + ` reportedUsage { totalTokens } cost { usd } agent { key } user { key } links { traceId spanId } events { name }
-		modelCall { model provider temperature finishReasons } toolCall { callId description tool { name } } contentState
+		modelCall { model modelFamily serviceTier provider temperature finishReasons } toolCall { callId description tool { name } } contentState
 		content { systemInstructions toolArguments toolResult toolDefinitions { name } inputMessages { role text } outputMessages { role text } }
 	} }`
 
@@ -81,7 +83,7 @@ func TestRecordings(t *testing.T) {
 func checkTurn(t *testing.T, client harness.Client, recording *fixture.Recording, turn fixture.Turn) {
 	t.Helper()
 	got := client.With(object{"id": turn.TraceID}).Query(t, `query($id: ID!, $range: TimeRange) { space {
-		traces(range: $range) { nodes { traceId `+turnFields+` } }
+		traces(range: $range, first: 200) { nodes { traceId `+turnFields+` } }
 		trace(traceId: $id) { traceId `+turnFields+` }
 		traceMetrics(filter: {traceId: [$id]}) { total { count `+usageFields+` } }
 		spanMetrics(filter: {traceId: [$id]}) { total { count `+usageFields+` } }
@@ -100,16 +102,17 @@ func checkTurn(t *testing.T, client harness.Client, recording *fixture.Recording
 	if recording.ConversationID != "" {
 		want["conversation"] = object{"conversationId": recording.ConversationID}
 	}
-	harness.Expect(t, got.Get(`traces.nodes.#(traceId=="`+turn.TraceID+`")`), want)
-	harness.Expect(t, got.Get("trace"), want)
-	harness.Expect(t, got.Get("traceMetrics.total"), object{"count": 1, "usage": usage})
-	harness.Expect(t, got.Get("spanMetrics.total"), object{"count": turn.SpanCount, "usage": usage})
-	harness.Expect(t, got.Get("[calls.total.count,tools.total.count,tools.total.errorCount]"), []int{turn.ModelCalls, turn.ToolCalls, turn.FailedToolCalls})
+	expectRecorded(t, recording, got.Get(`traces.nodes.#(traceId=="`+turn.TraceID+`")`), want)
+	expectRecorded(t, recording, got.Get("trace"), want)
+	expectRecorded(t, recording, got.Get("traceMetrics.total"), object{"count": 1, "usage": usage})
+	expectRecorded(t, recording, got.Get("spanMetrics.total"), object{"count": turn.SpanCount, "usage": usage})
+	expectRecorded(t, recording, got.Get(`{"calls":calls.total.count,"toolCalls":tools.total.count,"failedToolCalls":tools.total.errorCount}`),
+		object{"calls": turn.ModelCalls, "toolCalls": turn.ToolCalls, "failedToolCalls": turn.FailedToolCalls})
 }
 
 func checkConversation(t *testing.T, client harness.Client, recording *fixture.Recording) {
 	t.Helper()
-	if recording.ConversationID == "" {
+	if recording.ConversationID == "" || recording.Lacks("conversationId") {
 		return
 	}
 	got := client.With(object{"id": recording.ConversationID}).Query(t, `query($id: ID!, $range: TimeRange) { space {
@@ -119,13 +122,21 @@ func checkConversation(t *testing.T, client harness.Client, recording *fixture.R
 	} }`).Get("space")
 
 	usage, isIt := usageJSON(recording.Usage(recording.Totals.Tokens)), `conversationId=="`+recording.ConversationID+`")`
-	harness.Expect(t, got.Get("conversation.{traceCount,usage}"), object{"traceCount": len(recording.Traces), "usage": usage})
-	harness.Expect(t, got.Get("conversations.edges.#(node."+isIt+".stats.usage"), usage)
-	harness.Expect(t, got.Get("spanMetrics.rows.#(key.conversation."+isIt+".stats.usage"), usage)
+	expectRecorded(t, recording, got.Get("conversation.{traceCount,usage}"), object{"traceCount": len(recording.Traces), "usage": usage})
+	expectRecorded(t, recording, got.Get("conversations.edges.#(node."+isIt+".stats.usage"), usage)
+	expectRecorded(t, recording, got.Get("spanMetrics.rows.#(key.conversation."+isIt+".stats.usage"), usage)
 
+	if recording.Lacks("input") {
+		return
+	}
 	var turns [][]string
 	for _, turn := range recording.Traces {
 		turns = append(turns, []string{turn.TraceID, turn.Input, turn.Output})
 	}
-	harness.Expect(t, got.Get("conversation.export.threads.0.traces.#.[id,userMessage.content,output.content]"), turns)
+	expectRecorded(t, recording, got.Get("conversation.export.threads.0.traces.#.[id,userMessage.content,output.content]"), turns)
+}
+
+func expectRecorded(t *testing.T, recording *fixture.Recording, got gjson.Result, want any) {
+	t.Helper()
+	harness.Expect(t, gjson.Parse(jsonText(without(recording, got.Value()))), without(recording, want))
 }

@@ -29,6 +29,7 @@ import (
 	"spangraph/internal/store/storetest/indexer"
 	"spangraph/internal/testenv"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 	"spangraph/test/harness"
 )
 
@@ -103,7 +104,7 @@ func newWorld(t *testing.T) *world {
 	log := must(os.Create(filepath.Join(t.TempDir(), "log")))
 	t.Cleanup(func() { log.Close() })
 	return &world{
-		T: t, rules: trace.Rules{Pricer: must(pricing.Load(""))}, space: testenv.Space(t) + "_sales", logPath: log.Name(),
+		T: t, rules: trace.Rules{Dialects: dialect.Builtin, Pricer: must(pricing.Load(""))}, space: testenv.Space(t) + "_sales", logPath: log.Name(),
 		logger: slog.New(slog.NewJSONHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}
 }
@@ -111,7 +112,7 @@ func newWorld(t *testing.T) *world {
 func (w *world) serve(source store.Store) {
 	listening := must(server.Listen(server.Config{
 		Listen: server.Addresses{API: "127.0.0.1:0"}, Store: source, Logger: w.logger, DrainTimeout: harness.Patience,
-		Verifier: must(auth.NewVerifier(w.Context(), tokens, w.logger)), Policy: access.NewPolicy([]string{"app.*"}, w.logger),
+		Verifier: must(auth.NewVerifier(w.Context(), tokens, w.logger)), Policy: access.NewPolicy(dialect.Builtin, []string{"app.*"}, w.logger),
 		Limits: server.Limits{RequestBytes: 1 << 20, Timeout: harness.Patience, Rate: 1e6, Burst: 1e6, Subscriptions: 10, Query: graph.Limits{Cost: 1e12}},
 	}))
 	ended := make(chan error)
@@ -202,6 +203,8 @@ func (w *world) run(source store.Store, writer store.Writer) {
 		}
 	}
 	w.listen()
+	w.checkRecordings()
+	w.checkEveryDialect()
 
 	log := string(must(os.ReadFile(w.logPath)))
 	w.expect("the log", log)

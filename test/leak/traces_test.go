@@ -77,10 +77,11 @@ func turn(n int, label, user, conversation string, start time.Time) store.Batch 
 	add(0, "invoke_agent", agent("CHAIN", "common"))
 	add(1, "invoke_agent", agent("AGENT", "common"))
 	add(1, "invoke_agent", agent("AGENT", "of-"+label))
+	batch.Records[2].Attributes["gen_ai.usage.cost"] = 0.75 // which is shared among the calls below
 	add(2, "chat", trace.Attributes{
 		"gen_ai.operation.name": "chat", "gen_ai.provider.name": "openai", "gen_ai.request.model": "model " + label, "gen_ai.response.model": "gpt-4o",
 		"gen_ai.usage.input_tokens": int64(800 + n), "gen_ai.usage.output_tokens": int64(100), "gen_ai.request.temperature": 0.5,
-		"gen_ai.response.time_to_first_chunk": 0.2, "gen_ai.input.messages": messages("user"), "gen_ai.output.messages": messages("assistant"),
+		"openai.response.service_tier": "default", "gen_ai.response.time_to_first_chunk": 0.2, "gen_ai.input.messages": messages("user"), "gen_ai.output.messages": messages("assistant"),
 		"gen_ai.system_instructions": said, "gen_ai.tool.definitions": fmt.Sprintf(`[{"name":%[1]q,"description":%[1]q,"parameters":{"title":%[1]q}}]`, said),
 	})
 	add(2, "execute_tool", tool("common"))

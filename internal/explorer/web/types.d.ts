@@ -36,7 +36,7 @@ interface JSON {
 }
 
 declare namespace Api {
-  type Kind = "ROUND" | "AGENT" | "MODEL" | "EMBEDDING" | "TOOL" | "RETRIEVAL" | "WORKFLOW" | "OTHER";
+  type Kind = "ROUND" | "AGENT" | "MODEL" | "EMBEDDING" | "TOOL" | "RETRIEVAL" | "WORKFLOW" | "EVALUATOR" | "GUARDRAIL" | "OTHER";
   type Status = "UNSET" | "OK" | "ERROR";
   type Filter = Record<string, unknown>;
   type Values = Record<string, unknown>;

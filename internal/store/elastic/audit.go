@@ -7,11 +7,12 @@ import (
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // concerns are the rules that some jobs depend on. Copies and kinds concern every job.
 type concerns struct {
-	Doubles, Tokens, Cost, ErrorTypes bool
+	Doubles, Tokens, Cost bool
 }
 
 func concernsOf(jobs []*job) concerns {
@@ -21,8 +22,7 @@ func concernsOf(jobs []*job) concerns {
 		c.Cost = c.Cost || j.needsCost()
 		// A span that is a call's only record has its model too.
 		c.Tokens = c.Tokens || j.needsTokens() ||
-			j.needsField(query.Model, query.RequestModel, query.Provider) && !j.reads.only(trace.KindModel, trace.KindEmbedding)
-		c.ErrorTypes = c.ErrorTypes || j.needsField(query.ErrorType)
+			j.needsField(query.Model, query.ModelFamily, query.RequestModel, query.Provider) && !j.reads.only(trace.KindModel, trace.KindEmbedding)
 	}
 	return c
 }
@@ -36,9 +36,9 @@ type findings struct {
 
 // allowsPlainLane is false when a field that the lane reads has a type that it cannot.
 func (m *mapping) allowsPlainLane() bool {
-	named := slices.Concat([]string{operationField, labelField}, fieldsOf(trace.ToolNameKeys...))
+	named := slices.Concat([]string{operationField, labelField}, fieldsOf(plainKeys(dialect.ToolName)...))
 	return !m.empty() && !slices.ContainsFunc(named, func(field string) bool { return !m.only(field, keywordTypes) }) &&
-		m.faithful(slices.Concat(tokenFields, fieldsOf(trace.ResponseIDKeys...), allSignatureFields())...)
+		m.faithful(slices.Concat(tokenFields, fieldsOf(plainKeys(dialect.ResponseID)...), allSignatureFields())...)
 }
 
 // audit is shared, through the cache, by all queries with the same concerns.
@@ -52,14 +52,14 @@ func (a *aggregation) audit(ctx context.Context, m *mapping, r *run, c concerns,
 	}
 
 	around := query.Range{From: window.From.Add(-reach), To: window.To.Add(reach)}
-	replies, err := a.multiSearch(ctx, counting(a.traces, during(window)), a.instrumentors(around), a.operations(window))
+	replies, err := a.multiSearch(ctx, counting(a.traces, during(window)), a.instrumentors(around, scopeField), a.operations(window), a.instrumentors(around, serviceField))
 	if err != nil {
 		return findings{}, err
 	} else if slices.ContainsFunc(replies[2], func(reply searchReply) bool { return reply.Aggregations.Values.Value > reply.Hits.Total.Value }) {
 		return findings{}, errNotPlain
 	}
 	found, sizes := findings{documents: total(replies[0])}, map[string]int{}
-	for _, s := range a.checks(m, around, c, len(groupsOf(replies[1])) > 1) {
+	for _, s := range a.checks(m, around, c, len(groupsOf(replies[1])) > 1 || len(groupsOf(replies[3])) > 1) {
 		t, err := a.run(ctx, s)
 		if err != nil {
 			return found, err

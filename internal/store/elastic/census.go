@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"spangraph/internal/query"
-	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 const (
@@ -107,7 +107,7 @@ func isLong() object { return compare(durationField, "gte", reach.Nanoseconds())
 
 func eventFacts() object {
 	var clauses []object
-	for _, field := range fieldsOf(trace.EventKeys...) {
+	for _, field := range fieldsOf(dialect.EventKeys...) {
 		clauses = append(clauses, exists(field))
 	}
 	return anyOf(clauses...)

@@ -2,11 +2,14 @@ package elastic
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // checks gives the audit's statements. Each lists trace ids with a count of their spans.
@@ -21,7 +24,7 @@ func (a *aggregation) checks(m *mapping, around query.Range, c concerns, several
 	if c.Doubles {
 		checks = append(checks, nested(m, around))
 	}
-	if c.Doubles && (severalInstrumentors || len(m.mapped(fieldsOf(trace.ResponseIDKeys...)...)) > 0) {
+	if severalInstrumentors || c.Doubles && len(m.mapped(fieldsOf(plainKeys(dialect.ResponseID)...)...)) > 0 {
 		checks = append(checks, twinned(m, around))
 	}
 	if c.Tokens {
@@ -30,41 +33,50 @@ func (a *aggregation) checks(m *mapping, around query.Range, c concerns, several
 	return checks
 }
 
-var callOperations = trace.Operations(trace.KindModel, trace.KindEmbedding)
+var callOperations = dialect.Operations(trace.KindModel, trace.KindEmbedding)
 
 func isCall() object { return terms(operationField, callOperations...) }
 
+func isCallOrTool() object {
+	return terms(operationField, dialect.Operations(trace.KindModel, trace.KindEmbedding, trace.KindTool)...)
+}
+
 // oddSpans finds the traces with a span that is odd by itself. The index alone answers it.
 func (a *aggregation) oddSpans(m *mapping, around query.Range, c concerns) *statement {
-	toolNames := fieldsOf(trace.ToolNameKeys...)
-	namedLikeOperation := []object{terms(nameField, trace.Operations()...), allOf(exists(labelField), noneOf(terms(labelField, "CHAIN")))}
-	for _, operation := range trace.Operations() {
+	toolNames := fieldsOf(plainKeys(dialect.ToolName)...)
+	namedLikeOperation := []object{terms(nameField, dialect.Operations()...), allOf(exists(labelField), noneOf(terms(labelField, "CHAIN")))}
+	for _, operation := range dialect.Operations() {
 		namedLikeOperation = append(namedLikeOperation, prefix(nameField, operation+" "))
 	}
 	odd := []object{
-		m.holding(fieldsOf(trace.QuirkKeys...)...),
-		terms(ignoredField, slices.Concat(allSignatureFields(), tokenFields, fieldsOf(trace.ResponseIDKeys...), ownerFields[query.Conversation])...),
+		a.foreign(m),
+		m.holding(fieldsOf("gen_ai.tool.status", dialect.ExceptionTypeKey)...),
+		allOf(isRoot(), noneOf(terms(operationField, dialect.Operations()...))), // a request, whose agent may outlast it
+		terms(operationField, dialect.Operations(trace.KindEvaluator)...),
+		allOf(isCall(), compare(durationField, "lt", time.Millisecond.Nanoseconds())), // the end of a stream
+		allOf(failedStatus(), anyOf(noneOf(m.holding(errorTypeField)), m.maybeEqual([]string{errorTypeField}, []string{""}), paused(m))),
+		terms(ignoredField, slices.Concat(allSignatureFields(), tokenFields, fieldsOf(plainKeys(dialect.ResponseID)...), ownerFields[query.Conversation])...),
 		noneOf(compare(durationField, "gte", 0)),
-		allOf(noneOf(terms(operationField, trace.Operations()...)), anyOf(namedLikeOperation...)),
-		allOf(terms(operationField, trace.Operations(trace.KindTool)...),
-			anyOf(noneOf(m.holding(toolNames...)), m.maybeEqual(toolNames, []string{"", trace.MergedTools}))),
+		allOf(noneOf(terms(operationField, dialect.Operations()...)), anyOf(namedLikeOperation...)),
+		allOf(terms(operationField, dialect.Operations(trace.KindTool)...),
+			anyOf(noneOf(m.holding(toolNames...)), m.maybeEqual(toolNames, []string{""}))),
 		allOf(m.holding(errorTypeField), noneOf(failedStatus())), // the type alone can mark a span as failed
-	}
-	for _, scope := range trace.QuirkScopes {
-		odd = append(odd, prefix(scopeField, scope))
 	}
 	if c.Tokens {
 		odd = append(odd, a.oddlyCounted(m, c)...)
 	}
-	if c.ErrorTypes {
-		errorType := []string{errorTypeField}
-		odd = append(odd, allOf(failedStatus(), anyOf(noneOf(m.holding(errorType...)), m.maybeEqual(errorType, []string{""}))))
-	}
 	if c.Cost {
-		odd = append(odd, m.holding(fieldsOf(a.config.Rules.CostKeys()...)...))
+		odd = append(odd, m.holding(fieldsOf(a.dialects.Keys(dialect.Cost)...)...))
 	}
 	around.From = around.From.Add(reach - reachBack)
 	return from(m, allOf(during(around), anyOf(odd...))).pipe("STATS spans = COUNT(*) BY trace_id")
+}
+
+func paused(m *mapping) object {
+	if !m.only(errorTypeField, keywordTypes) {
+		return m.holding(errorTypeField)
+	}
+	return object{"regexp": object{errorTypeField: ".*(" + strings.Join(dialect.PauseTypes, "|") + ").*"}}
 }
 
 // outreaching finds the traces with a long span over the window, parts of which the other checks cannot see.
@@ -86,7 +98,7 @@ func copied(m *mapping, around query.Range) *statement {
 // nested finds the traces with a call whose child is no tool or agent. That call's id is among the
 // parents' ids, so the two sets together are smaller than their sum.
 func nested(m *mapping, around query.Range) *statement {
-	s := from(m, allOf(during(around), noneOf(terms(operationField, trace.Operations(trace.KindTool, trace.KindAgent)...))))
+	s := from(m, allOf(during(around), noneOf(terms(operationField, dialect.Operations(trace.KindTool, trace.KindAgent)...))))
 	return s.
 		pipe("EVAL call = %s IN (%s), parent = %s", m.text(operationField), s.values(callOperations...), orElse(m.text(parentField), `""`)).
 		pipe("EVAL both = MV_APPEND(CASE(call, span_id, parent), parent)").
@@ -96,10 +108,10 @@ func nested(m *mapping, around query.Range) *statement {
 }
 
 // instrumentors gives two of the scopes that recorded calls, if there are two.
-func (v *view) instrumentors(around query.Range) search {
+func (v *view) instrumentors(around query.Range, field string) search {
 	return search{v.traces, object{
-		"size": 0, "track_total_hits": false, "query": allOf(during(around), isCall()),
-		"aggs": object{"groups": object{"terms": object{"field": scopeField, "missing": "", "size": 2}}},
+		"size": 0, "track_total_hits": false, "query": allOf(during(around), isCallOrTool()),
+		"aggs": object{"groups": object{"terms": object{"field": field, "missing": "", "size": 2}}},
 	}}
 }
 
@@ -112,8 +124,8 @@ func (v *view) operations(window query.Range) search {
 
 // twinned finds the traces with calls from two instrumentors, or with one response id twice.
 func twinned(m *mapping, around query.Range) *statement {
-	return from(m, allOf(during(around), isCall())).
-		pipe("EVAL scope = %s, response = %s", orElse(m.text(scopeField), `""`), m.firstOf(trace.ResponseIDKeys, "keyword")).
+	return from(m, allOf(during(around), isCallOrTool())).
+		pipe("EVAL scope = CONCAT(%s, %s), response = %s", orElse(m.text(scopeField), `""`), orElse(m.text(serviceField), `""`), m.firstOf(plainKeys(dialect.ResponseID), "keyword")).
 		pipe("STATS spans = COUNT(*), scopes = COUNT_DISTINCT(scope), responses = COUNT(response), ids = COUNT_DISTINCT(response) BY trace_id").
 		pipe("WHERE scopes > 1 OR responses != ids").
 		pipe("KEEP trace_id, spans")
@@ -121,7 +133,7 @@ func twinned(m *mapping, around query.Range) *statement {
 
 // greatestCount bounds a count in a plain trace. Beyond some size, the rates of input can change.
 func (v *view) greatestCount(field string, c concerns) int64 {
-	if pricer := v.config.Rules.Pricer; c.Cost && pricer != nil && slices.Contains(fieldsOf(trace.InputKeys...), field) {
+	if pricer := v.config.Rules.Pricer; c.Cost && pricer != nil && slices.Contains(fieldsOf(plainKeys(dialect.InputTokens)...), field) {
 		return min(trace.MaxCount, pricer.FlatUpTo())
 	}
 	return trace.MaxCount
@@ -129,10 +141,17 @@ func (v *view) greatestCount(field string, c concerns) int64 {
 
 // oddlyCounted matches the spans that have counts and are no calls, lack some of them, or have one that the index shows to be out of range.
 func (v *view) oddlyCounted(m *mapping, c concerns) []object {
-	hasAny, hasInput := m.holding(tokenFields...), m.holding(fieldsOf(trace.InputKeys...)...)
+	unread := fieldsOf(plainKeys(dialect.TextInputTokens, dialect.TextOutputTokens, dialect.AudioInputTokens, dialect.AudioOutputTokens)...)
+	for _, field := range slices.Sorted(maps.Keys(m.types)) {
+		if dialect.SpelledLikeInputTokens(field) && !slices.Contains(tokenFields, field) {
+			unread = append(unread, field)
+		}
+	}
+	hasAny, hasInput := m.holding(tokenFields...), m.holding(fieldsOf(plainKeys(dialect.InputTokens)...)...)
 	odd := []object{
+		m.holding(unread...),
 		allOf(hasAny, noneOf(allOf(isCall(), hasInput))),
-		allOf(hasInput, noneOf(m.holding(fieldsOf(trace.OutputKeys...)...), terms(operationField, trace.Operations(trace.KindEmbedding)...))),
+		allOf(hasInput, noneOf(m.holding(fieldsOf(plainKeys(dialect.OutputTokens)...)...), terms(operationField, dialect.Operations(trace.KindEmbedding)...))),
 	}
 	for _, field := range m.mapped(tokenFields...) {
 		if m.only(field, longType) { // a narrower type refuses the upper bound

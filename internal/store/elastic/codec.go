@@ -140,9 +140,10 @@ func (c *codec) partial(p *query.Partial) {
 	usage, cost := &p.Usage, &p.Cost
 	c.ints(&p.Count, &p.Errors, &usage.Input, &usage.Output, &usage.CacheRead, &usage.CacheWrite, &usage.Reasoning,
 		&usage.UnknownCalls, &cost.UnpricedCalls)
-	c.floats(&cost.Reported, &cost.Estimated, &p.FirstStart, &p.LastEnd)
+	c.floats(&cost.Reported, &cost.Estimated, &cost.Allocated, &p.FirstStart, &p.LastEnd)
 	c.flag(&cost.HasReported)
 	c.flag(&cost.HasEstimated)
+	c.flag(&cost.HasAllocated)
 	codeList(c, &p.Distinct, c.set)
 	codeList(c, &p.Series, c.distribution)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // entryFormat goes up with any change to what is cached, since replicas of two versions can share a cache.
-const entryFormat = 3
+const entryFormat = 4
 
 // cacheKey identifies a result by all that it depends on besides the data.
 func (v *view) cacheKey(parts ...any) string {

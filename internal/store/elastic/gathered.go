@@ -57,10 +57,11 @@ func (g *gathered) tooLarge() error {
 		"a trace has more than the limit of %d spans; choose a range without it, or have the limit raised", g.maxSpans)
 }
 
-func (g *gathered) needingEvents(errorTypes bool) (ids []string) {
+func (g *gathered) needingEvents(dialects trace.Dialects) (ids []string) {
 	for id, records := range g.records {
 		for i := range records {
-			if forUser, forErrorType := trace.NeedsEvents(&records[i]); forUser || forErrorType && errorTypes {
+			var facts trace.Facts
+			if dialects.Read(&records[i], nil, &facts); facts.Traits&trace.NeedsEvents != 0 {
 				ids = append(ids, id)
 				break
 			}

@@ -5,6 +5,7 @@ import (
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // kinds bounds a set of spans.
@@ -68,7 +69,7 @@ func (k kinds) spans() object {
 	case len(k.among) == 0:
 		return anyOf()
 	}
-	return anyOf(terms(operationField, trace.Operations(k.among...)...))
+	return anyOf(terms(operationField, dialect.Operations(k.among...)...))
 }
 
 // typicalOperation gives an operation that can stand for all those of these kinds, if they all mean the same.
@@ -76,8 +77,8 @@ func (k kinds) typicalOperation() (string, bool) {
 	if !k.namedByOperation() || len(k.among) == 0 {
 		return "", false
 	}
-	operations := trace.Operations(k.among[0])
-	if len(operations) == 0 || !slices.Equal(operations, trace.Operations(k.among...)) {
+	operations := dialect.Operations(k.among[0])
+	if len(operations) == 0 || !slices.Equal(operations, dialect.Operations(k.among...)) {
 		return "", false
 	}
 	return operations[0], true

@@ -4,11 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // maxIDs bounds the trace ids in one request.
@@ -17,9 +17,7 @@ const maxIDs = maxRows
 // depth says how much of each trace to load.
 type depth struct {
 	detail store.Detail
-	// errorTypes costs a look at the logs stream when a failed span does not name its error.
-	errorTypes bool
-	unread     []string // fields that rows need not have
+	unread []string // fields that rows need not have
 }
 
 // optionalFields are those on which nothing but these properties depends.
@@ -27,16 +25,16 @@ var optionalFields = []struct {
 	of     []query.Field
 	fields []string
 }{
-	{nil, []string{kindField, userNameField}},
+	{nil, []string{userNameField}},
 	{[]query.Field{title}, []string{titleField}},
 	{[]query.Field{query.Service}, []string{serviceField}},
 	{[]query.Field{query.User, query.SoleUser}, userKeyFields},
-	{[]query.Field{query.Agent}, fieldsOf(trace.AgentIDKey)},
-	{[]query.Field{query.Conversation}, fieldsOf(trace.ConversationKeys...)},
+	{[]query.Field{query.Agent}, fieldsOf(dialect.AgentIDKey)},
+	{[]query.Field{query.Conversation}, fieldsOf(plainKeys(dialect.Conversation, dialect.Session)...)},
 }
 
 func depthFor(needs query.Needs) depth {
-	d := depth{errorTypes: slices.Contains(needs.Fields, query.ErrorType)}
+	d := depth{}
 	if needs.Content {
 		d.detail = store.Events
 	}
@@ -46,8 +44,7 @@ func depthFor(needs query.Needs) depth {
 		}
 	}
 	d.unread = slices.DeleteFunc(d.unread, func(field string) bool {
-		return slices.Contains(trace.QuirkKeys, strings.TrimPrefix(field, attributePrefix)) ||
-			slices.ContainsFunc(needs.Attributes, func(attribute query.Attribute) bool { return fieldOf(attribute) == field })
+		return slices.ContainsFunc(needs.Attributes, func(attribute query.Attribute) bool { return fieldOf(attribute) == field })
 	})
 	return d
 }
@@ -62,7 +59,7 @@ func (s *Store) Traces(ctx context.Context, refs []trace.Ref, detail store.Detai
 		}
 		slices.Sort(ids)
 		for chunk := range slices.Chunk(slices.Compact(ids), maxIDs) {
-			if err := v.load(ctx, chunk, depth{detail: detail, errorTypes: true}, func(t *trace.Trace) { found[t.Ref] = t }); err != nil {
+			if err := v.load(ctx, chunk, depth{detail: detail}, func(t *trace.Trace) { found[t.Ref] = t }); err != nil {
 				return nil, err
 			}
 		}
@@ -86,7 +83,7 @@ func (v *view) load(ctx context.Context, ids []string, d depth, visit func(*trac
 		return err
 	}
 	if d.detail < store.Events {
-		if needy := g.needingEvents(d.errorTypes); len(needy) > 0 {
+		if needy := g.needingEvents(v.dialects); len(needy) > 0 {
 			if err := v.fetchAll(ctx, v.fetchEventFacts(needy, g)); err != nil {
 				return err
 			}
@@ -111,7 +108,7 @@ func (v *view) gatherRows(ctx context.Context, ids, unread []string, g *gathered
 	}
 	reader := v.newRowReader(m, g)
 	var unreadable []string
-	for _, field := range v.spanColumns() {
+	for _, field := range v.spanColumns(m) {
 		switch {
 		case slices.Contains(unread, field):
 		case m.faithful(field):

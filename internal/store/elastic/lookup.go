@@ -9,6 +9,7 @@ import (
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // maxLookups bounds the keys in one request, so that their variants fit in one result.
@@ -78,7 +79,7 @@ func (s *Store) Agents(ctx context.Context, space string, keys []string) (map[st
 	if err != nil {
 		return nil, err
 	}
-	agents, id := map[string]trace.Agent{}, attributePrefix+trace.AgentIDKey
+	agents, id := map[string]trace.Agent{}, attributePrefix+dialect.AgentIDKey
 	if !m.has(id) {
 		return agents, nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // Fields of the documents.
@@ -21,6 +22,7 @@ const (
 	kindField      = "kind"
 	durationField  = "duration"
 	statusField    = "status.code"
+	messageField   = "status.message"
 	scopeField     = "scope.name"
 	eventNameField = "event_name"
 	ignoredField   = "_ignored" // lists the fields whose values were too long or malformed to index
@@ -28,11 +30,11 @@ const (
 	attributePrefix = "attributes."
 	resourcePrefix  = "resource.attributes."
 	serviceField    = resourcePrefix + trace.ServiceKey
-	userNameField   = attributePrefix + trace.UserNameKey
-	titleField      = attributePrefix + trace.TitleKey
+	userNameField   = attributePrefix + dialect.UserNameKey
+	titleField      = attributePrefix + dialect.TitleKey
 )
 
-var spanFields = []string{traceIDField, spanIDField, parentField, nameField, kindField, durationField, statusField, scopeField, serviceField}
+var spanFields = []string{traceIDField, spanIDField, parentField, nameField, kindField, durationField, statusField, messageField, scopeField, serviceField}
 
 // fieldsOf gives the fields that hold span attributes.
 func fieldsOf(keys ...string) []string {
@@ -41,6 +43,34 @@ func fieldsOf(keys ...string) []string {
 		fields[i] = attributePrefix + key
 	}
 	return fields
+}
+
+// plainKeys gives the keys of plain OpenTelemetry spans.
+func plainKeys(fields ...dialect.Field) []string { return dialect.Builtin.Plain().Keys(fields...) }
+
+// foreign matches at least the spans that are neither plain OpenTelemetry nor Agent Builder's.
+func (v *view) foreign(m *mapping) object {
+	like := func(field, pattern string) object {
+		if start, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix {
+			return prefix(field, start)
+		}
+		return terms(field, pattern)
+	}
+	var clauses []object
+	var held []string
+	for _, mark := range v.dialects.ForeignMarks() {
+		switch {
+		case mark.Scope != "":
+			clauses = append(clauses, like(scopeField, mark.Scope))
+		case mark.Name != "":
+			clauses = append(clauses, like(nameField, mark.Name))
+		case mark.Value != "":
+			clauses = append(clauses, m.maybeEqual(fieldsOf(mark.Key), []string{mark.Value}))
+		default:
+			held = append(held, mark.Key)
+		}
+	}
+	return anyOf(append(distinctClauses(clauses), m.holding(fieldsOf(held...)...))...)
 }
 
 func fieldOf(attribute query.Attribute) string {
@@ -58,8 +88,13 @@ type mapping struct {
 }
 
 // spanColumns are the fields that figures and the call's queries depend on.
-func (v *view) spanColumns() []string {
-	fields := slices.Concat(spanFields, fieldsOf(v.ruleKeys...))
+func (v *view) spanColumns(m *mapping) []string {
+	fields := slices.Clone(spanFields)
+	for _, field := range slices.Sorted(maps.Keys(m.types)) {
+		if key, ok := strings.CutPrefix(field, attributePrefix); ok && v.dialects.Affects(key) {
+			fields = append(fields, field)
+		}
+	}
 	for _, attribute := range v.attributes {
 		if field := fieldOf(attribute); !slices.Contains(fields, field) {
 			fields = append(fields, field)
@@ -69,12 +104,15 @@ func (v *view) spanColumns() []string {
 }
 
 func (v *view) spans(ctx context.Context) (*mapping, error) {
-	return v.spanMapping.get(func() (*mapping, error) { return v.readMapping(ctx, v.traces, v.spanColumns()) })
+	return v.spanMapping.get(func() (*mapping, error) {
+		named := slices.Concat(v.spanColumns(new(mapping)), fieldsOf(v.dialects.Keys(dialect.UserID, dialect.UserHash, dialect.UserName, dialect.Conversation, dialect.Session)...))
+		return v.readMapping(ctx, v.traces, append(named, attributePrefix+"*"))
+	})
 }
 
 func (v *view) events(ctx context.Context) (*mapping, error) {
 	return v.eventMapping.get(func() (*mapping, error) {
-		return v.readMapping(ctx, v.logs.ifPermitted(), fieldsOf(trace.UserIDKeys...))
+		return v.readMapping(ctx, v.logs.ifPermitted(), fieldsOf(dialect.Builtin.Keys(dialect.UserID)...))
 	})
 }
 

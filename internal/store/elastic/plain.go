@@ -199,8 +199,8 @@ func (a *aggregation) partialOf(measures query.Measures, sample *trace.Span, t *
 		}
 		if measures.Cost {
 			p.Cost = trace.Cost{UnpricedCalls: p.Count}
-			if rates, ok := a.config.Rules.Rates(sample.Call, sample.Start, 0); ok && usage.UnknownCalls < p.Count {
-				p.Cost = trace.Cost{Estimated: rates.Price(usage), HasEstimated: true, UnpricedCalls: usage.UnknownCalls}
+			if usd, ok := a.config.Rules.Estimate(sample.Call, sample.Start, 0, usage, trace.Extras{}); ok && usage.UnknownCalls < p.Count {
+				p.Cost = trace.Cost{Estimated: usd, HasEstimated: true, UnpricedCalls: usage.UnknownCalls}
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/query"
 	"spangraph/internal/trace"
 )
 
@@ -109,7 +110,7 @@ func (r *rowReader) take(t *table, columns []column, rows int) error {
 				records[i].SpanID = "#" + strconv.Itoa(i)
 			}
 			for _, field := range listOf(t.cell(ignoredField, row)) {
-				if name, _ := field.(string); name != durationField && slices.Contains(r.wanted, name) {
+				if name, _ := field.(string); r.matters(name, &records[i]) {
 					r.lossy[id] = true
 				}
 			}
@@ -119,6 +120,15 @@ func (r *rowReader) take(t *table, columns []column, rows int) error {
 		}
 	}
 	return nil
+}
+
+// matters reports whether a field that was not indexed can change what is read of a span.
+func (r *rowReader) matters(field string, record *trace.Record) bool {
+	key, isAttribute := strings.CutPrefix(field, attributePrefix)
+	if !isAttribute || slices.ContainsFunc(r.attributes, func(a query.Attribute) bool { return fieldOf(a) == field }) {
+		return field != durationField && slices.Contains(r.wanted, field)
+	}
+	return r.dialects.TableFor(record).Affects(key) || !r.mapping.has(field) && r.dialects.Affects(key)
 }
 
 // recordMaker gives a function that fills in a record from a row of a result that has these columns and "start".
@@ -147,6 +157,7 @@ var setters = map[string]func(*trace.Record, any){
 	kindField:     func(r *trace.Record, value any) { r.OtelKind = otelKindOf(trace.AsText(value)) },
 	durationField: func(r *trace.Record, value any) { r.End = endOf(r.Start, value) },
 	statusField:   func(r *trace.Record, value any) { r.Status = statusOf(trace.AsText(value)) },
+	messageField:  func(r *trace.Record, value any) { r.StatusMessage = trace.AsText(value) },
 	scopeField:    func(r *trace.Record, value any) { r.Scope.Name = trace.AsText(value) },
 }
 

@@ -5,26 +5,27 @@ import (
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // A signature is the raw values that a job's fields are read from, in a plain trace.
 var (
-	operationField = attributePrefix + trace.OperationKey
-	labelField     = attributePrefix + trace.AgentBuilderKindKey
-	errorTypeField = attributePrefix + trace.ErrorTypeKey
+	operationField = attributePrefix + dialect.OperationKey
+	labelField     = attributePrefix + dialect.AgentBuilderKindKey
+	errorTypeField = attributePrefix + dialect.ErrorTypeKey
 	tokenFields    = fieldsOf(slices.Concat(
-		trace.InputKeys, trace.OutputKeys, trace.CacheReadKeys, trace.CacheWriteKeys, trace.ReasoningKeys, trace.TotalKeys)...)
+		plainKeys(dialect.InputTokens), plainKeys(dialect.OutputTokens), plainKeys(dialect.CacheReadTokens), plainKeys(dialect.CacheWriteTokens), plainKeys(dialect.ReasoningTokens), plainKeys(dialect.TotalTokens))...)
 
-	callSignature  = fieldsOf(slices.Concat(trace.RequestModelKeys, trace.ResponseModelKeys, trace.ProviderKeys, trace.Keys{trace.ServerAddressKey})...)
-	agentKeyFields = append(fieldsOf(trace.AgentNameKeys...), attributePrefix+trace.AgentIDKey)
-	userKeyFields  = append(fieldsOf(trace.UserIDKeys...), attributePrefix+trace.UserHashKey)
+	callSignature  = fieldsOf(slices.Concat(plainKeys(dialect.RequestModel), plainKeys(dialect.ResponseModel), plainKeys(dialect.Provider), plainKeys(dialect.ServerAddress, dialect.ServiceTier))...)
+	agentKeyFields = append(fieldsOf(plainKeys(dialect.AgentName)...), attributePrefix+dialect.AgentIDKey)
+	userKeyFields  = append(fieldsOf(dialect.Builtin.Keys(dialect.UserID)...), attributePrefix+dialect.UserHashKey)
 
 	// signatures has an entry for each field that a plain span tells by itself.
 	signatures = map[query.Field][]string{
 		query.Space: nil, query.Kind: nil, query.Status: nil, query.ErrorType: {errorTypeField},
 		query.Name: {nameField}, query.Service: {serviceField},
-		query.Model: callSignature, query.RequestModel: callSignature, query.Provider: callSignature,
-		query.Tool:  fieldsOf(trace.ToolNameKeys...),
+		query.Model: callSignature, query.ModelFamily: callSignature, query.RequestModel: callSignature, query.Provider: callSignature,
+		query.Tool:  fieldsOf(plainKeys(dialect.ToolName)...),
 		query.Agent: slices.Concat(agentKeyFields, []string{labelField, scopeField}),
 	}
 )
@@ -56,14 +57,14 @@ func (j *job) signature() []string {
 // tokenColumns names the counts as the sums read them.
 func (m *mapping) tokenColumns() string {
 	return list([]string{
-		"input = " + m.firstOf(trace.InputKeys, "long"), "output = " + m.firstOf(trace.OutputKeys, "long"),
-		"cache_read = " + m.firstOf(trace.CacheReadKeys, "long"), "cache_write = " + m.firstOf(trace.CacheWriteKeys, "long"),
-		"reasoning = " + m.firstOf(trace.ReasoningKeys, "long"), "total = " + m.firstOf(trace.TotalKeys, "long"),
+		"input = " + m.firstOf(plainKeys(dialect.InputTokens), "long"), "output = " + m.firstOf(plainKeys(dialect.OutputTokens), "long"),
+		"cache_read = " + m.firstOf(plainKeys(dialect.CacheReadTokens), "long"), "cache_write = " + m.firstOf(plainKeys(dialect.CacheWriteTokens), "long"),
+		"reasoning = " + m.firstOf(plainKeys(dialect.ReasoningTokens), "long"), "total = " + m.firstOf(plainKeys(dialect.TotalTokens), "long"),
 	})
 }
 
 // firstOf is the ES|QL for the value under the first of the keys that a span has.
-func (m *mapping) firstOf(keys trace.Keys, as string) string {
+func (m *mapping) firstOf(keys []string, as string) string {
 	fields := m.mapped(fieldsOf(keys...)...)
 	switch len(fields) {
 	case 0:

@@ -6,6 +6,7 @@ import (
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // sketch is the part of a plain trace that some jobs read: its root, its spans of some kinds and those
@@ -24,7 +25,7 @@ type sketch struct {
 
 // ownerFields are the further fields from which a sketch learns whose it is.
 var ownerFields = map[query.Field][]string{
-	query.User: userKeyFields, query.SoleUser: userKeyFields, query.Agent: {nameField}, query.Conversation: fieldsOf(trace.ConversationKeys...),
+	query.User: userKeyFields, query.SoleUser: userKeyFields, query.Agent: {nameField}, query.Conversation: fieldsOf(plainKeys(dialect.Conversation, dialect.Session)...),
 }
 
 // sketchable reports whether the job can do without most of a plain trace.
@@ -60,7 +61,7 @@ func sketchFor(m *mapping, jobs []*job) *sketch {
 			spans = append(spans, m.holding(userKeyFields...))
 		}
 		if j.needsField(query.Agent) {
-			spans = append(spans, m.holding(agentKeyFields...), terms(operationField, trace.Operations(trace.KindAgent)...))
+			spans = append(spans, m.holding(agentKeyFields...), terms(operationField, dialect.Operations(trace.KindAgent)...))
 		}
 		if j.Subject == query.Traces && slices.Contains(j.needs.Numbers, query.ErrorCount) {
 			spans = append(spans, failedStatus())
@@ -85,12 +86,12 @@ func (s *sketch) tells(t *trace.Trace, audited query.Range) bool {
 		users, agents = query.With(users, span.User.Key), query.With(agents, span.Agent.Key)
 	}
 	root := t.Root.Record.Attributes
-	rootsUser := trace.UserOf(root).Key
+	rootsUser := dialect.Builtin.Plain().UserOf(root).Key
 	return roots == 1 &&
 		(len(users) <= 1 || s.bearsRivals(query.User, rootsUser)) &&
 		(!s.needsSoleUser || t.UserKey == rootsUser) && // else it matters whether a parent is missing
 		(len(agents) <= 1 || s.bearsRivals(query.Agent, t.Root.Agent.Key)) &&
-		(!s.needsConversation || root.Text(trace.ConversationKeys...) != "")
+		(!s.needsConversation || root.Text(plainKeys(dialect.Conversation, dialect.Session)...) != "")
 }
 
 // bearsRivals reports whether the jobs can do with a trace that has several such owners. A trace's owner

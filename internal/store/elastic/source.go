@@ -6,6 +6,7 @@ import (
 
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // sourcePage is smaller than maxRows because documents carry content.
@@ -36,7 +37,7 @@ func (v *view) fetchEvents(ids []string, into *gathered) fetch {
 func (v *view) fetchEventFacts(ids []string, into *gathered) fetch {
 	f := v.fetchEvents(ids, into)
 	f.body["query"] = allOf(terms(traceIDField, ids...), eventFacts())
-	f.body["_source"] = append(fieldsOf(trace.EventKeys...), traceIDField, spanIDField, observedField)
+	f.body["_source"] = append(fieldsOf(dialect.EventKeys...), traceIDField, spanIDField, observedField)
 	return f
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"spangraph/internal/cache"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 const (
@@ -53,7 +54,7 @@ type Config struct {
 type Store struct {
 	config   Config
 	client   *client
-	ruleKeys trace.Keys
+	dialects *dialect.Set
 	rows     *semaphore.Weighted
 	flights  singleflight.Group[string, runResult]
 	watches  watches
@@ -75,6 +76,7 @@ func Open(config Config) (*Store, error) {
 	}
 	config.MaxSpans = cmp.Or(config.MaxSpans, trace.MaxSpans)
 	config.PlainLaneFrom = cmp.Or(config.PlainLaneFrom, defaultPlainLaneFrom)
+	config.Rules.Dialects = cmp.Or[trace.Dialects](config.Rules.Dialects, dialect.Builtin)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 
 	client, err := newClient(config)
@@ -82,7 +84,7 @@ func Open(config Config) (*Store, error) {
 		return nil, err
 	}
 	return &Store{
-		config: config, client: client, ruleKeys: config.Rules.Keys(), rows: semaphore.NewWeighted(maxRowsInMemory), userIDs: cache.NewLocal(),
+		config: config, client: client, dialects: dialect.In(config.Rules), rows: semaphore.NewWeighted(maxRowsInMemory), userIDs: cache.NewLocal(),
 	}, nil
 }
 

@@ -32,7 +32,9 @@ func (v *view) textClause(ctx context.Context, in streams, pattern string) (clau
 	if err != nil {
 		return nil, nil, err
 	}
-	fields = slices.DeleteFunc(fields, func(field string) bool { return !isSearched(field, content.IsSearchedKey) })
+	fields = slices.DeleteFunc(fields, func(field string) bool {
+		return !isSearched(field, func(key string) bool { return content.IsSearchedKey(v.dialects.Content(), key) })
+	})
 	const maxClauses = 400 // Elasticsearch may allow as few as 1,024 in a query
 	if len(fields) > maxClauses {
 		return allOf(), nil, nil

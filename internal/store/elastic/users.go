@@ -10,6 +10,7 @@ import (
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // Users implements store.Reader.
@@ -33,22 +34,33 @@ func (s *Store) Users(ctx context.Context, space string, keys []string) (map[str
 }
 
 var (
-	userIDFields   = fieldsOf(trace.UserIDKeys...)
+	userIDFields   = fieldsOf(dialect.Builtin.Keys(dialect.UserID)...)
 	identityFields = append([]string{userNameField}, userIDFields...)
 )
+
+// userOf gives the user with one of these keys that attributes name. Dialects differ in which id wins.
+func userOf(attributes trace.Attributes, keys []string) trace.User {
+	user := dialect.Builtin.Plain().UserOf(attributes)
+	for _, name := range dialect.Builtin.Keys(dialect.UserID) {
+		if id := attributes.Text(name); id != "" && !slices.Contains(keys, user.Key) {
+			user.Key, user.ID = trace.Hash(id), id
+		}
+	}
+	return user
+}
 
 // usersIn gives the users with these keys as the documents name them, newest first. A key is a hash,
 // so Elasticsearch hashes each distinct id to find the one behind it.
 func (v *view) usersIn(ctx context.Context, m *mapping, keys []string, within query.Range) ([]trace.User, error) {
 	var users []trace.User
-	fields, filter := append(fieldsOf(trace.UserHashKey), identityFields...), allOf(during(within), m.holding(identityFields...))
+	fields, filter := append(fieldsOf(dialect.UserHashKey), identityFields...), allOf(during(within), m.holding(identityFields...))
 	for chunk := range slices.Chunk(keys, maxLookups) {
 		records, err := v.variants(ctx, m, fields, filter, func(s *statement, columns []column) string {
 			wanted, conditions := s.values(chunk...), []string{"false"}
 			for _, c := range columns {
 				if slices.Contains(userIDFields, c.field) {
 					conditions = append(conditions, fmt.Sprintf("LEFT(SHA256(%s), %d) IN (%s)", c.name, len(trace.Hash("")), wanted))
-				} else if c.field == attributePrefix+trace.UserHashKey {
+				} else if c.field == attributePrefix+dialect.UserHashKey {
 					conditions = append(conditions, fmt.Sprintf("%s IN (%s)", c.name, wanted))
 				}
 			}
@@ -58,7 +70,7 @@ func (v *view) usersIn(ctx context.Context, m *mapping, keys []string, within qu
 			return nil, err
 		}
 		for _, record := range records {
-			if user := trace.UserOf(record.Attributes); slices.Contains(chunk, user.Key) {
+			if user := userOf(record.Attributes, chunk); slices.Contains(chunk, user.Key) {
 				users = append(users, user)
 			}
 		}

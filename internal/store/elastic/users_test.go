@@ -16,6 +16,7 @@ import (
 	"spangraph/internal/store/storetest/indexer"
 	"spangraph/internal/testenv"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 func TestTheIDBehindAUsersKeyIsSoughtOnce(t *testing.T) {
@@ -46,7 +47,7 @@ func TestATraceOverTheLimitIsAbsentForAnotherUser(t *testing.T) {
 	s, refs := open(t, elastic.Config{MaxSpans: 1}), []trace.Ref{{Space: space, TraceID: small.TraceID}, {Space: space, TraceID: large.TraceID}}
 	read := func(user string, refs []trace.Ref) (map[trace.Ref]*trace.Trace, error) {
 		grant := auth.Grant{Spaces: []string{space}, Scopes: []auth.Scope{auth.TracesRead}, User: user}
-		return access.NewPolicy(nil, slog.Default()).Bind(s, grant).Traces(t.Context(), refs, store.Figures)
+		return access.NewPolicy(dialect.Builtin, nil, slog.Default()).Bind(s, grant).Traces(t.Context(), refs, store.Figures)
 	}
 	if found, err := read("user-1", refs); err != nil || len(found) != 1 || found[refs[0]] == nil {
 		t.Errorf("beside the caller's own: %v, %v", found, err)

@@ -9,6 +9,7 @@ import (
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // A witness is a document that a trace must have for a filter to match anything in it. It spares
@@ -56,6 +57,9 @@ func (v *view) witnessesOf(ctx context.Context, filter query.Filter) ([]witness,
 		return nil, err
 	}
 	if clause := m.spanWitness(filter); clause != nil {
+		if !overlap(query.NeedsOf(filter).Fields, []query.Field{query.TraceID, query.Name, query.Service}) && len(query.NeedsOf(filter).Attributes) == 0 {
+			clause = anyOf(clause, v.foreign(m))
+		}
 		return []witness{{spans: clause, rare: namesTraces(filter)}}, nil
 	}
 	return nil, nil
@@ -135,36 +139,37 @@ func (m *mapping) fieldWitness(f query.In) object {
 	case f.Field == query.TraceID:
 		return anyOf(terms(traceIDField, f.Values...))
 	case f.Field == query.Conversation:
-		return m.maybeEqual(fieldsOf(trace.ConversationKeys...), f.Values)
+		return m.maybeEqual(fieldsOf(plainKeys(dialect.Conversation, dialect.Session)...), f.Values)
 	case f.Field == query.Name:
 		return m.maybeEqual([]string{nameField}, f.Values)
 	case f.Field == query.Service:
 		return m.maybeEqual([]string{serviceField}, f.Values)
 	case f.Field == query.Model || f.Field == query.RequestModel:
-		return anyOf(m.maybeEqual(fieldsOf(slices.Concat(trace.RequestModelKeys, trace.ResponseModelKeys)...), f.Values),
-			m.holding(fieldsOf(trace.InvocationParametersKey)...))
+		return m.maybeEqual(fieldsOf(plainKeys(dialect.RequestModel, dialect.ResponseModel)...), f.Values)
 	case f.Field == query.ErrorType, f.Field == query.Status && slices.Equal(f.Values, []string{string(trace.StatusError)}):
 		return m.maybeFailed()
 	case f.Field == query.Tool && len(f.Values) <= maxNamed:
-		return m.maybeNamed(trace.ToolNameKeys, f.Values)
+		return m.maybeNamed(plainKeys(dialect.ToolName), f.Values)
 	case f.Field == query.Agent && len(f.Values) <= maxNamed:
-		return anyOf(m.maybeNamed(append(trace.Keys{trace.AgentIDKey}, trace.AgentNameKeys...), f.Values),
-			m.holding(fieldsOf(trace.MetadataKey)...))
+		return m.maybeNamed(plainKeys(dialect.AgentID, dialect.AgentName), f.Values)
 	default:
 		return nil
 	}
 }
 
-func (m *mapping) maybeNamed(keys trace.Keys, names []string) object {
+func (m *mapping) maybeNamed(keys []string, names []string) object {
 	var spanNames []string
 	for _, name := range names {
-		spanNames = append(spanNames, trace.SpanNames(name)...)
+		spanNames = append(spanNames, name)
+		for _, operation := range dialect.Operations() {
+			spanNames = append(spanNames, operation+" "+name)
+		}
 	}
-	return anyOf(m.maybeEqual(append(fieldsOf(keys...), attributePrefix+trace.EntityNameKey), names), m.maybeEqual([]string{nameField}, spanNames))
+	return anyOf(m.maybeEqual(fieldsOf(keys...), names), m.maybeEqual([]string{nameField}, spanNames))
 }
 
 func (m *mapping) maybeFailed() object {
-	return anyOf(failedStatus(), m.holding(fieldsOf(trace.FailureKeys...)...))
+	return anyOf(failedStatus(), m.holding(fieldsOf(dialect.FailureKeys...)...))
 }
 
 func failedStatus() object {
@@ -208,12 +213,12 @@ func (v *view) userWitness(ctx context.Context, keys []string) (witness, error) 
 	if err := cmp.Or(spansErr, eventsErr); err != nil {
 		return witness{}, err
 	}
-	w := witness{rare: true, spans: anyOf(spans.maybeEqual(fieldsOf(trace.UserHashKey), keys), spans.maybeEqual(userIDFields, ids))}
+	w := witness{rare: true, spans: anyOf(spans.maybeEqual(fieldsOf(dialect.UserHashKey), keys), spans.maybeEqual(userIDFields, ids))}
 	if len(ids) > 0 && len(events.mapped(userIDFields...)) > 0 {
 		w.events, w.eventsIfPermitted = events.maybeEqual(userIDFields, ids), true
 	}
 	if len(events.streams) < len(v.logs.names) { // maybe forbidden, which loading these traces will tell
-		w.spans = anyOf(w.spans, prefix(scopeField, trace.UserInEventsScope), spans.holding(fieldsOf(trace.UserInEventsKeys...)...))
+		w.spans = anyOf(w.spans, v.foreign(spans))
 	}
 	return w, nil
 }

@@ -120,6 +120,7 @@ func (o *outputs) measure(rows *scope, measures query.Measures) func() *query.Pa
 	if measures.Cost {
 		o.add("fsum("+rows.column("reported")+")", &cost.reported)
 		o.add("fsum("+rows.column("estimated")+")", &cost.estimated)
+		o.add("fsum("+rows.column("allocated")+")", &cost.allocated)
 		o.add("sum("+rows.column("unpriced_calls")+")::BIGINT", &cost.unpriced)
 	}
 	if measures.Extent {

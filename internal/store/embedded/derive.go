@@ -133,7 +133,8 @@ func (m *rowMaker) addFigures(usage *trace.Usage, cost *trace.Cost) {
 		cost = new(trace.Cost)
 	}
 	m.row = append(m.row, usage.Input, usage.Output, usage.CacheRead, usage.CacheWrite, usage.Reasoning, usage.UnknownCalls,
-		orNull(cost.Reported, cost.HasReported), orNull(cost.Estimated, cost.HasEstimated), cost.UnpricedCalls)
+		orNull(cost.Reported, cost.HasReported), orNull(cost.Estimated, cost.HasEstimated),
+		orNull(cost.Allocated, cost.HasAllocated), cost.UnpricedCalls)
 }
 
 func orNull[T any](value T, ok bool) any {

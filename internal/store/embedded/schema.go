@@ -8,7 +8,7 @@ import (
 )
 
 // derivedVersion goes up when the derived tables, or what package query gives for them, change.
-const derivedVersion = 5
+const derivedVersion = 6
 
 // keptSchema and piecesSchema hold what was received, which is all that the format version covers.
 //
@@ -40,12 +40,12 @@ var (
 		query.Space, query.TraceID, query.Service, query.Name, query.Status, query.Agent, query.User, query.SoleUser, query.Conversation,
 	}
 	spanFields = append(traceFields[:len(traceFields):len(traceFields)],
-		query.Kind, query.ErrorType, query.Model, query.RequestModel, query.Provider, query.Tool)
+		query.Kind, query.ErrorType, query.Model, query.ModelFamily, query.Dialect, query.RequestModel, query.Provider, query.Tool)
 	numbers = []query.Number{query.End, query.Duration, query.TotalTokens, query.Cost, query.ErrorCount}
 )
 
 const figureColumns = `input BIGINT, output BIGINT, cache_read BIGINT, cache_write BIGINT, reasoning BIGINT,
-	unknown_calls BIGINT, reported DOUBLE, estimated DOUBLE, unpriced_calls BIGINT`
+	unknown_calls BIGINT, reported DOUBLE, estimated DOUBLE, allocated DOUBLE, unpriced_calls BIGINT`
 
 // derivedSchema replaces the derived tables with empty ones. Text is NOT NULL because the appender
 // would store invalid UTF-8 as NULL without a word.

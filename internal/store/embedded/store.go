@@ -17,6 +17,7 @@ import (
 	"spangraph/internal/fault"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // DefaultMinFreeBytes leaves DuckDB room for a checkpoint.
@@ -64,6 +65,7 @@ func Open(config Config) (*Store, error) {
 	config.MaxSpans = cmp.Or(config.MaxSpans, trace.MaxSpans)
 	config.MinFreeBytes = cmp.Or(config.MinFreeBytes, DefaultMinFreeBytes)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.Rules.Dialects = cmp.Or[trace.Dialects](config.Rules.Dialects, dialect.Builtin)
 	held, err := holdFolder(config.Dir)
 	if err != nil {
 		return nil, err

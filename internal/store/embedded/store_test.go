@@ -17,6 +17,7 @@ import (
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 var noon = time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC)
@@ -200,7 +201,7 @@ func TestNewRulesRebuildTheFigures(t *testing.T) {
 	if got := totals(t, s, "a").Cost; got.HasReported {
 		t.Fatalf("cost before: %+v", got)
 	}
-	s = reopen(t, s, Config{Rules: trace.Rules{CostAttributes: []string{"charge"}}})
+	s = reopen(t, s, Config{Rules: trace.Rules{Dialects: dialect.New(nil, []string{"charge"})}})
 	if got := totals(t, s, "a"); got.Cost.Reported != 0.5*(refreshTraces+1) || got.Count != refreshTraces+2 {
 		t.Errorf("after: %+v", got)
 	}

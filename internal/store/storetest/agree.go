@@ -18,8 +18,8 @@ import (
 func near(a, b float64) bool { return math.Abs(a-b) <= 1e-6*max(math.Abs(a), math.Abs(b))+1e-12 }
 
 func sameCost(a, b trace.Cost) bool {
-	amounts := near(a.Reported, b.Reported) && near(a.Estimated, b.Estimated)
-	a.Reported, a.Estimated = b.Reported, b.Estimated
+	amounts := near(a.Reported, b.Reported) && near(a.Estimated, b.Estimated) && near(a.Allocated, b.Allocated)
+	a.Reported, a.Estimated, a.Allocated = b.Reported, b.Estimated, b.Allocated
 	return amounts && a == b
 }
 

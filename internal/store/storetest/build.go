@@ -69,6 +69,10 @@ func tool(name string, children ...*node) *node {
 		with(keyBuilderKind, "TOOL", keyOperation, "execute_tool", "gen_ai.tool.name", name)
 }
 
+func mcpCall(name string, children ...*node) *node {
+	return step("tools/call "+name, children...).from("mcp").with("mcp.method.name", "tools/call")
+}
+
 func chat(input, output int, children ...*node) *node {
 	return step("", children...).with(keyBuilderKind, "LLM", keyOperation, "chat", keyProvider, "openai").
 		model("small").tokens(input, output)

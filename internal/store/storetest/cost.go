@@ -12,6 +12,10 @@ func estimated(usd float64) *trace.Cost { return &trace.Cost{Estimated: usd, Has
 
 func reported(usd float64) *trace.Cost { return &trace.Cost{Reported: usd, HasReported: true} }
 
+func allocated(usd, shared float64) *trace.Cost {
+	return &trace.Cost{Reported: usd, HasReported: true, Allocated: shared, HasAllocated: true}
+}
+
 // At the pricer's base rate, chat(100, 10) costs 0.0012.
 func costCases() []countingCase {
 	oneCall := func(cost *trace.Cost) figures { return figures{Spans: 1, Calls: 1, Usage: usage(100, 10), Cost: cost} }
@@ -35,9 +39,9 @@ func costCases() []countingCase {
 		{name: "a double's report counts once", root: agent("a", chat(100, 10, chat(100, 10)).with(keyCost, 0.5)),
 			want: figures{Spans: 3, Calls: 1, Usage: usage(100, 10), Cost: reported(0.5)}},
 		{name: "a root's report covers its calls", root: step("request", chat(100, 10), chat(100, 10).model("house")).with(costAttribute, 0.5),
-			want: twoCalls(reported(0.5))},
+			want: twoCalls(allocated(0.5, 0.5))},
 		{name: "a root's report includes those below", root: step("request", chat(100, 10).with(keyCost, 0.125), chat(100, 10)).with(costAttribute, 0.5),
-			want: twoCalls(reported(0.5))},
+			want: twoCalls(allocated(0.5, 0.375))},
 		{name: "a report without calls stays on its span", root: step("request", tool("t")).with(costAttribute, 0.5),
 			want: figures{Spans: 2, Tools: 1, Cost: reported(0.5)}},
 	}

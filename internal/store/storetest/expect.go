@@ -129,7 +129,7 @@ func total(cells query.Cells) *query.Partial {
 // shares gives usage by the value of a field; values without tokens are left out.
 type shares map[string]trace.Usage
 
-func (s *suite) expectShares(t *testing.T, in scope, subject query.Subject, field query.Field, want shares) {
+func (s *suite) sharesOf(t *testing.T, in scope, subject query.Subject, field query.Field) shares {
 	t.Helper()
 	got := shares{}
 	for key, cell := range s.agreeOnAggregates(t, in.aggregate(subject, money, field))[0] {
@@ -137,7 +137,12 @@ func (s *suite) expectShares(t *testing.T, in scope, subject query.Subject, fiel
 			got[key.Group.Values()[0]] = cell.Usage
 		}
 	}
-	if !maps.Equal(got, want) {
+	return got
+}
+
+func (s *suite) expectShares(t *testing.T, in scope, subject query.Subject, field query.Field, want shares) {
+	t.Helper()
+	if got := s.sharesOf(t, in, subject, field); !maps.Equal(got, want) {
 		t.Errorf("usage of %s by %s\n   got %+v\n  want %+v", subject, field, got, want)
 	}
 }

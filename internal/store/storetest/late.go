@@ -155,12 +155,12 @@ func (s *suite) testLate(t *testing.T) {
 		s.expectShares(t, after, query.Traces, query.Service, shares{"kibana": usage(127, 13)})
 	})
 
-	t.Run("twins hours apart", func(t *testing.T) {
+	t.Run("one response id hours apart", func(t *testing.T) {
 		before, after := s.dayPair()
 		first, second := chat(100, 10).during(time.Minute, time.Second), chat(100, 10).during(9*time.Hour, time.Second)
 		root := step("job", first.with(keyResponseID, "r"), second.with(keyResponseID, "r")).during(0, 10*time.Hour)
 		s.write(t, s.space, s.build(before.at(20*time.Hour), root))
-		s.expectShares(t, before, query.Spans, query.Kind, shares{})
+		s.expectShares(t, before, query.Spans, query.Kind, shares{"MODEL": usage(100, 10)})
 		s.expectShares(t, after, query.Spans, query.Kind, shares{"MODEL": usage(100, 10)})
 	})
 

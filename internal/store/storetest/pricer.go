@@ -18,9 +18,9 @@ var priceCut = time.Date(2024, time.June, 1, 0, 0, 0, 0, time.UTC)
 // costs 0.00001, an output token 0.00002, a cache read 0.000001 and a cache write 0.0000125.
 type pricer struct{}
 
-func (pricer) Rates(provider, model string, at time.Time, inputTokens int64) (trace.Rates, bool) {
+func (pricer) Rates(offer trace.Offer, at time.Time, inputTokens int64) (trace.Rates, bool) {
 	factor := 1.0
-	switch model {
+	switch offer.Model {
 	case "small":
 	case "large":
 		factor = 10
@@ -35,8 +35,15 @@ func (pricer) Rates(provider, model string, at time.Time, inputTokens int64) (tr
 	default:
 		return trace.Rates{}, false
 	}
-	if provider == "aws.bedrock" {
+	if offer.Provider == "aws.bedrock" {
 		factor *= 3
+	}
+	switch offer.ServiceTier {
+	case "", "default":
+	case "priority":
+		factor *= 2
+	default:
+		return trace.Rates{}, false
 	}
 	return trace.Rates{Input: 10 * factor, Output: 20 * factor, CacheRead: factor, CacheWrite: 12.5 * factor}, true
 }

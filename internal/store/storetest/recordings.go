@@ -2,6 +2,8 @@ package storetest
 
 import (
 	"cmp"
+	"maps"
+	"path"
 	"testing"
 
 	"spangraph/internal/query"
@@ -35,14 +37,17 @@ func (s *suite) testRecordings(t *testing.T) {
 			}
 			whole := all.where(query.Is(query.TraceID, ids...))
 			if !recording.Lacks("agent") {
-				s.expectShares(t, whole, query.Spans, query.Agent, recording.UsageBy(func(call fixture.Call) string { return call.Agent }))
+				s.expectLedger(t, whole, recording, query.Agent, func(call fixture.Call) string { return call.Agent })
 			}
 			if !recording.Lacks("responseModel") {
-				s.expectShares(t, whole, query.Spans, query.Model, recording.UsageBy(func(call fixture.Call) string { return cmp.Or(call.ResponseModel, call.RequestModel) }))
+				s.expectLedger(t, whole, recording, query.Model, func(call fixture.Call) string { return cmp.Or(call.ResponseModel, call.RequestModel) })
 			}
+			s.expectLedger(t, whole, recording, query.ModelFamily, func(call fixture.Call) string {
+				return cmp.Or(families[call.RequestModel], path.Base(call.RequestModel))
+			})
 			if recording.ConversationID != "" && !recording.Lacks("conversationId") {
 				got := byConversation.At(query.Key{Group: query.GroupOf(recording.ConversationID)}, money)
-				if want := recording.Totals; int(got.Count) != want.SpanCount || got.Usage != recording.Usage(want.Tokens) {
+				if want := recording.Totals; int(got.Count) != want.SpanCount || recording.Recorded(got.Usage) != recording.Usage(want.Tokens) {
 					t.Errorf("the conversation\n   got %s\n  want %+v", describePartial(got), want)
 				}
 			}
@@ -50,11 +55,26 @@ func (s *suite) testRecordings(t *testing.T) {
 	}
 }
 
+// families are those of the requested models whose names differ from them by more than a route.
+var families = map[string]string{"anthropic-claude-4.5-haiku": "claude-haiku-4-5", "anthropic-claude-4.5-sonnet": "claude-sonnet-4-5"}
+
+func (s *suite) expectLedger(t *testing.T, in scope, recording *fixture.Recording, field query.Field, key func(fixture.Call) string) {
+	t.Helper()
+	got := s.sharesOf(t, in, query.Spans, field)
+	for value, usage := range got {
+		got[value] = recording.Recorded(usage)
+	}
+	if want := recording.UsageBy(key); !maps.Equal(got, shares(want)) {
+		t.Errorf("usage by %s\n   got %+v\n  want %+v", field, got, want)
+	}
+}
+
 func (s *suite) checkTurn(t *testing.T, in scope, recording *fixture.Recording, want fixture.Turn) {
 	t.Helper()
 	ref := trace.Ref{Space: in.space, TraceID: want.TraceID}
-	failed := s.resolve(ref).ErrorCount // the ledger knows of failed tools alone, which are checked below
-	s.expectFigures(t, in, figures{Spans: want.SpanCount, Calls: want.ModelCalls, Tools: want.ToolCalls, Errors: failed, Usage: recording.Usage(want.Tokens)})
+	// Where the ledger cannot tell, every view must at least agree with the trace in memory.
+	inMemory := s.resolve(ref)
+	s.expectFigures(t, in, figures{Spans: want.SpanCount, Calls: want.ModelCalls, Tools: inMemory.ToolCallCount, Errors: inMemory.ErrorCount, Usage: inMemory.Usage})
 
 	cells := s.agreeOnAggregates(t, in.aggregate(query.Spans, query.Measures{}, query.Kind))[0]
 	ofKind := func(kind trace.Kind) *query.Partial {
@@ -70,6 +90,8 @@ func (s *suite) checkTurn(t *testing.T, in scope, recording *fixture.Recording, 
 		name      string
 		got, want any
 	}{
+		{"usage", recording.Recorded(loaded.Usage), recording.Usage(want.Tokens)},
+		{"toolCalls", loaded.ToolCallCount, want.ToolCalls},
 		{"embeddingCalls", int(ofKind(trace.KindEmbedding).Count), want.EmbeddingCalls},
 		{"failedToolCalls", int(ofKind(trace.KindTool).Errors), want.FailedToolCalls},
 		{"conversationId", loaded.Conversation, recording.ConversationID},

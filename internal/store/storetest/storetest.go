@@ -13,6 +13,7 @@ import (
 	"spangraph/internal/store"
 	"spangraph/internal/testenv"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // Harness opens the store under test with these rules, and closes it when the test ends. What the
@@ -22,7 +23,7 @@ type Harness func(t *testing.T, rules trace.Rules) (store.Reader, store.Writer)
 // Run runs the suite. It opens one store and fills about ten new spaces.
 func Run(t *testing.T, open Harness) {
 	s := &suite{
-		rules:   trace.Rules{Pricer: pricer{}, CostAttributes: []string{costAttribute}},
+		rules:   trace.Rules{Dialects: dialect.New(nil, []string{costAttribute}), Pricer: pricer{}},
 		space:   testenv.Space(t),
 		written: map[trace.Ref]*writtenTrace{},
 		labels:  map[string]string{},

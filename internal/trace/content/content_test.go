@@ -7,6 +7,7 @@ import (
 
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
+	"spangraph/internal/trace/dialect"
 )
 
 func TestPlaceholdersAreNothing(t *testing.T) {
@@ -18,7 +19,7 @@ func TestPlaceholdersAreNothing(t *testing.T) {
 			"input.value": "__REDACTED__", "llm.input_messages.0.message.role": "user", "llm.input_messages.0.message.content": "__REDACTED__",
 		}), "nothing"},
 		{"only a finish reason", span(model, attrs{"gen_ai.completion.0.finish_reason": "stop"}), "nothing"},
-		{"Google ADK", span(tool, attrs{
+		{"Google ADK", spanFrom("gcp.vertex.agent", tool, attrs{
 			"gcp.vertex.agent.llm_request": "{}", "gcp.vertex.agent.tool_call_args": "N/A", "gcp.vertex.agent.tool_response": "<not specified>",
 		}), "nothing"},
 		{"logs with capture off", span(model, nil,
@@ -111,8 +112,9 @@ func TestKeys(t *testing.T) {
 		}, false, false},
 	} {
 		for _, key := range c.keys {
-			if content.IsKey(key) != c.content || content.IsSearchedKey(key) != c.searched {
-				t.Errorf("%q: content %v, searched %v", key, content.IsKey(key), content.IsSearchedKey(key))
+			found, _ := dialect.Builtin.Content().Find(key)
+			if searched := content.IsSearchedKey(dialect.Builtin.Content(), key); (found != nil) != c.content || searched != c.searched {
+				t.Errorf("%q: content %v, searched %v", key, found != nil, searched)
 			}
 		}
 	}

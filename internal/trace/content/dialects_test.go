@@ -231,7 +231,7 @@ func TestToolSpansGiveOneShape(t *testing.T) {
 		{"ai.toolCall.args", "ai.toolCall.result"}, {"tool_arguments", "tool_response"}, {"input.value", "output.value"},
 		{"gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response"},
 	} {
-		cases = append(cases, shapeCase{keys[0], span(tool, attrs{keys[0]: arguments, keys[1]: result}), want})
+		cases = append(cases, shapeCase{keys[0], spanFrom("pydantic-ai", tool, attrs{keys[0]: arguments, keys[1]: result}), want})
 	}
 	checkShapes(t, cases)
 }

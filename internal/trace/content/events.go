@@ -6,9 +6,8 @@ import (
 	"slices"
 
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
-
-const choiceEvent = "gen_ai.choice"
 
 // eventRoles lists the events that each carry one message.
 var eventRoles = map[string]string{
@@ -16,7 +15,7 @@ var eventRoles = map[string]string{
 	"gen_ai.user.message":      RoleUser,
 	"gen_ai.assistant.message": RoleAssistant,
 	"gen_ai.tool.message":      RoleTool,
-	choiceEvent:                RoleAssistant,
+	dialect.ChoiceEvent:        RoleAssistant,
 }
 
 // MessageEvents lists the names of the events that each carry one message.
@@ -25,7 +24,7 @@ func MessageEvents() []string { return slices.Sorted(maps.Keys(eventRoles)) }
 // messageEvent is one message, from a span event or a log record.
 type messageEvent struct {
 	isReply bool
-	index   string // among a reply's choices
+	index   string // among a reply's choices, or in the prompt
 	fields  object
 }
 
@@ -34,7 +33,7 @@ func readMessageEvent(event *trace.Event) (messageEvent, bool) {
 	if eventRoles[name] == "" {
 		return messageEvent{}, false
 	}
-	body := asJSON(event.Body, maxDepth)
+	body := asJSON(firstPresent(event.Attributes[dialect.EventBodyKey], event.Body), maxDepth)
 	fields, _ := decoded(body).(object)
 	_, isText := body.(string)
 	if fields == nil || isText && first(fields, eventContentField, eventMessageField, eventToolCallsField) == nil {
@@ -45,15 +44,15 @@ func readMessageEvent(event *trace.Event) (messageEvent, bool) {
 
 // newMessageEvent keeps only the fields of a message, so that what a store adds to an event does not show.
 func newMessageEvent(name string, sources ...object) messageEvent {
-	event := messageEvent{isReply: name == choiceEvent, fields: object{"role": eventRoles[name]}}
+	event := messageEvent{isReply: name == dialect.ChoiceEvent, fields: object{"role": eventRoles[name]}}
 	for _, source := range slices.Backward(sources) {
-		maps.Copy(event.fields, contentOf(source, true))
-		for _, label := range []string{"role", "id", "name"} {
+		maps.Copy(event.fields, contentOf(dialect.Builtin.Plain(), source, true))
+		for _, label := range []string{"role", "id", "name", "tool_call_id"} {
 			if text := firstText(source, label); text != "" {
 				event.fields[label] = text
 			}
 		}
-		if index := source["index"]; index != nil {
+		if index := first(source, "index", dialect.MessageIndexKey); index != nil {
 			event.index = AsText(index)
 		}
 	}
@@ -75,7 +74,7 @@ func embeddedEvents(value any) []messageEvent {
 // eventSide reads the events of one direction.
 func eventSide(events []messageEvent, replies bool) side {
 	events = slices.DeleteFunc(slices.Clone(events), func(e messageEvent) bool { return e.isReply != replies })
-	if replies {
+	if replies || !slices.ContainsFunc(events, func(e messageEvent) bool { return e.index == "" }) {
 		slices.SortStableFunc(events, func(a, b messageEvent) int { return compareIndexes(a.index, b.index) })
 	}
 	var read side

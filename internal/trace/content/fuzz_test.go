@@ -9,6 +9,7 @@ import (
 
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
+	"spangraph/internal/trace/dialect"
 )
 
 var (
@@ -27,7 +28,7 @@ func checkReadable(t *testing.T, name string, attributes attrs, body any) {
 	sent := record("a", "", name, 0, 1, attributes, logged("gen_ai.tool.message", body), event(details, attributes))
 	sent.Scope.Name = "pydantic-ai"
 	before := content.AsText(sent)
-	resolved := trace.Rules{}.Resolve("default", []trace.Record{sent}, nil)
+	resolved := trace.Rules{Dialects: dialect.Builtin}.Resolve("default", []trace.Record{sent}, nil)
 	got, text := content.Of(resolved.Root), content.SearchText(resolved.Root)
 	content.Turn(resolved)
 

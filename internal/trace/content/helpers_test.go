@@ -7,6 +7,7 @@ import (
 
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
+	"spangraph/internal/trace/dialect"
 )
 
 type (
@@ -24,12 +25,18 @@ func record(id, parent, name string, from, to int, attributes attrs, events ...t
 }
 
 func resolve(records ...trace.Record) *trace.Trace {
-	return trace.Rules{}.Resolve("default", records, nil)
+	return trace.Rules{Dialects: dialect.Builtin}.Resolve("default", records, nil)
 }
 
 // span makes a lone span. A name such as "execute_tool x" gives it its kind.
 func span(name string, attributes attrs, events ...trace.Event) *trace.Span {
 	return resolve(record("a", "", name, 0, 10, attributes, events...)).Root
+}
+
+func spanFrom(scope, name string, attributes attrs) *trace.Span {
+	sent := record("a", "", name, 0, 10, attributes)
+	sent.Scope.Name = scope
+	return resolve(sent).Root
 }
 
 const (

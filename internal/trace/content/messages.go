@@ -9,8 +9,8 @@ import (
 var roleAliases = map[string]string{
 	RoleSystem: RoleSystem, "developer": RoleSystem,
 	RoleUser: RoleUser, "human": RoleUser,
-	RoleAssistant: RoleAssistant, "ai": RoleAssistant, "model": RoleAssistant, "aimessagechunk": RoleAssistant,
-	RoleTool: RoleTool, "function": RoleTool,
+	RoleAssistant: RoleAssistant, "ai": RoleAssistant, "model": RoleAssistant, "aimessagechunk": RoleAssistant, "tool-call": RoleAssistant,
+	RoleTool: RoleTool, "function": RoleTool, "tool-response": RoleTool,
 }
 
 // readMessages reads a list of messages, or a lone one. It fails unless every item is a message.
@@ -40,8 +40,10 @@ func readMessage(value any, fallbackRole string) (Message, bool) {
 		return Message{Role: fallbackRole, Parts: textParts(text)}, isText && fallbackRole != ""
 	}
 	role := roleOf(fields)
-	if inner := innerMessage(fields); inner != nil {
-		fields, role = inner, cmp.Or(roleOf(inner), role)
+	for range 2 { // a generation holds a message, which LangChain's serialization wraps again
+		if inner := innerMessage(fields); inner != nil {
+			fields, role = inner, cmp.Or(roleOf(inner), role)
+		}
 	}
 	body := first(fields, "parts", "contents", eventContentField, eventMessageField, "text")
 	calls := first(fields, eventToolCallsField, "toolCalls", "function_call")

@@ -23,10 +23,10 @@ var partKinds = map[string]partKind{
 	"tool_call_response": partResult, "tool-result": partResult, "tool_result": partResult,
 }
 
-// Bedrock and Gemini have no tags. They name a part's one field for what it is.
+// Bedrock, Gemini, Genkit and Haystack have no tags. They name a part's one field for what it is.
 var (
-	callFields   = []string{"toolUse", "function_call", "functionCall", "tool_call"}
-	resultFields = []string{"toolResult", "function_response", "functionResponse"}
+	callFields   = []string{"toolUse", "function_call", "functionCall", "tool_call", "toolRequest"}
+	resultFields = []string{"toolResult", "function_response", "functionResponse", "toolResponse", "tool_call_result"}
 )
 
 // readParts reads a message's content: text, parts, or parts encoded as JSON text.
@@ -87,6 +87,9 @@ func untaggedParts(fields object) []Part {
 	if thought := firstObject(firstObject(fields, "reasoningContent"), "reasoningText"); thought != nil {
 		parts = reasoningParts(thought["text"])
 	}
+	if thought, isText := fields["reasoning"].(string); isText {
+		parts = reasoningParts(thought)
+	}
 	if thought := fields["thought"]; thought == true || thought == "true" {
 		parts = append(parts, reasoningParts(fields["text"])...)
 	} else {
@@ -135,7 +138,7 @@ func wordParts(value any, newPart func(string) Part) []Part {
 	return parts
 }
 
-var callIDFields = []string{"id", "toolCallId", "toolUseId", "tool_use_id", "tool_call_id"}
+var callIDFields = []string{"id", "toolCallId", "toolUseId", "tool_use_id", "tool_call_id", "ref"}
 
 func toolCall(fields object) Part {
 	if inner := firstObject(fields, "tool_call"); inner != nil { // OpenInference
@@ -150,7 +153,7 @@ func toolCall(fields object) Part {
 	}
 	return ToolCallPart{
 		CallID:    firstText(fields, callIDFields...),
-		Name:      firstText(function, "name", "toolName"),
+		Name:      firstText(function, "name", "toolName", "tool_name"),
 		Arguments: visible(decoded(first(function, "arguments", "input", "args"))),
 	}
 }
@@ -163,9 +166,10 @@ func toolResultPart(fields object) Part {
 	if typed := firstObject(fields, "output"); typed["type"] != nil && typed["value"] != nil { // Vercel
 		result = typed["value"]
 	}
+	origin := firstObject(fields, "origin") // Haystack
 	return ToolResultPart{
-		CallID: firstText(fields, callIDFields...),
-		Name:   cmp.Or(firstText(fields, "name"), firstText(fields, "toolName")),
+		CallID: cmp.Or(firstText(fields, callIDFields...), firstText(origin, "id")),
+		Name:   cmp.Or(firstText(fields, "name"), firstText(fields, "toolName"), firstText(origin, "tool_name")),
 		Result: toolResult(result),
 	}
 }
@@ -181,9 +185,12 @@ func inColumns(fields object) bool {
 // toolResult takes what a tool returned out of the lone block that a framework wraps it in.
 func toolResult(value any) any {
 	value = decoded(value)
-	if blocks, ok := value.([]any); ok && len(blocks) == 1 && isBlock(blocks[0]) {
+	if blocks, ok := value.([]any); ok && len(blocks) == 1 {
 		block, _ := blocks[0].(object)
-		if inner := first(block, "text", "json"); inner != nil {
+		if inner := firstObject(block, "message_content"); inner != nil { // OpenInference
+			block = inner
+		}
+		if inner := first(block, "text", "json"); inner != nil && isBlock(block) {
 			value = decoded(inner)
 		}
 	}

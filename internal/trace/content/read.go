@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // reading is a span's content, parsed.
@@ -66,8 +67,13 @@ func (s *reading) add(span *trace.Span, withOutput bool) {
 	if recorded == nil {
 		return
 	}
-	if span.Kind == trace.KindTool || recorded.firstOf(useArguments) != nil || recorded.firstOf(useResult) != nil {
-		s.ofTool, s.in, s.out = true, recorded.toolSide(useArguments), recorded.toolSide(useResult)
+	if span.Kind == trace.KindTool || recorded.firstOf(dialect.Arguments) != nil || recorded.firstOf(dialect.Result) != nil || s.ofTool {
+		if s.ofTool = true; s.in.isEmpty() {
+			s.in = recorded.toolSide(dialect.Arguments)
+		}
+		if s.out.isEmpty() && withOutput {
+			s.out = recorded.toolSide(dialect.Result)
+		}
 		return
 	}
 	if s.in.isEmpty() {
@@ -77,9 +83,9 @@ func (s *reading) add(span *trace.Span, withOutput bool) {
 		s.out = recorded.output()
 	}
 	if s.instructions == "" {
-		s.instructions = cmp.Or(readInstructions(recorded.firstOf(useInstructions)), s.in.instructions)
+		s.instructions = cmp.Or(readInstructions(recorded.firstOf(dialect.Instructions)), s.in.instructions)
 	}
 	if s.definitions == nil {
-		s.definitions = recorded.firstOf(useDefinitions)
+		s.definitions = recorded.firstOf(dialect.Definitions)
 	}
 }

@@ -1,20 +1,28 @@
 package content
 
-import "spangraph/internal/trace"
+import (
+	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
+)
 
 // ToolDescription returns what a tool span says that its tool is for, or "".
 func ToolDescription(span *trace.Span) string {
-	recorded := recording{values: contentOf(span.Record.Attributes, false)}
-	text, _ := recorded.firstOf(useDescription).(string)
+	table := dialect.Of(span)
+	recorded := recording{span: span, table: table, values: contentOf(table, span.Record.Attributes, false)}
+	text, _ := recorded.firstOf(dialect.Description).(string)
 	return text
 }
 
-// toolSide reads a tool's arguments (useArguments) or its result (useResult).
-func (r *recording) toolSide(wanted use) side {
-	if recorded := r.firstOf(wanted); recorded != nil {
-		return side{raw: AsText(recorded), data: toolValue(recorded)}
+// toolSide reads a tool's arguments (dialect.Arguments) or its result (dialect.Result).
+func (r *recording) toolSide(wanted dialect.Use) side {
+	for _, key := range r.table.Content().ByUse[wanted] {
+		if recorded := r.valueOf(key); recorded != nil && key.Path != "" { // it lies in a framework's own wrapper
+			return side{raw: AsText(r.values[key.Key]), data: toolResult(unwrapToolValue(recorded))}
+		} else if recorded != nil {
+			return side{raw: AsText(recorded), data: toolValue(recorded)}
+		}
 	}
-	isResult := wanted == useResult
+	isResult := wanted == dialect.Result
 	for _, event := range r.messages { // Strands
 		if recorded := first(event.fields, eventContentField, eventMessageField); event.isReply == isResult && recorded != nil {
 			if isResult {
@@ -24,9 +32,9 @@ func (r *recording) toolSide(wanted use) side {
 		}
 	}
 
-	recorded := r.firstOf(useInput)
+	recorded := r.firstOf(dialect.Input)
 	if isResult {
-		recorded = r.firstOf(useOutput)
+		recorded = r.firstOf(dialect.Output)
 	}
 	if recorded == nil {
 		return side{}
@@ -47,10 +55,10 @@ func toolValue(recorded any) any {
 // unwrapToolValue takes a tool's arguments or result out of what a framework passed them in.
 func unwrapToolValue(value any) any {
 	fields, _ := value.(object)
-	if named := firstObject(fields, "kwargs"); named != nil { // OpenLLMetry
+	if named := firstObject(fields, "kwargs"); named != nil { // a decorated function's
 		if inner := first(fields, "inputs", "input_str", "output"); inner != nil {
 			value = decoded(inner)
-		} else if positional, ok := fields["args"].([]any); ok && len(positional) == 0 {
+		} else if positional, ok := fields["args"].([]any); ok && len(positional) == 0 || len(fields) == 1 {
 			return named
 		}
 	}
@@ -96,7 +104,7 @@ func readDefinition(value any) ToolDefinition {
 		return ToolDefinition{Name: name}
 	}
 	fields, _ := value.(object)
-	if inner := firstObject(fields, "function", "toolSpec"); inner != nil {
+	if inner := firstObject(fields, "function", "toolSpec", "data"); inner != nil {
 		fields = inner
 	}
 	schema := decoded(first(fields, "parameters", "input_schema", "inputSchema", "parameters_json_schema"))

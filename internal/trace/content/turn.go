@@ -16,7 +16,7 @@ func Turn(t *trace.Trace) (input, output string) {
 	if len(steps) == 0 {
 		steps = OfKind(line, trace.KindAgent)
 	}
-	if len(steps) == 0 && t.Root != nil {
+	if len(steps) == 0 && len(line) > 0 && line[0] == t.Root {
 		steps = []*trace.Span{t.Root}
 	}
 	if len(steps) == 0 {
@@ -26,7 +26,12 @@ func Turn(t *trace.Trace) (input, output string) {
 	const firstSteps = 16 // any number can borrow one double, and each would parse it again
 	asked := map[*trace.Span]bool{}
 	for i := 0; i < min(len(steps), firstSteps) && input == ""; i++ {
-		input = outermost(steps[i], asked, func(span *trace.Span) string { return userText(read(span).in.messages) })
+		input = outermost(steps[i], asked, func(span *trace.Span) string {
+			if span.Traits&trace.LastCallOnly != 0 && span.IsDouble() {
+				return ""
+			}
+			return userText(read(span).in.messages)
+		})
 	}
 	// Only the last step can hold the reply. What an earlier one said was on the way to it.
 	output = outermost(steps[len(steps)-1], map[*trace.Span]bool{}, func(span *trace.Span) string {

@@ -11,6 +11,7 @@ import (
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
 	"spangraph/internal/trace/content/contenttest"
+	"spangraph/internal/trace/dialect"
 )
 
 func checkTurn(t *testing.T, resolved *trace.Trace, input, output string) {
@@ -25,12 +26,17 @@ func TestTurnsOfTheRecordings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			sent := contenttest.Load(t, name)
 			for _, turn := range contenttest.Turns(t, name) {
-				resolved := sent.Resolve(trace.Rules{}, turn.TraceID)
+				resolved := sent.Resolve(trace.Rules{Dialects: dialect.Builtin}, turn.TraceID)
 				checkTurn(t, resolved, turn.Input, turn.Output)
 
+				if name == "recorded/claude-agent-sdk" || name == "recorded/spring-ai" { // they record no call's messages
+					continue
+				}
 				calls := content.OfKind(content.MainLine(resolved), trace.KindModel)
 				last := content.Of(calls[len(calls)-1])
-				if !strings.HasPrefix(last.SystemInstructions, "You are the shop assistant.") || last.OutputMessages[0].Text() != turn.Output {
+				instructed := strings.HasPrefix(last.SystemInstructions, "You are the shop assistant.") || strings.HasPrefix(last.SystemInstructions, "You help shop")
+				answersByTool := name == "recorded/openinference-smolagents"
+				if !instructed || last.OutputMessages[0].Text() != turn.Output && !answersByTool {
 					t.Errorf("the last call reads\n%s", describe(last))
 				}
 				for _, call := range content.OfKind(resolved.Spans, trace.KindModel) {
@@ -67,7 +73,7 @@ func TestContentSurvivesElasticsearch(t *testing.T) {
 			kept.Records = append(kept.Records, record)
 		}
 		for _, turn := range contenttest.Turns(t, name) {
-			before, after := sent.Resolve(trace.Rules{}, turn.TraceID), kept.Resolve(trace.Rules{}, turn.TraceID)
+			before, after := sent.Resolve(trace.Rules{Dialects: dialect.Builtin}, turn.TraceID), kept.Resolve(trace.Rules{Dialects: dialect.Builtin}, turn.TraceID)
 			for i, span := range before.Spans {
 				if want, got := asJSON(content.Of(span)), asJSON(content.Of(after.Spans[i])); got != want {
 					t.Errorf("%s, %s: got %s, want %s", name, span.Record.Name, got, want)
@@ -124,7 +130,7 @@ func TestAgentBuilderPrivacy(t *testing.T) {
 		}
 		t.Run(setting, func(t *testing.T) {
 			for _, turn := range contenttest.Turns(t, name) {
-				resolved := sent.Resolve(trace.Rules{}, turn.TraceID)
+				resolved := sent.Resolve(trace.Rules{Dialects: dialect.Builtin}, turn.TraceID)
 				switch setting {
 				case "includeUserPrompts":
 					turn.Input = ""
@@ -141,7 +147,7 @@ func TestAgentBuilderPrivacy(t *testing.T) {
 		})
 	}
 	for _, turn := range contenttest.Turns(t, name) {
-		for _, span := range allOff.Resolve(trace.Rules{}, turn.TraceID).Spans {
+		for _, span := range allOff.Resolve(trace.Rules{Dialects: dialect.Builtin}, turn.TraceID).Spans {
 			if got := content.Of(span); got != nil {
 				t.Errorf("with every setting off, %s reads %+v", span.Record.Name, got)
 			}

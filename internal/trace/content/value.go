@@ -191,3 +191,10 @@ func firstObject(fields object, names ...string) object {
 	found, _ := first(fields, names...).(object)
 	return found
 }
+
+func firstPresent(values ...any) any {
+	if at := slices.IndexFunc(values, func(value any) bool { return value != nil }); at >= 0 {
+		return values[at]
+	}
+	return nil
+}

@@ -1,7 +1,9 @@
 package evalset_test
 
 import (
+	"cmp"
 	"encoding/json"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content/contenttest"
+	"spangraph/internal/trace/dialect"
 	"spangraph/internal/trace/evalset"
 )
 
@@ -48,7 +51,7 @@ func TestATurnWithOneTool(t *testing.T) {
 		request  = `{"role":"assistant","parts":[{"type":"tool_call","id":"c1","name":"price","arguments":"{\"item\":\"tea\"}"}]}`
 		response = `{"role":"user","parts":[{"type":"tool_call_response","id":"c1","response":{"eur":3}}]}`
 	)
-	resolved := trace.Rules{}.Resolve("default", []trace.Record{
+	resolved := trace.Rules{Dialects: dialect.Builtin}.Resolve("default", []trace.Record{
 		span("r", "", "invoke_agent shop", 0, 9, nil),
 		span("a", "r", "generate_content m", 1, 2, trace.Attributes{
 			"gen_ai.system_instructions": "Be brief.", "gen_ai.input.messages": "[" + question + "]", "gen_ai.output.messages": "[" + request + "]",
@@ -85,7 +88,7 @@ func TestAFailedTurnWithoutContent(t *testing.T) {
 	call := span("r", "", "generate_content m", 0, 1, nil)
 	call.Status, call.StatusMessage = trace.StatusError, "overloaded"
 	const times = `"startTime":"2026-10-05T09:00:00.000Z","endTime":"2026-10-05T09:00:01.000Z"`
-	checkJSON(t, evalset.OfTrace(trace.Rules{}.Resolve("default", []trace.Record{call}, nil), now).Threads[0].Traces[0],
+	checkJSON(t, evalset.OfTrace(trace.Rules{Dialects: dialect.Builtin}.Resolve("default", []trace.Record{call}, nil), now).Threads[0].Traces[0],
 		`{"id":"0123456789ab",`+times+`,"userMessage":{"role":"user","content":"[not recorded]"},"tools":[],"output":"overloaded",
 		"iterations":[{`+times+`,"history":[],"output":"overloaded"}]}`)
 }
@@ -119,21 +122,33 @@ func checkMessage(t *testing.T, value any) {
 	}
 }
 
+// incomplete says what an emitter leaves out. Without tools, a sub-agent's calls cannot be told from its caller's.
+var incomplete = map[string]string{
+	"claude-agent-sdk": "the calls' messages", "spring-ai": "the calls' messages",
+	"mastra": "earlier tools' names", "openinference-smolagents": "earlier tools' names",
+	"litellm": "tools", "litellm-request-span": "tools", "logfire": "tools", "openlit": "tools",
+}
+
 func TestEveryRecordedConversation(t *testing.T) {
 	for _, name := range contenttest.Names(t) {
 		t.Run(name, func(t *testing.T) {
 			sent, turns := contenttest.Load(t, name), contenttest.Turns(t, name)
-			newestFirst := []*trace.Trace{sent.Resolve(trace.Rules{}, turns[1].TraceID), sent.Resolve(trace.Rules{}, turns[0].TraceID)}
+			newestFirst := []*trace.Trace{sent.Resolve(trace.Rules{Dialects: dialect.Builtin}, turns[1].TraceID), sent.Resolve(trace.Rules{Dialects: dialect.Builtin}, turns[0].TraceID)}
 			thread := evalset.OfConversation("conv-1", newestFirst, now).Threads[0]
+			lacks := incomplete[path.Base(name)]
 			for i, want := range turns {
+				want.Input, want.Output = cmp.Or(want.Input, evalset.NotRecorded), cmp.Or(want.Output, evalset.NotRecorded)
 				got := thread.Traces[i]
 				// In every recording the first turn takes two calls of the main agent, and the second three.
-				if got.ID != want.TraceID || *got.UserMessage.Content != want.Input || len(got.Iterations) != 2+i ||
+				if got.ID != want.TraceID || *got.UserMessage.Content != want.Input || len(got.Iterations) != 2+i && lacks != "tools" ||
 					*got.Output.(evalset.Message).Content != want.Output {
 					t.Errorf("turn %d is %v", i, plain(t, got))
 				}
+				if lacks == "tools" {
+					continue
+				}
 				turn := checkClosed(t, plain(t, got), "id userMessage iterations output tools toolCalls startTime endTime")
-				if text, _ := json.Marshal(turn); strings.Contains(string(text), evalset.NotRecorded) {
+				if text, _ := json.Marshal(turn); strings.Contains(string(text), evalset.NotRecorded) && lacks == "" {
 					t.Errorf("something is missing from %s", text)
 				}
 				checkMessage(t, turn["userMessage"])

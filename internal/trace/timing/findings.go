@@ -49,12 +49,15 @@ func newFinding(t *trace.Trace, kind FindingKind, spans []*trace.Span, took time
 }
 
 func slowestStep(t *trace.Trace) []Finding {
-	isDouble := doubles(t)
+	steps := stepsOf(t)
 	var slowest *trace.Span
 	var longest time.Duration
 	for _, span := range t.Spans {
-		if self := SelfTime(span); self > longest && !isDouble[span] {
-			slowest, longest = span, self
+		if steps[span] != nil {
+			continue
+		}
+		if own := ownTime(span, steps); own > longest {
+			slowest, longest = span, own
 		}
 	}
 	if slowest == nil {
@@ -62,16 +65,6 @@ func slowestStep(t *trace.Trace) []Finding {
 	}
 	lead := fmt.Sprintf("The slowest step is %q, whose own work took", slowest.Record.Name)
 	return []Finding{newFinding(t, SlowestStep, []*trace.Span{slowest}, longest, lead)}
-}
-
-func doubles(t *trace.Trace) map[*trace.Span]bool {
-	found := map[*trace.Span]bool{}
-	for _, span := range t.Spans {
-		for _, double := range span.Doubles {
-			found[double] = true
-		}
-	}
-	return found
 }
 
 func costliestCall(t *trace.Trace) []Finding {
@@ -89,8 +82,9 @@ func costliestCall(t *trace.Trace) []Finding {
 		return nil
 	}
 	total, _ := t.Cost.USD()
+	// Elasticsearch keeps a cost in 32 bits, and both stores must round alike.
 	lead := fmt.Sprintf("The costliest call is %q, at $%.6f or %.1f%% of the known cost. It took",
-		costliest.Record.Name, highest, highest/total*100)
+		costliest.Record.Name, float32(highest), highest/total*100)
 	return []Finding{newFinding(t, CostliestCall, []*trace.Span{costliest}, callTime(costliest), lead)}
 }
 

@@ -8,6 +8,7 @@ import (
 	"spangraph/internal/pricing"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content/contenttest"
+	"spangraph/internal/trace/dialect"
 	"spangraph/internal/trace/timing"
 )
 
@@ -16,7 +17,7 @@ func TestTheShopsFigures(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	rules := trace.Rules{Pricer: prices, CostAttributes: []string{"app.model_cost.usd"}}
+	rules := trace.Rules{Dialects: dialect.New(nil, []string{"app.model_cost.usd"}), Pricer: prices}
 	shop := contenttest.Load(t, "shop")
 
 	baseline := shop.Resolve(rules, "0c86abe9709d6073a5d98459899364c7")

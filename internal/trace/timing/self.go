@@ -14,6 +14,23 @@ func SelfTime(span *trace.Span) time.Duration {
 	return span.Duration - covered(span.Children, span.Start, span.End())
 }
 
+// ownTime is SelfTime, with the time of the spans below that are the same step's work.
+func ownTime(span *trace.Span, steps map[*trace.Span]*trace.Span) time.Duration {
+	if !slices.ContainsFunc(span.Children, func(child *trace.Span) bool { return steps[child] == span }) {
+		return SelfTime(span)
+	}
+	var others []*trace.Span
+	for pending := slices.Clone(span.Children); len(pending) > 0; pending = pending[1:] {
+		if below := pending[0]; steps[below] == span {
+			pending = append(pending, below.Children...)
+		} else {
+			others = append(others, below)
+		}
+	}
+	slices.SortFunc(others, func(a, b *trace.Span) int { return a.Start.Compare(b.Start) })
+	return span.Duration - covered(others, span.Start, span.End())
+}
+
 // callTime is how long a call waited for the model. Some frameworks run tools inside the call's span.
 func callTime(call *trace.Span) time.Duration {
 	steps := slices.DeleteFunc(slices.Clone(call.Children), func(child *trace.Span) bool {

@@ -44,6 +44,7 @@ func waitTree(t *trace.Trace) *node {
 		top = nodeOf[t.Root]
 		top.end = t.Duration // even as a double whose call outlasts it
 	}
+	steps := stepsOf(t)
 	for i := range nodes {
 		n := &nodes[i]
 		if n == top {
@@ -52,9 +53,11 @@ func waitTree(t *trace.Trace) *node {
 		if n.parent == nil {
 			n.parent = top
 		}
-		// An HTTP client's span below a call is that call's wait, seen from further down.
-		if n.kind == trace.KindOther && n.parent.kind.IsCall() {
-			n.kind = n.parent.kind
+		if n.span == t.Outlasting { // the spans between have ended
+			n.parent = top
+		}
+		if step := steps[n.span]; step != nil && n.kind == trace.KindOther {
+			n.kind = step.Kind
 		}
 		n.parent.children = append(n.parent.children, n)
 	}
@@ -68,9 +71,15 @@ func joinDoubles(nodes []node, nodeOf map[*trace.Span]*node) {
 		for _, double := range inner.span.Doubles {
 			outer := nodeOf[double]
 			beside := !outer.holds(inner) && !inner.holds(outer)
-			if beside && outer.start <= inner.start && inner.start <= outer.end {
+			if beside && inner.span.Kind != trace.KindTool && outer.start <= inner.start && inner.start <= outer.end {
 				inner.parent = outer
 				outer.end = max(outer.end, inner.end)
+			}
+			if inner.span.Kind == trace.KindTool { // its doubles lie within it
+				if beside {
+					outer.parent = inner
+				}
+				continue
 			}
 			if outer.kind.IsCall() {
 				break // another call has joined the rest
@@ -79,4 +88,31 @@ func joinDoubles(nodes []node, nodeOf map[*trace.Span]*node) {
 			inner = outer
 		}
 	}
+}
+
+// stepsOf gives the call, tool or retrieval whose work a span of no kind is: its other records, all below a call,
+// and the requests below the others, such as HTTP or a database's. Those are the step's wait, seen from further down.
+func stepsOf(t *trace.Trace) map[*trace.Span]*trace.Span {
+	steps, around := map[*trace.Span]*trace.Span{}, map[*trace.Span]*trace.Span{}
+	for _, span := range t.Spans {
+		for _, double := range span.Doubles {
+			if steps[double] == nil {
+				steps[double] = span
+			}
+		}
+	}
+	for _, span := range t.Spans {
+		switch step := around[span.Parent]; {
+		case span.Kind.IsCall() || span.Kind == trace.KindTool || span.Kind == trace.KindRetrieval:
+			around[span] = span
+		case steps[span] != nil:
+			around[span] = steps[span]
+		case span.Kind == trace.KindOther && step != nil:
+			around[span] = step
+			if step.Kind.IsCall() || span.Traits&trace.Remote != 0 || steps[span.Parent] != nil && !span.Parent.IsDouble() {
+				steps[span] = step
+			}
+		}
+	}
+	return steps
 }

@@ -24,7 +24,7 @@ type Turn struct{ TraceID, Input, Output string }
 // Names lists the recorded and the written conversations, such as "recorded/strands".
 func Names(t *testing.T) []string {
 	t.Helper()
-	paths, err := filepath.Glob(testdata + "*/*.expected.json")
+	paths, err := filepath.Glob(testdata + "[rw]*/*.expected.json")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no recordings: %v", err)
 	}
@@ -41,9 +41,17 @@ func Turns(t *testing.T, name string) []Turn {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var expected struct{ Traces []Turn }
+	var expected struct {
+		Traces     []Turn
+		Unrecorded []string
+	}
 	if err := json.Unmarshal(text, &expected); err != nil {
 		t.Fatal(err)
+	}
+	for i := range expected.Traces {
+		if slices.Contains(expected.Unrecorded, "input") {
+			expected.Traces[i].Input, expected.Traces[i].Output = "", ""
+		}
 	}
 	return expected.Traces
 }
