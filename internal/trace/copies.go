@@ -11,20 +11,19 @@ func startOf(record *Record) time.Time { return record.Start.Truncate(time.Milli
 
 func durationOf(record *Record) time.Duration { return max(record.End.Sub(record.Start), 0) }
 
-// dropCopies keeps one record of each span id.
-func dropCopies(records []Record) []*Record {
-	kept := make([]*Record, 0, len(records))
-	positions := make(map[string]int, len(records))
+// dropCopies gives a span for each span id, with one of its records.
+func (t *Trace) dropCopies(records []Record) []*Span {
+	all, spans := make([]Span, len(records)), make([]*Span, 0, len(records))
 	for i := range records {
 		record := &records[i]
-		if position, seen := positions[record.SpanID]; !seen {
-			positions[record.SpanID] = len(kept)
-			kept = append(kept, record)
-		} else if CompareCopies(record, kept[position]) > 0 {
-			kept[position] = record
+		if span := t.byID[record.SpanID]; span == nil {
+			all[i].Record = record
+			t.byID[record.SpanID], spans = &all[i], append(spans, &all[i])
+		} else if CompareCopies(record, span.Record) > 0 {
+			span.Record = record
 		}
 	}
-	return kept
+	return spans
 }
 
 // CompareCopies is positive when a, a copy of the same span as b, is the one to keep: the latest end

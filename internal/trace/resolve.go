@@ -34,16 +34,14 @@ func (r Rules) Resolve(space string, records []Record, logs []Log) *Trace {
 	t.Ref = Ref{Space: space, TraceID: records[0].TraceID}
 
 	logsBySpan := groupLogs(logs)
-	kept := dropCopies(records)
-	all, spans := make([]Span, len(kept)), make([]*Span, len(kept))
-	for i, record := range kept {
-		span := &all[i]
-		span.Record, span.Events = record, mergeEvents(record.Events, logsBySpan[record.SpanID])
+	spans := t.dropCopies(records)
+	for _, span := range spans {
+		record := span.Record
+		span.Events = mergeEvents(record.Events, logsBySpan[record.SpanID])
 		span.Start, span.Duration, span.Service = startOf(record), durationOf(record), record.Resource.Text(ServiceKey)
 		if r.Dialects.Read(record, span.Events, &span.Facts); span.Tokens.Stated() {
 			span.ReportedUsage = new(span.Tokens.usage())
 		}
-		t.byID[record.SpanID], spans[i] = span, span
 	}
 
 	t.buildTree(spans)

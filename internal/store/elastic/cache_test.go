@@ -113,7 +113,7 @@ func TestALateSpanSpoilsOnlyItsNeighbourhood(t *testing.T) {
 
 func TestASpanThatArrivesAfterTheAuditCountsOnce(t *testing.T) {
 	root, child := call(1, trace.Attributes{}), call(1, tokens(int64(100)))
-	root.Name, root.Attributes, child.SpanID, child.ParentID = "m", nil, "000000000000000c", root.SpanID
+	root.Name, root.Attributes, child.SpanID, child.ParentID = "m", trace.Attributes{"gen_ai.operation.name": "invoke_agent"}, "000000000000000c", root.SpanID
 	for subject, field := range map[query.Subject]query.Field{query.Spans: query.Model, query.Traces: query.Name} {
 		space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
 		index(t, writer, space, root, child)

@@ -27,7 +27,6 @@ var optionalFields = []struct {
 }{
 	{nil, []string{userNameField}},
 	{[]query.Field{title}, []string{titleField}},
-	{[]query.Field{query.Service}, []string{serviceField}},
 	{[]query.Field{query.User, query.SoleUser}, userKeyFields},
 	{[]query.Field{query.Agent}, fieldsOf(dialect.AgentIDKey)},
 	{[]query.Field{query.Conversation}, fieldsOf(plainKeys(dialect.Conversation, dialect.Session)...)},

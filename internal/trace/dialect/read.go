@@ -19,6 +19,8 @@ type Reading struct {
 
 	table    *Table
 	present  keySet
+	places   *[maxKeys]keyID // in values, of the keys that are present
+	values   []any
 	tokenKey string // the first that is spelled like a count of input tokens
 	usage    usage
 

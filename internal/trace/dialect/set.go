@@ -20,9 +20,10 @@ type Set struct {
 	settings *Dialect // what the owner's flags add to every span
 	version  string
 
-	ids       map[string]keyID // of every key that some dialect reads
-	byKey     [][]placedMark   // the marks that have a key, by its id
-	keyless   []placedMark
+	ids       map[string]keyID  // of every key that some dialect reads
+	byKey     [][]placedMark    // the marks that have a key, by its id
+	byScope   [256][]placedMark // the others that have a scope, by its first byte
+	byName    []placedMark
 	tokenLike keySet
 	classes   classes
 
@@ -70,11 +71,13 @@ func New(own []*Dialect, costAttributes []string) *Set {
 	s.byKey = make([][]placedMark, len(s.ids))
 	for place, d := range s.dialects {
 		for _, mark := range d.Marks {
-			if mark.Key == "" {
-				s.keyless = append(s.keyless, placedMark{mark, place})
-			} else {
-				s.byKey[s.ids[mark.Key]] = append(s.byKey[s.ids[mark.Key]], placedMark{mark, place})
+			list := &s.byName
+			if mark.Key != "" {
+				list = &s.byKey[s.ids[mark.Key]]
+			} else if mark.Scope != "" && mark.Scope != "*" {
+				list = &s.byScope[mark.Scope[0]]
 			}
+			*list = append(*list, placedMark{mark, place})
 		}
 	}
 	digest := sha256.New()
@@ -100,31 +103,37 @@ func (s *Set) Version() string { return s.version }
 
 // Read implements trace.Dialects.
 func (s *Set) Read(record *trace.Record, events []trace.Event, into *trace.Facts) {
-	r := readings.Get().(*Reading)
-	s.begin(r, record)
+	r := s.begin(record)
 	r.Facts, r.events = into, events
 	r.read()
-	*r = Reading{}
+	r.release()
+}
+
+var readings = sync.Pool{New: func() any { return &Reading{places: new([maxKeys]keyID)} }}
+
+func (r *Reading) release() {
+	clear(r.values)
+	*r = Reading{places: r.places, values: r.values[:0]}
 	readings.Put(r)
 }
 
-var readings = sync.Pool{New: func() any { return new(Reading) }}
-
 // TableFor gives the table that reads a span.
 func (s *Set) TableFor(record *trace.Record) *Table {
-	var r Reading
-	s.begin(&r, record)
+	r := s.begin(record)
+	defer r.release()
 	return r.table
 }
 
 // begin goes through the attributes once, so that no rule hashes a key which the span lacks.
-func (s *Set) begin(r *Reading, record *trace.Record) {
+func (s *Set) begin(record *trace.Record) *Reading {
 	var found matches
+	r := readings.Get().(*Reading)
 	r.Record = record
 	for name, value := range record.Attributes {
 		id, known := s.ids[name]
 		if known {
 			r.present.add(id)
+			r.places[id], r.values = keyID(len(r.values)), append(r.values, value)
 			for i := range s.byKey[id] {
 				if mark := &s.byKey[id][i]; value != nil && (mark.Value == "" || trace.AsText(single(value)) == mark.Value) && mark.fits(record) {
 					found.add(mark.place)
@@ -136,12 +145,20 @@ func (s *Set) begin(r *Reading, record *trace.Record) {
 			r.tokenKey = name
 		}
 	}
-	for i := range s.keyless {
-		if mark := &s.keyless[i]; mark.fits(record) {
-			found.add(mark.place)
+	if scope := record.Scope.Name; scope != "" {
+		found.addFitting(s.byScope[scope[0]], record)
+	}
+	found.addFitting(s.byName, record)
+	r.table = s.tableOf(found)
+	return r
+}
+
+func (m *matches) addFitting(marks []placedMark, record *trace.Record) {
+	for i := range marks {
+		if marks[i].fits(record) {
+			m.add(marks[i].place)
 		}
 	}
-	r.table = s.tableOf(found)
 }
 
 func (m *Mark) fits(record *trace.Record) bool {

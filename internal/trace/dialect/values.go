@@ -55,7 +55,7 @@ func (r *Reading) from(s *source) any {
 	if !r.present.has(s.id) {
 		return nil
 	}
-	value := r.Record.Attributes[s.name]
+	value := r.values[r.places[s.id]]
 	switch {
 	case !s.inDocument:
 		return single(value)
