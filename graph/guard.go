@@ -12,6 +12,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/pressure"
 )
 
 // Guard is the gqlgen extension that enforces the limits on a query and on the size of its response,
@@ -68,7 +69,8 @@ func Failure(ctx context.Context, err error) *graphql.Response {
 func (g *Guard) InterceptResponse(ctx context.Context, next graphql.ResponseHandler) *graphql.Response {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	m := &meter{limits: g.Limits, ended: ctx.Err, stop: stop}
+	// A response is in memory about three times over: as values, and in a buffer that doubles.
+	m := &meter{limits: g.Limits, ended: ctx.Err, stop: stop, spend: func(bytes int64) error { return pressure.Spend(running, 3*bytes) }}
 	response := next(context.WithValue(running, meterKey{}, m))
 	if response == nil {
 		return nil
@@ -137,6 +139,7 @@ type meter struct {
 	limits         Limits
 	ended          func() error
 	stop           context.CancelFunc
+	spend          func(bytes int64) error
 	objects, bytes atomic.Int64
 	excess         atomic.Pointer[fault.Error]
 	layouts        sync.Map
@@ -155,6 +158,8 @@ func (m *meter) add(objects, bytes int) bool {
 		m.excess.Store(fault.New(fault.LimitExceeded, "the response has more than the limit of %d objects; %s", m.limits.Objects, mend))
 	case m.bytes.Add(int64(bytes)) > int64(m.limits.ResponseBytes):
 		m.excess.Store(fault.New(fault.LimitExceeded, "the response is larger than the limit of %d bytes; %s", m.limits.ResponseBytes, mend))
+	case m.spend(int64(bytes)) != nil:
+		m.excess.Store(fault.Of(context.DeadlineExceeded))
 	default:
 		return true
 	}

@@ -2,6 +2,7 @@ package loaders
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -14,37 +15,46 @@ import (
 // Loaders reads for one caller.
 type Loaders struct{ Reader *access.Reader }
 
-// Trees is whole traces, with the cohort of all that their spans name.
+// Trees is whole traces, with the batch of all that their spans name.
 type Trees struct {
-	ByKey  map[Key]*trace.Trace
-	Cohort *Cohort
+	ByKey map[Key]*trace.Trace
+	Batch *Batch
 }
 
-// The names of what a cohort loads.
+// The names of what a batch loads.
 type (
-	treesAt      store.Detail
-	lives        struct{}
+	treesAt      string
+	exchanges    struct{}
+	histories    struct{}
+	titles       struct{}
 	agents       struct{}
 	users        struct{}
 	displayNames struct{}
 )
 
-// Trees loads the cohort's traces. Unknown ones are left out.
-func (l Loaders) Trees(ctx context.Context, cohort *Cohort, detail store.Detail) (Trees, error) {
-	return Once(cohort, treesAt(detail), func() (Trees, error) {
+// Trees loads the batch's traces. Unknown ones are left out.
+func (l Loaders) Trees(ctx context.Context, batch *Batch, detail Detail) (Trees, error) {
+	return Once(batch, treesAt(fmt.Sprintf("%#v", detail)), func() (Trees, error) {
 		var refs []trace.Ref
-		for _, key := range cohort.Keys(query.TraceID) {
+		for _, key := range batch.Keys(query.TraceID) {
 			refs = append(refs, trace.Ref{Space: key.Space, TraceID: key.ID})
 		}
 		if len(refs) == 0 {
 			return Trees{}, nil
 		}
-		traces, err := l.Reader.Traces(ctx, refs, detail)
-		trees := Trees{ByKey: map[Key]*trace.Trace{}, Cohort: CohortOfTraces(slices.Collect(maps.Values(traces))...)}
+		traces, err := l.Reader.Traces(ctx, refs, detail.forStore())
+		trees := Trees{ByKey: map[Key]*trace.Trace{}, Batch: BatchOfTraces(slices.Collect(maps.Values(traces))...)}
 		for ref, t := range traces {
 			trees.ByKey[Key{ref.Space, ref.TraceID}] = t
 		}
 		return trees, err
+	})
+}
+
+// Exchanges gives the input and the output of the batch's traces.
+func (l Loaders) Exchanges(ctx context.Context, batch *Batch) (map[Key]store.Turn, error) {
+	return Once(batch, exchanges{}, func() (map[Key]store.Turn, error) {
+		return inEachSpace(ctx, batch.Keys(query.TraceID), l.Reader.Turns)
 	})
 }
 
@@ -68,47 +78,71 @@ func (l Loaders) Turns(ctx context.Context, conversations []Key, filter query.Fi
 	return turns, nil
 }
 
-// Lives is the whole lives of conversations, with the cohort of all that their traces name.
-type Lives struct {
-	ByKey  map[Key]*Life
-	Cohort *Cohort
+// Histories is the whole histories of conversations, with the batch of all that their traces name.
+type Histories struct {
+	ByKey map[Key]*History
+	Batch *Batch
 }
 
-// Lives loads the cohort's conversations. Unknown ones are left out.
-func (l Loaders) Lives(ctx context.Context, cohort *Cohort) (Lives, error) {
-	return Once(cohort, lives{}, func() (Lives, error) {
-		turns, err := l.Turns(ctx, cohort.Keys(query.Conversation), nil)
-		loaded := Lives{ByKey: map[Key]*Life{}, Cohort: CohortOfTraces(slices.Concat(slices.Collect(maps.Values(turns))...)...)}
+// Histories loads the batch's conversations. Unknown ones are left out.
+func (l Loaders) Histories(ctx context.Context, batch *Batch) (Histories, error) {
+	return Once(batch, histories{}, func() (Histories, error) {
+		turns, err := l.Turns(ctx, batch.Keys(query.Conversation), nil)
+		loaded := Histories{ByKey: map[Key]*History{}, Batch: BatchOfTraces(slices.Concat(slices.Collect(maps.Values(turns))...)...)}
 		for key, traces := range turns {
-			loaded.ByKey[key] = lifeOf(traces)
+			loaded.ByKey[key] = historyOf(traces)
 		}
 		return loaded, err
 	})
 }
 
-// Agents names the cohort's agents. Those whose key is their name may be left out.
-func (l Loaders) Agents(ctx context.Context, cohort *Cohort) (map[Key]trace.Agent, error) {
-	return Once(cohort, agents{}, func() (map[Key]trace.Agent, error) {
-		return inEachSpace(ctx, cohort.Keys(query.Agent), l.Reader.Agents)
+// Titles gives the title of each of the batch's conversations that has one: that of its latest trace with a title.
+func (l Loaders) Titles(ctx context.Context, batch *Batch) (map[Key]string, error) {
+	return Once(batch, titles{}, func() (map[Key]string, error) {
+		loaded, err := l.Histories(ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		titled := map[Key]Key{}
+		for key, history := range loaded.ByKey {
+			for _, turn := range history.Turns {
+				if turn.Titled {
+					titled[key] = Key{key.Space, turn.TraceID}
+				}
+			}
+		}
+		ofTraces, err := inEachSpace(ctx, BatchOfKeys(slices.Collect(maps.Values(titled))...).Keys(query.TraceID), l.Reader.Titles)
+		found := make(map[Key]string, len(titled))
+		for key, turn := range titled {
+			found[key] = ofTraces[turn]
+		}
+		return found, err
 	})
 }
 
-// Users gives the ids and names of the cohort's users, as far as they are known and granted.
-func (l Loaders) Users(ctx context.Context, cohort *Cohort) (map[Key]trace.User, error) {
-	return Once(cohort, users{}, func() (map[Key]trace.User, error) {
-		return inEachSpace(ctx, cohort.Keys(query.User), l.Reader.Users)
+// Agents names the batch's agents. Those whose key is their name may be left out.
+func (l Loaders) Agents(ctx context.Context, batch *Batch) (map[Key]trace.Agent, error) {
+	return Once(batch, agents{}, func() (map[Key]trace.Agent, error) {
+		return inEachSpace(ctx, batch.Keys(query.Agent), l.Reader.Agents)
 	})
 }
 
-// DisplayNames gives what the directory calls the cohort's users, by space and user id.
-func (l Loaders) DisplayNames(ctx context.Context, cohort *Cohort) (map[Key]string, error) {
-	return Once(cohort, displayNames{}, func() (map[Key]string, error) {
-		known, err := l.Users(ctx, cohort)
+// Users gives the ids and names of the batch's users, as far as they are known and granted.
+func (l Loaders) Users(ctx context.Context, batch *Batch) (map[Key]trace.User, error) {
+	return Once(batch, users{}, func() (map[Key]trace.User, error) {
+		return inEachSpace(ctx, batch.Keys(query.User), l.Reader.Users)
+	})
+}
+
+// DisplayNames gives what the directory calls the batch's users, by space and user id.
+func (l Loaders) DisplayNames(ctx context.Context, batch *Batch) (map[Key]string, error) {
+	return Once(batch, displayNames{}, func() (map[Key]string, error) {
+		known, err := l.Users(ctx, batch)
 		if err != nil {
 			return nil, err
 		}
 		var ids []Key
-		for _, key := range cohort.Keys(query.User) {
+		for _, key := range batch.Keys(query.User) {
 			if id := known[key].ID; id != "" {
 				ids = append(ids, Key{key.Space, id})
 			}

@@ -12,7 +12,7 @@ import (
 type agentResolver struct{}
 
 func namedAgent(ctx context.Context, agent *model.Agent) (trace.Agent, error) {
-	agents, err := requestOf(ctx).Agents(ctx, agent.Cohort)
+	agents, err := requestOf(ctx).Agents(ctx, agent.Batch)
 	return trace.Agent{Key: agent.Key(), Name: cmp.Or(agents[agent.Ref].Name, agent.Key())}, err
 }
 

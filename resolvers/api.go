@@ -14,9 +14,11 @@ import (
 
 	"spangraph/graph"
 	"spangraph/graph/generated"
+	"spangraph/graph/model"
 	"spangraph/internal/access"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
+	"spangraph/internal/trace"
 	"spangraph/loaders"
 )
 
@@ -64,7 +66,7 @@ type request struct {
 	loaders.Loaders
 	limits       graph.Limits
 	priceVersion string
-	cohort       *loaders.Cohort // of the root fields
+	batch        *loaders.Batch // of the root fields
 	// now is read when it is first needed, since a subscription's response begins by waiting.
 	now func() time.Time
 }
@@ -87,7 +89,7 @@ func (r *requests) begin(ctx context.Context) context.Context {
 		Loaders:      loaders.Loaders{Reader: r.config.Reader(ctx)},
 		limits:       r.config.Limits,
 		priceVersion: r.config.PriceVersion,
-		cohort:       loaders.CohortOfKeys(),
+		batch:        loaders.BatchOfKeys(),
 		now:          sync.OnceValue(r.config.Clock),
 	})
 }
@@ -129,6 +131,11 @@ func (r *requests) InterceptResponse(ctx context.Context, next graphql.ResponseH
 		return response
 	}
 	response.Extensions["durationMs"] = query.Milliseconds(time.Since(start).Round(time.Microsecond))
+	if warnings := tally.Warnings(); len(warnings) > 0 {
+		response.Extensions["warnings"] = model.Each(warnings, func(w trace.Warning) map[string]string {
+			return map[string]string{"code": w.Code, "message": w.Message}
+		})
+	}
 	// The work depends on everybody's traces. It would tell one user which ids exist, and when others were active.
 	if reader(ctx).UserKey() == "" {
 		response.Extensions["backendRequests"] = tally.Requests.Load()

@@ -28,18 +28,18 @@ func TestReadsFollowTheShapeOfTheQuery(t *testing.T) {
 		`traces { totalCount }`: {"Aggregate"},
 		`traces { nodes { root { name } } edges { node { warnings { code } } } }`:      {"FindTraces", "Traces/Attributes"},
 		`traces { nodes { root { name } a: root { children { attributes } } } }`:       {"FindTraces", "Traces/Attributes"},
-		`traces { nodes { root { ... on Span { trace { input } } } } }`:                {"FindTraces", "Traces/Events"},
+		`traces { nodes { root { ... on Span { trace { input } } } } }`:                {"FindTraces", "Traces/Figures", "Turns"},
 		`traces { nodes { root { name content @skip(if: true) { rawInput } } } }`:      {"FindTraces", "Traces/Figures"},
 		`traces { nodes { spans(filter: {not: {hasContent: true}}) { totalCount } } }`: {"FindTraces", "Traces/Events"},
 		`spans { nodes { parent { name } user { displayName } } }`:                     {"FindSpans", "Traces/Figures", "Users", "DisplayNames"},
 
 		`traces { nodes { spans { nodes { user { name } agent { name anonymized } } }
-			conversation { title usage { totalTokens } traces { nodes { name } } } } }`: {"FindTraces", "Traces/Figures", "Users", "Agents", "FindTraces"},
+			conversation { title usage { totalTokens } traces { nodes { name } } } } }`: {"FindTraces", "Traces/Figures", "Users", "Agents", "FindTraces", "Traces/Figures"},
 		`conversations { nodes { traceCount agents { name } traces { nodes { output } } } }`: {
-			"FindTraces", "Aggregate", "FindTraces", "Aggregate", "Agents", "Traces/Events",
+			"FindTraces", "Aggregate", "FindTraces", "Aggregate", "Agents", "Turns",
 		},
 		`users { nodes { stats { count } week: stats(range: {from: "now-7d"}) { count } conversations { nodes { title } } } }`: {
-			"Aggregate", "Aggregate", "FindTraces",
+			"Aggregate", "Aggregate", "FindTraces", "Traces/Figures",
 		},
 		`agents { edges { node { stats { count cost { usd } } tools { nodes { stats { count } } } } } } tools { totalCount }`: {
 			"Aggregate", "Aggregate", "Aggregate",

@@ -9,7 +9,6 @@ import (
 	"spangraph/graph/model"
 	"spangraph/internal/query"
 	"spangraph/internal/query/report"
-	"spangraph/internal/store"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/evalset"
 	"spangraph/loaders"
@@ -20,67 +19,71 @@ type conversationResolver struct{}
 // findConversation gives the conversation with the first of the ids that a trace has, or nil.
 func findConversation(ctx context.Context, space string, ids ...string) (*model.Conversation, error) {
 	keys := model.Each(ids, func(id string) loaders.Key { return loaders.Key{Space: space, ID: id} })
-	cohort := loaders.CohortOfKeys(keys...)
-	lives, err := requestOf(ctx).Lives(ctx, cohort)
+	batch := loaders.BatchOfKeys(keys...)
+	histories, err := requestOf(ctx).Histories(ctx, batch)
 	for _, key := range keys {
-		if lives.ByKey[key] != nil {
-			return model.NewConversation(key, cohort), nil
+		if histories.ByKey[key] != nil {
+			return model.NewConversation(key, batch), nil
 		}
 	}
 	return nil, err
 }
 
-// lifeOf gives the conversation's life, and the cohort of its traces.
-func lifeOf(ctx context.Context, c *model.Conversation) (*loaders.Life, *loaders.Cohort, error) {
-	lives, err := requestOf(ctx).Lives(ctx, c.Cohort)
-	if err == nil && lives.ByKey[c.Ref] == nil {
+// historyOf gives the conversation's history, and the batch of its traces.
+func historyOf(ctx context.Context, c *model.Conversation) (*loaders.History, *loaders.Batch, error) {
+	histories, err := requestOf(ctx).Histories(ctx, c.Batch)
+	if err == nil && histories.ByKey[c.Ref] == nil {
 		err = removed("a conversation")
 	}
-	return lives.ByKey[c.Ref], lives.Cohort, err
+	return histories.ByKey[c.Ref], histories.Batch, err
 }
 
-func fromLife[V any](ctx context.Context, c *model.Conversation, read func(*loaders.Life) V) (value V, err error) {
-	life, _, err := lifeOf(ctx, c)
+func fromHistory[V any](ctx context.Context, c *model.Conversation, read func(*loaders.History) V) (value V, err error) {
+	history, _, err := historyOf(ctx, c)
 	if err != nil {
 		return value, err
 	}
-	return read(life), nil
+	return read(history), nil
 }
 
 func (conversationResolver) Title(ctx context.Context, c *model.Conversation) (*string, error) {
-	return fromLife(ctx, c, func(life *loaders.Life) *string { return model.Text(life.Title) })
+	if !reader(ctx).ReadsContent() {
+		return nil, nil
+	}
+	titles, err := requestOf(ctx).Titles(ctx, c.Batch)
+	return model.Text(titles[c.Ref]), err
 }
 
 func (conversationResolver) StartTime(ctx context.Context, c *model.Conversation) (*time.Time, error) {
-	return fromLife(ctx, c, func(life *loaders.Life) *time.Time { return &life.Start })
+	return fromHistory(ctx, c, func(history *loaders.History) *time.Time { return &history.Start })
 }
 
 func (conversationResolver) EndTime(ctx context.Context, c *model.Conversation) (*time.Time, error) {
-	return fromLife(ctx, c, func(life *loaders.Life) *time.Time { return &life.End })
+	return fromHistory(ctx, c, func(history *loaders.History) *time.Time { return &history.End })
 }
 
 func (conversationResolver) TraceCount(ctx context.Context, c *model.Conversation) (int, error) {
-	return fromLife(ctx, c, func(life *loaders.Life) int { return len(life.Turns) })
+	return fromHistory(ctx, c, func(history *loaders.History) int { return len(history.Turns) })
 }
 
 func (conversationResolver) ErrorCount(ctx context.Context, c *model.Conversation) (int, error) {
-	return fromLife(ctx, c, func(life *loaders.Life) int { return life.ErrorCount })
+	return fromHistory(ctx, c, func(history *loaders.History) int { return history.ErrorCount })
 }
 
 func (conversationResolver) Usage(ctx context.Context, c *model.Conversation) (*model.Usage, error) {
-	return fromLife(ctx, c, func(life *loaders.Life) *model.Usage { return (*model.Usage)(&life.Usage) })
+	return fromHistory(ctx, c, func(history *loaders.History) *model.Usage { return (*model.Usage)(&history.Usage) })
 }
 
 func (conversationResolver) Cost(ctx context.Context, c *model.Conversation) (*model.Cost, error) {
-	return fromLife(ctx, c, func(life *loaders.Life) *model.Cost { return (*model.Cost)(&life.Cost) })
+	return fromHistory(ctx, c, func(history *loaders.History) *model.Cost { return (*model.Cost)(&history.Cost) })
 }
 
 func (conversationResolver) User(ctx context.Context, c *model.Conversation) (*model.User, error) {
-	life, cohort, err := lifeOf(ctx, c)
+	history, batch, err := historyOf(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	return model.NewUser(loaders.Key{Space: c.Ref.Space, ID: life.UserKey}, cohort), nil
+	return model.NewUser(loaders.Key{Space: c.Ref.Space, ID: history.UserKey}, batch), nil
 }
 
 func (conversationResolver) Agents(ctx context.Context, c *model.Conversation) ([]*model.Agent, error) {
@@ -92,10 +95,10 @@ func (conversationResolver) Agents(ctx context.Context, c *model.Conversation) (
 		keysOf := func(owner loaders.Key) []loaders.Key {
 			return model.Each(found[owner], func(group *report.Group) loaders.Key { return loaders.Key{Space: owner.Space, ID: idOf(group)} })
 		}
-		cohort := loaders.CohortOfKeys(slices.Concat(model.Each(o.keys, keysOf)...)...)
+		batch := loaders.BatchOfKeys(slices.Concat(model.Each(o.keys, keysOf)...)...)
 		agents := map[loaders.Key][]*model.Agent{}
 		for _, owner := range o.keys {
-			agents[owner] = model.Each(keysOf(owner), func(key loaders.Key) *model.Agent { return model.NewAgent(key, cohort) })
+			agents[owner] = model.Each(keysOf(owner), func(key loaders.Key) *model.Agent { return model.NewAgent(key, batch) })
 			slices.SortFunc(agents[owner], func(a, b *model.Agent) int { return strings.Compare(a.Key(), b.Key()) })
 		}
 		return agents, nil
@@ -117,7 +120,7 @@ func (conversationResolver) Traces(
 		if err != nil {
 			return nil, err
 		}
-		turns, err := matchingTurns(ctx, c.Cohort, o.keys, filter)
+		turns, err := matchingTurns(ctx, c.Batch, o.keys, filter)
 		if err != nil {
 			return nil, err
 		}
@@ -133,15 +136,15 @@ func (conversationResolver) Traces(
 	})
 }
 
-// matchingTurns needs no read of its own without a filter, since a life holds all the turns.
-func matchingTurns(ctx context.Context, cohort *loaders.Cohort, keys []loaders.Key, filter query.Filter) (map[loaders.Key][]*trace.Trace, error) {
+// matchingTurns needs no read of its own without a filter, since a history holds all the turns.
+func matchingTurns(ctx context.Context, batch *loaders.Batch, keys []loaders.Key, filter query.Filter) (map[loaders.Key][]*trace.Trace, error) {
 	if filter != nil {
 		return requestOf(ctx).Turns(ctx, keys, filter)
 	}
-	lives, err := requestOf(ctx).Lives(ctx, cohort)
+	histories, err := requestOf(ctx).Histories(ctx, batch)
 	turns := map[loaders.Key][]*trace.Trace{}
-	for key, life := range lives.ByKey {
-		turns[key] = life.Turns
+	for key, history := range histories.ByKey {
+		turns[key] = history.Turns
 	}
 	return turns, err
 }
@@ -150,13 +153,13 @@ func (conversationResolver) Export(ctx context.Context, c *model.Conversation, f
 	if !reader(ctx).ReadsContent() {
 		return nil, nil
 	}
-	life, cohort, err := lifeOf(ctx, c)
+	history, batch, err := historyOf(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	traces := make([]*trace.Trace, len(life.Turns))
-	for i, turn := range life.Turns {
-		t, err := treeOf(ctx, &model.Trace{Data: turn, Cohort: cohort, Detail: store.Events})
+	traces := make([]*trace.Trace, len(history.Turns))
+	for i, turn := range history.Turns {
+		t, err := treeOf(ctx, &model.Trace{Data: turn, Batch: batch, Detail: loaders.Everything})
 		if err != nil {
 			return nil, err
 		}

@@ -117,7 +117,7 @@ const (
 func newestConversations(ctx context.Context, l listing, p *pager) (groupsByOwner, error) {
 	space := l.owners.keys[0]
 	page := query.Page{
-		Space: space.Space, Range: l.when, Filter: query.Prefix{Field: query.Conversation}, Order: rowOrder(nil), Reads: query.ConversationAlone,
+		Space: space.Space, Range: l.when, Filter: query.Prefix{Field: query.Conversation}, Order: rowOrder(nil),
 	}
 	if p.after != nil {
 		page.After = &query.Position{Value: p.after.Value}

@@ -84,7 +84,7 @@ var objectExamples = []example{
 		`call-1 4 [{"role":"tool","parts":[{"type":"tool_call_response","id":"call-1","response":4}]}]
 		[{"role":"assistant","parts":[{"type":"text","content":"Four, at the Café"}]}]`},
 
-	{"a conversation's whole life, by its unhashed id", shop(`conversation(conversationId: "chat-1") { conversationId space { id } title startTime endTime
+	{"a conversation's whole history, by its unhashed id", shop(`conversation(conversationId: "chat-1") { conversationId space { id } title startTime endTime
 		traceCount errorCount usage { totalTokens } cost { usd } user { key } agents { key } traces { nodes { traceId } totalCount } }`),
 		`CHAT1 shop Cups 2026-05-09T10:00:00Z 2026-05-11T11:00:02Z 3 1 1815 1.31 U17 CLERK shopper #d #a #b 3`},
 	{"a conversation's traces", shop(`conversation(conversationId: "CHAT1") {

@@ -119,7 +119,7 @@ func TestWithoutContentAndIdentity(t *testing.T) {
 		conversation { title export(format: EVALSET) }
 		span(spanId: "@4") { contentState content { rawInput } statusMessage toolCall { description } }`)),
 		short.Replace(`null null null U17 null null null  null null  WITHHELD null null null`))
-	c.expectCalls("Traces/Figures", "FindTraces")
+	c.expectCalls("Traces/Figures")
 	c.refused(short.Replace(traceA(`spans(filter: {text: "kettle"}) { totalCount }`)), fault.Forbidden, "content:read")
 	c.refused(`subscription { traceUpdated(space: "shop", filter: {text: "kettle"}) { name } }`, fault.Forbidden, "content:read")
 }

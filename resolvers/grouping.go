@@ -13,13 +13,6 @@ import (
 
 const maxGroupAttributes = 10
 
-var dimensionFields = map[string]query.Field{
-	"SPACE": query.Space, "SERVICE": query.Service, "NAME": query.Name, "KIND": query.Kind, "STATUS": query.Status,
-	"ERROR_TYPE": query.ErrorType, "MODEL": query.Model, "REQUEST_MODEL": query.RequestModel, "PROVIDER": query.Provider,
-	"MODEL_FAMILY": query.ModelFamily, "DIALECT": query.Dialect,
-	"TOOL": query.Tool, "AGENT": query.Agent, "USER": query.User, "CONVERSATION": query.Conversation,
-}
-
 // grouping is a SpanGrouping or a TraceGrouping.
 type grouping struct {
 	subject    query.Subject
@@ -49,7 +42,7 @@ func (g grouping) apply(ctx context.Context, a *query.Aggregate) (*report.Bucket
 		return nil, fault.New(fault.LimitExceeded, "the grouping has more than the limit of %d attributes; use fewer", maxGroupAttributes)
 	}
 	for _, dimension := range g.dimensions {
-		a.GroupBy.Fields = query.With(a.GroupBy.Fields, dimensionFields[dimension])
+		a.GroupBy.Fields = query.With(a.GroupBy.Fields, query.Field(dimension))
 	}
 	// The key of an entity means nothing outside its space.
 	if len(a.Spaces) > 1 && slices.ContainsFunc(a.GroupBy.Fields, isEntity) {

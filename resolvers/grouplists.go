@@ -117,7 +117,7 @@ func ownStats(ctx context.Context, owner model.Entity, r *model.TimeRange) (*mod
 }
 
 // newNode is one of model's constructors of entities.
-type newNode[N any] func(loaders.Key, *loaders.Cohort) N
+type newNode[N any] func(loaders.Key, *loaders.Batch) N
 
 // listEntities resolves a list of agents, tools or users.
 func listEntities[N any](
@@ -147,7 +147,7 @@ func edgeMeasures(ctx context.Context, kind query.Field, base query.Measures) (q
 	return selectedMeasures(subjectOf(kind), base, graph.Resolving(ctx).Get("edges").Get("stats"))
 }
 
-// groupConnections pages each owner's groups, and makes one cohort of the nodes on all the pages.
+// groupConnections pages each owner's groups, and makes one batch of the nodes on all the pages.
 func groupConnections[N any](p *pager, o owners, groups groupsByOwner, order report.Order, node newNode[N]) map[loaders.Key]*model.Connection[N] {
 	following := map[loaders.Key][]query.Hit[*report.Group]{}
 	var keys []loaders.Key
@@ -157,11 +157,11 @@ func groupConnections[N any](p *pager, o owners, groups groupsByOwner, order rep
 			keys = append(keys, loaders.Key{Space: owner.Space, ID: idOf(hit.Item)})
 		}
 	}
-	cohort := loaders.CohortOfKeys(keys...)
+	batch := loaders.BatchOfKeys(keys...)
 	connections := map[loaders.Key]*model.Connection[N]{}
 	for owner, hits := range following {
 		connections[owner] = connectionOf(p, owner, hits, int64(len(groups[owner])), func(group *report.Group) N {
-			return node(loaders.Key{Space: owner.Space, ID: idOf(group)}, cohort)
+			return node(loaders.Key{Space: owner.Space, ID: idOf(group)}, batch)
 		})
 		connections[owner].NodeStats = model.Each(cut(p, hits), func(hit query.Hit[*report.Group]) *model.Stats {
 			return model.NewStats(hit.Item.Stats)

@@ -49,8 +49,13 @@ func (s *spy) note(call string, aggregates ...query.Aggregate) error {
 }
 
 func (s *spy) Traces(ctx context.Context, refs []trace.Ref, detail store.Detail) (map[trace.Ref]*trace.Trace, error) {
-	_ = s.note("Traces/" + []string{"Figures", "Attributes", "Events"}[detail])
+	_ = s.note("Traces/" + []string{"Figures", "Attributes", "Events"}[detail.Level])
 	return s.Store.Traces(ctx, refs, detail)
+}
+
+func (s *spy) Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]store.Turn, error) {
+	_ = s.note("Turns")
+	return s.Store.Turns(ctx, refs)
 }
 
 func (s *spy) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trace.Summary], error) {
@@ -72,14 +77,14 @@ func (s *spy) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]qu
 	return s.Store.Aggregate(ctx, aggregates)
 }
 
-func (s *spy) Users(ctx context.Context, space string, keys []string) (map[string]trace.User, error) {
+func (s *spy) Users(ctx context.Context, space string, keys []string, among query.Filter) (map[string]trace.User, error) {
 	_ = s.note("Users")
-	return s.Store.Users(ctx, space, keys)
+	return s.Store.Users(ctx, space, keys, among)
 }
 
-func (s *spy) Agents(ctx context.Context, space string, keys []string) (map[string]trace.Agent, error) {
+func (s *spy) Agents(ctx context.Context, space string, keys []string, among query.Filter) (map[string]trace.Agent, error) {
 	_ = s.note("Agents")
-	return s.Store.Agents(ctx, space, keys)
+	return s.Store.Agents(ctx, space, keys, among)
 }
 
 // DisplayNames stands for the profiles that only Elasticsearch has.

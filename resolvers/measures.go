@@ -15,10 +15,7 @@ const (
 	maxBounds = 200
 )
 
-var (
-	distinctFields = map[string]query.Field{"traceCount": query.TraceID, "conversationCount": query.Conversation, "userCount": query.User}
-	seriesNumbers  = map[string]query.Number{"durationMs": query.Duration, "totalTokens": query.TotalTokens, "costUsd": query.Cost}
-)
+var distinctFields = map[string]query.Field{"traceCount": query.TraceID, "conversationCount": query.Conversation, "userCount": query.User}
 
 // selectedMeasures gives what the selections, of Stats or of Comparisons, need beside the base.
 func selectedMeasures(subject query.Subject, base query.Measures, selections ...graph.Selection) (query.Measures, error) {
@@ -46,8 +43,8 @@ func measuresOf(field graph.Selection, name string) (query.Measures, error) {
 	switch {
 	case distinctFields[name] != "":
 		return query.Measures{Distinct: []query.Field{distinctFields[name]}}, nil
-	case seriesNumbers[name] != "":
-		return distributionMeasures(field, query.Series{Number: seriesNumbers[name]})
+	case query.Number(name).Reader() != nil:
+		return distributionMeasures(field, query.Series{Number: query.Number(name)})
 	case name == "attribute":
 		key, err := graphql.UnmarshalString(field.Argument("key"))
 		if err != nil {

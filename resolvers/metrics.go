@@ -33,7 +33,7 @@ func (f metricsField) inSpace(ctx context.Context, space *model.Space) (*model.M
 }
 
 func (f metricsField) inSpaces(ctx context.Context, named []string) (*model.Metrics, error) {
-	return forSpace(ctx, model.NewSpace("", requestOf(ctx).cohort), func(ctx context.Context) (*model.Metrics, error) {
+	return forSpace(ctx, model.NewSpace("", requestOf(ctx).batch), func(ctx context.Context) (*model.Metrics, error) {
 		spaces, err := chosenSpaces(ctx, named)
 		if err != nil {
 			return nil, err

@@ -22,7 +22,7 @@ type owners struct {
 // aggregating names the fields that share one call of Aggregate with their siblings.
 var aggregating = []string{"spanMetrics", "traceMetrics", "compare", "conversations", "agents", "tools", "users", "stats"}
 
-// forPeers resolves the current field for the owner and for all of its kind in its cohort, once.
+// forPeers resolves the current field for the owner and for all of its kind in its batch, once.
 // A space has no peers, and neither has an owner whose list a cursor continues.
 func forPeers[V any](ctx context.Context, owner model.Entity, load func(context.Context, owners) (map[loaders.Key]V, error)) (V, error) {
 	type name struct {
@@ -32,20 +32,20 @@ func forPeers[V any](ctx context.Context, owner model.Entity, load func(context.
 	field := graphql.GetFieldContext(ctx)
 	after, _ := field.Args["after"].(*string)
 	alone := owner.Kind == query.Space || after != nil
-	batch := name{place: graph.PlaceOf(field.Field)}
+	what := name{place: graph.PlaceOf(field.Field)}
 	if alone {
-		batch.alone = owner.Ref
+		what.alone = owner.Ref
 	}
-	values, err := loaders.Once(owner.Cohort, batch, func() (map[loaders.Key]V, error) {
+	values, err := loaders.Once(owner.Batch, what, func() (map[loaders.Key]V, error) {
 		if slices.Contains(aggregating, field.Field.Name) {
 			var leave func()
-			ctx, leave = partyOf(ctx, owner).Join(ctx, field.Field.Alias)
+			ctx, leave = sharedCallOf(ctx, owner).Join(ctx, field.Field.Alias)
 			defer leave()
 		}
 		if alone {
 			return load(ctx, owners{owner.Kind, []loaders.Key{owner.Ref}})
 		}
-		return load(ctx, owners{owner.Kind, owner.Cohort.Keys(owner.Kind)})
+		return load(ctx, owners{owner.Kind, owner.Batch.Keys(owner.Kind)})
 	})
 	return values[owner.Ref], err
 }
@@ -58,18 +58,18 @@ func forSpace[V any](ctx context.Context, space *model.Space, load func(context.
 	})
 }
 
-func partyOf(ctx context.Context, owner model.Entity) *loaders.Party {
+func sharedCallOf(ctx context.Context, owner model.Entity) *loaders.SharedCall {
 	type name struct {
 		firstMember graph.Place
 		space       string
 	}
 	members := graph.Siblings(ctx).Where(func(field graphql.CollectedField) bool { return slices.Contains(aggregating, field.Name) }).Fields
-	party := name{firstMember: graph.PlaceOf(members[0])}
+	call := name{firstMember: graph.PlaceOf(members[0])}
 	if owner.Kind == query.Space {
-		party.space = owner.Ref.Space
+		call.space = owner.Ref.Space
 	}
-	found, _ := loaders.Once(owner.Cohort, party, func() (*loaders.Party, error) {
-		return loaders.NewParty(model.Each(members, func(field graphql.CollectedField) string { return field.Alias })), nil
+	found, _ := loaders.Once(owner.Batch, call, func() (*loaders.SharedCall, error) {
+		return loaders.NewSharedCall(model.Each(members, func(field graphql.CollectedField) string { return field.Alias })), nil
 	})
 	return found
 }

@@ -23,12 +23,12 @@ func (queryResolver) Viewer(ctx context.Context) (*model.Viewer, error) {
 
 func (queryResolver) Space(ctx context.Context, id *string) (*model.Space, error) {
 	space, err := chosenSpace(ctx, id)
-	return model.NewSpace(space, requestOf(ctx).cohort), err
+	return model.NewSpace(space, requestOf(ctx).batch), err
 }
 
 func (queryResolver) Spaces(ctx context.Context) ([]*model.Space, error) {
 	ids, err := reader(ctx).Spaces(ctx)
-	return model.Each(ids, func(id string) *model.Space { return model.NewSpace(id, requestOf(ctx).cohort) }), err
+	return model.Each(ids, func(id string) *model.Space { return model.NewSpace(id, requestOf(ctx).batch) }), err
 }
 
 func (queryResolver) Node(ctx context.Context, id string) (model.Node, error) {
@@ -52,7 +52,7 @@ func (queryResolver) Node(ctx context.Context, id string) (model.Node, error) {
 		return asNode(findEntity(ctx, query.User, model.NewUser, key.Space, key.ID))
 	default:
 		traceID, spanID, _ := strings.Cut(key.ID, ":")
-		t, err := loadTrace(ctx, loaders.Key{Space: key.Space, ID: traceID}, selectedDetail(ctx))
+		t, err := loadTrace(ctx, loaders.Key{Space: key.Space, ID: traceID}, selectedDetail(ctx, spanID))
 		return asNode(spanIn(t, spanID), err)
 	}
 }
@@ -99,7 +99,7 @@ func chosenSpaces(ctx context.Context, named []string) ([]string, error) {
 	switch grant := reader(ctx).Grant(); {
 	case named != nil:
 	case grant.CoversAll():
-		return loaders.Once(requestOf(ctx).cohort, query.Space, func() ([]string, error) { return reader(ctx).Spaces(ctx) })
+		return loaders.Once(requestOf(ctx).batch, query.Space, func() ([]string, error) { return reader(ctx).Spaces(ctx) })
 	default:
 		named = grant.Spaces
 	}

@@ -11,7 +11,6 @@ import (
 	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/query/report"
-	"spangraph/internal/store"
 	"spangraph/internal/trace"
 	"spangraph/loaders"
 )
@@ -46,7 +45,6 @@ func findRows[F, T any](
 
 	pages := &rowPages[T]{p, make([][]T, len(o.keys)), make([]int64, len(o.keys))}
 	selected := graph.Resolving(ctx)
-	reads := selectedPart(selected)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelPages)
 	if selected.Has("totalCount") {
@@ -65,7 +63,7 @@ func findRows[F, T any](
 			group.Go(fault.Contained(func() (err error) {
 				pages.hits[i], err = find(ctx, query.Page{
 					Space: owner.Space, Range: when, Filter: query.And(o.filter(subject, owner.ID), filter),
-					Order: rowOrder(order), After: p.after, Limit: p.first + 1, Reads: reads,
+					Order: rowOrder(order), After: p.after, Limit: p.first + 1,
 				})
 				return err
 			}))
@@ -89,7 +87,7 @@ func listTraces(ctx context.Context, owner model.Entity, r *model.TimeRange, fil
 	})
 }
 
-// traceConnections makes one cohort of the traces on all the pages.
+// traceConnections makes one batch of the traces on all the pages.
 func traceConnections(ctx context.Context, o owners, pages *rowPages[query.Hit[*trace.Trace]]) map[loaders.Key]*model.TraceConnection {
 	var traces []*trace.Trace
 	for _, following := range pages.hits {
@@ -97,11 +95,11 @@ func traceConnections(ctx context.Context, o owners, pages *rowPages[query.Hit[*
 			traces = append(traces, hit.Item)
 		}
 	}
-	cohort, detail := loaders.CohortOfTraces(traces...), selectedDetail(ctx)
+	batch, detail := loaders.BatchOfTraces(traces...), selectedDetail(ctx)
 	connections := map[loaders.Key]*model.TraceConnection{}
 	for i, owner := range o.keys {
 		connections[owner] = connectionOf(pages.pager, owner, pages.hits[i], pages.totals[i], func(t *trace.Trace) *model.Trace {
-			return &model.Trace{Data: t, Cohort: cohort, Detail: detail}
+			return &model.Trace{Data: t, Batch: batch, Detail: detail}
 		})
 	}
 	return connections
@@ -114,12 +112,14 @@ func listSpans(ctx context.Context, owner model.Entity, r *model.TimeRange, filt
 			return nil, err
 		}
 		var keys []loaders.Key
+		var spanIDs []string
 		for i, positions := range pages.hits {
 			for _, position := range positions[:min(pages.first, len(positions))] {
 				keys = append(keys, loaders.Key{Space: o.keys[i].Space, ID: position.TraceID})
+				spanIDs = append(spanIDs, position.SpanID)
 			}
 		}
-		trees, err := requestOf(ctx).Trees(ctx, loaders.CohortOfKeys(keys...), selectedDetail(ctx))
+		trees, err := requestOf(ctx).Trees(ctx, loaders.BatchOfKeys(keys...), selectedDetail(ctx, spanIDs...))
 		if err != nil {
 			return nil, err
 		}
@@ -144,7 +144,7 @@ func traceIn(trees loaders.Trees, key loaders.Key) *model.Trace {
 	if trees.ByKey[key] == nil {
 		return nil
 	}
-	return &model.Trace{Data: trees.ByKey[key], Cohort: trees.Cohort}
+	return &model.Trace{Data: trees.ByKey[key], Batch: trees.Batch}
 }
 
 // spanIn gives a span of a loaded trace, or nil if either is missing.
@@ -156,7 +156,7 @@ func spanIn(t *model.Trace, spanID string) *model.Span {
 }
 
 // loadTrace loads one trace, or gives nil.
-func loadTrace(ctx context.Context, key loaders.Key, detail store.Detail) (*model.Trace, error) {
-	trees, err := requestOf(ctx).Trees(ctx, loaders.CohortOfKeys(key), detail)
+func loadTrace(ctx context.Context, key loaders.Key, detail loaders.Detail) (*model.Trace, error) {
+	trees, err := requestOf(ctx).Trees(ctx, loaders.BatchOfKeys(key), detail)
 	return traceIn(trees, key), err
 }

@@ -54,7 +54,7 @@ func findEntity[N any](ctx context.Context, kind query.Field, node newNode[*N], 
 			return nil, err
 		}
 		if key := (loaders.Key{Space: space, ID: id}); len(spans) > 0 {
-			return node(key, loaders.CohortOfKeys(key)), nil
+			return node(key, loaders.BatchOfKeys(key)), nil
 		}
 	}
 	return nil, nil

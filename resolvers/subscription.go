@@ -59,10 +59,10 @@ func forward(ctx context.Context, space string, filter query.Filter, changes <-c
 			}
 			s.lastEvent.Store(new(time.Now()))
 			for _, hit := range hits {
-				// A cohort of its own, so that nothing loaded for one event is served in another.
+				// A batch of its own, so that nothing loaded for one event is served in another.
 				t := &trace.Trace{Summary: hit.Item}
 				select {
-				case updates <- &model.Trace{Data: t, Cohort: loaders.CohortOfTraces(t), Detail: detail}:
+				case updates <- &model.Trace{Data: t, Batch: loaders.BatchOfTraces(t), Detail: detail}:
 				case <-ctx.Done():
 					return ctx.Err()
 				}

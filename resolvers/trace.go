@@ -12,8 +12,8 @@ import (
 	"spangraph/internal/fault"
 	"spangraph/internal/otlp"
 	"spangraph/internal/query"
+	"spangraph/internal/store"
 	"spangraph/internal/trace"
-	"spangraph/internal/trace/content"
 	"spangraph/internal/trace/evalset"
 	"spangraph/internal/trace/timing"
 	"spangraph/loaders"
@@ -21,7 +21,7 @@ import (
 
 type traceResolver struct{}
 
-// fromTree reads a field from the trace with its spans, which are loaded for its whole cohort.
+// fromTree reads a field from the trace with its spans, which are loaded for its whole batch.
 func fromTree[V any](ctx context.Context, t *model.Trace, read func(*model.Trace) V) (V, error) {
 	return tryTree(ctx, t, func(t *model.Trace) (V, error) { return read(t), nil })
 }
@@ -35,14 +35,14 @@ func tryTree[V any](ctx context.Context, t *model.Trace, read func(*model.Trace)
 		place graph.Place
 		trace *trace.Trace
 	}
-	return loaders.Once(t.Cohort, name{graph.PlaceOf(graphql.GetFieldContext(ctx).Field), t.Data}, func() (V, error) { return read(t) })
+	return loaders.Once(t.Batch, name{graph.PlaceOf(graphql.GetFieldContext(ctx).Field), t.Data}, func() (V, error) { return read(t) })
 }
 
 func treeOf(ctx context.Context, t *model.Trace) (*model.Trace, error) {
 	if t.Data.Root != nil {
 		return t, nil
 	}
-	trees, err := requestOf(ctx).Trees(ctx, t.Cohort, t.Detail)
+	trees, err := requestOf(ctx).Trees(ctx, t.Batch, t.Detail)
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +51,9 @@ func treeOf(ctx context.Context, t *model.Trace) (*model.Trace, error) {
 	}
 	return t, nil
 }
+
+var errTooMuchContent = fault.New(fault.LimitExceeded,
+	"this needs all of a trace's content, which is past the limit of %d MiB at once; ask for fewer traces, or page through the spans", trace.MaxBytes>>20)
 
 func removed(what string) error {
 	return fault.New(fault.Unavailable, "%s was removed while the query ran; ask again", what)
@@ -80,6 +83,9 @@ func (traceResolver) Spans(ctx context.Context, t *model.Trace, given *model.Spa
 }
 
 func pageOfSpans(ctx context.Context, t *model.Trace, p *pager, filter query.Filter) (*model.SpanConnection, error) {
+	if needs := query.NeedsOf(filter); (needs.Content || len(needs.Attributes) > 0) && t.Data.LacksContent() {
+		return nil, errTooMuchContent
+	}
 	start := 0
 	if p.after != nil {
 		if start = slices.Index(t.Data.Spans, t.Data.Span(p.after.SpanID)) + 1; start == 0 {
@@ -103,18 +109,19 @@ func pageOfSpans(ctx context.Context, t *model.Trace, p *pager, filter query.Fil
 }
 
 func (traceResolver) Input(ctx context.Context, t *model.Trace) (*string, error) {
-	return fromTurn(ctx, t, func(input, _ string) string { return input })
+	return fromTurn(ctx, t, func(turn store.Turn) string { return turn.Input })
 }
 
 func (traceResolver) Output(ctx context.Context, t *model.Trace) (*string, error) {
-	return fromTurn(ctx, t, func(_, output string) string { return output })
+	return fromTurn(ctx, t, func(turn store.Turn) string { return turn.Output })
 }
 
-func fromTurn(ctx context.Context, t *model.Trace, pick func(input, output string) string) (*string, error) {
+func fromTurn(ctx context.Context, t *model.Trace, pick func(store.Turn) string) (*string, error) {
 	if !reader(ctx).ReadsContent() {
 		return nil, nil
 	}
-	return fromTree(ctx, t, func(t *model.Trace) *string { return model.Text(pick(content.Turn(t.Data))) })
+	turns, err := requestOf(ctx).Exchanges(ctx, t.Batch)
+	return model.Text(pick(turns[t.Key()])), err
 }
 
 func (traceResolver) TimeByKind(ctx context.Context, t *model.Trace) ([]*model.KindTime, error) {
@@ -168,6 +175,9 @@ func (traceResolver) Export(ctx context.Context, t *model.Trace, format model.Ex
 func exportEvalset(build func() *evalset.Set, traces ...*trace.Trace) (*model.JSON, error) {
 	var total int64
 	for _, t := range traces {
+		if t.LacksContent() {
+			return nil, errTooMuchContent
+		}
 		for _, size := range t.ReadingSizes() {
 			total += size
 		}
@@ -179,6 +189,9 @@ func exportEvalset(build func() *evalset.Set, traces ...*trace.Trace) (*model.JS
 }
 
 func exportOTLP(traces ...*trace.Trace) (*model.JSON, error) {
+	if slices.ContainsFunc(traces, (*trace.Trace).LacksContent) {
+		return nil, errTooMuchContent
+	}
 	document, err := otlp.Export(traces)
 	return new(model.JSON(document)), err
 }

@@ -12,7 +12,7 @@ import (
 type userResolver struct{}
 
 func identityOf(ctx context.Context, user *model.User) (trace.User, error) {
-	users, err := requestOf(ctx).Users(ctx, user.Cohort)
+	users, err := requestOf(ctx).Users(ctx, user.Batch)
 	return users[user.Ref], err
 }
 
@@ -31,7 +31,7 @@ func (userResolver) DisplayName(ctx context.Context, user *model.User) (*string,
 	if err != nil {
 		return nil, err
 	}
-	names, err := requestOf(ctx).DisplayNames(ctx, user.Cohort)
+	names, err := requestOf(ctx).DisplayNames(ctx, user.Batch)
 	return model.Text(cmp.Or(names[loaders.Key{Space: user.Ref.Space, ID: identity.ID}], identity.Name)), err
 }
 

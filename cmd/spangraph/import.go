@@ -66,7 +66,7 @@ func (c *importCommand) Run(ctx context.Context, command *kong.Context) (err err
 		return err
 	}
 	defer func() { err = errors.Join(err, folder.Close()) }()
-	return importFiles(ctx, folder, c.Files, c.Space, c.otlpLimits())
+	return errors.Join(importFiles(ctx, folder, c.Files, c.Space, c.otlpLimits()), folder.Settle(context.WithoutCancel(ctx)))
 }
 
 func (c *importCommand) client(command *kong.Context) (*otlp.Client, error) {

@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"spangraph/internal/pressure"
+
 	"github.com/alecthomas/kong"
 )
 
@@ -27,6 +29,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+	pressure.PaceCollector()
 	parser, arguments := newParser(), os.Args[1:]
 	if len(arguments) == 0 {
 		arguments = []string{"--help"}

@@ -97,15 +97,16 @@ func (f *serverFlags) assemble(ctx context.Context, tokens auth.Config, dir stri
 	if err != nil {
 		return config, nil, err
 	}
-	source, release, err := f.open(ctx, dir, rules, logger)
+	// A cost attribute is open, since the costs already show its value.
+	policy := access.NewPolicy(dialect.In(rules), slices.Concat(f.OpenAttribute, f.CostAttribute), f.logger(slog.LevelInfo))
+	source, release, err := f.open(ctx, dir, rules, policy, logger)
 	return server.Config{
 		Listen:       server.Addresses{API: f.Listen, Metrics: unlessOff(f.MetricsListen)},
 		CORSOrigins:  f.CORSOrigin,
 		Store:        source,
 		PriceVersion: rules.Pricer.Version(),
 		Verifier:     verifier,
-		// A cost attribute is open, since the costs already show its value.
-		Policy:       access.NewPolicy(dialect.In(rules), slices.Concat(f.OpenAttribute, f.CostAttribute), f.logger(slog.LevelInfo)),
+		Policy:       policy,
 		Limits:       f.serverLimits(),
 		OTLPLimits:   f.otlpLimits(),
 		DrainTimeout: f.DrainTimeout,

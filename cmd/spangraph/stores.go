@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -12,10 +13,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"spangraph/internal/access"
 	"spangraph/internal/cache"
 	"spangraph/internal/pricing"
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic"
+	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/store/embedded"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/dialect"
@@ -48,16 +53,17 @@ func userDataDir() (string, error) {
 }
 
 type countingFlags struct {
-	Prices        string   `placeholder:"FILE" help:"Prices that override and extend the built-in ones."`
-	Dialects      string   `placeholder:"FILE" help:"The keys of emitters that no built-in dialect reads."`
-	CostAttribute []string `placeholder:"KEY" help:"An attribute in which the application reports a cost in US dollars. Repeats."`
-	MaxTraceSpans int      `default:"${maxSpans}" group:"Limits" help:"The spans of one trace."`
+	Prices          string   `placeholder:"FILE" help:"Prices that override and extend the built-in ones."`
+	Dialects        string   `placeholder:"FILE" help:"The keys of emitters that no built-in dialect reads."`
+	CostAttribute   []string `placeholder:"KEY" help:"An attribute in which the application reports a cost in US dollars. Repeats."`
+	AgentTracesOnly bool     `help:"Leave out the traces that have no AI span, such as plain web requests."`
+	MaxTraceSpans   int      `default:"${maxSpans}" group:"Limits" help:"The spans of one trace."`
 }
 
 func (f countingFlags) rules() (trace.Rules, error) {
 	prices, pricesErr := pricing.Load(f.Prices)
 	dialects, dialectsErr := dialect.Load(f.Dialects, f.CostAttribute)
-	return trace.Rules{Dialects: dialects, Pricer: prices}, errors.Join(pricesErr, dialectsErr)
+	return trace.Rules{Dialects: dialects, Pricer: prices, AgentTracesOnly: f.AgentTracesOnly}, errors.Join(pricesErr, dialectsErr)
 }
 
 type elasticFlags struct {
@@ -66,7 +72,9 @@ type elasticFlags struct {
 	ElasticsearchUsername string   `placeholder:"NAME" help:"The user to sign in as."`
 	ElasticsearchCAFile   string   `name:"elasticsearch-ca-file" placeholder:"FILE" help:"The PEM certificate of the cluster's own authority."`
 	Dataset               []string `placeholder:"NAME" help:"Read the streams traces-NAME.otel-SPACE. Repeats. Default: agent_builder."`
-	Redis                 string   `placeholder:"URL" help:"Cache aggregates here and not in memory, such as redis://cache:6379/0. Password: $$SPANGRAPH_REDIS_PASSWORD."`
+	Redis                 string   `placeholder:"URL" help:"Cache aggregates here and not in memory, such as redis://cache:6379/0, redis+cluster://a:6379?addr=b:6379 or redis+sentinel://a:26379?master_name=NAME. Password: $$SPANGRAPH_REDIS_PASSWORD."`
+	CacheDir              string   `placeholder:"DIR" help:"Keep the spans' rows here, without content or identity. It may be deleted at any time. Default: spangraph in the user's cache folder."`
+	CacheSize             byteSize `default:"2GiB" placeholder:"SIZE" help:"The most that the rows may take, such as 500MB. 0 keeps none."`
 }
 
 type storeFlags struct {
@@ -93,6 +101,18 @@ func (r *retention) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// byteSize is a number of bytes, with or without a unit.
+type byteSize int64
+
+func (b *byteSize) UnmarshalText(text []byte) error {
+	size, err := humanize.ParseBytes(string(text))
+	if err != nil || size > math.MaxInt64 {
+		return fmt.Errorf("%q is not a size such as 500MB or 2GiB", text)
+	}
+	*b = byteSize(size)
+	return nil
+}
+
 func (f *storeFlags) onElasticsearch() bool {
 	return f.Elasticsearch != "" || f.ElasticsearchCloudID != ""
 }
@@ -104,18 +124,18 @@ func (f *storeFlags) check() error {
 	case f.onElasticsearch() && f.Retention != 0:
 		return errors.New("--retention is for the embedded store; in Elasticsearch, set the data streams' lifecycle")
 	case !f.onElasticsearch() && f.Redis != "":
-		return errors.New("--redis needs --elasticsearch; the embedded store has no use for a cache")
+		return errors.New("--redis needs --elasticsearch; the embedded store has no replicas to share a cache with")
 	case !f.onElasticsearch() && (len(f.Dataset) > 0 || f.ElasticsearchUsername != "" || f.ElasticsearchCAFile != ""):
 		return errors.New("--dataset, --elasticsearch-username and --elasticsearch-ca-file need --elasticsearch")
 	}
 	return errors.Join(
 		checkURL("--elasticsearch", f.Elasticsearch, elasticsearchPassword, "http", "https"),
-		checkURL("--redis", f.Redis, redisPassword, "redis", "rediss"),
+		checkURL("--redis", f.Redis, redisPassword, cache.RedisSchemes...),
 	)
 }
 
 // open opens Elasticsearch if it is named, else the embedded store in dir.
-func (f *storeFlags) open(ctx context.Context, dir string, rules trace.Rules, logger *slog.Logger) (source store.Store, release func() error, err error) {
+func (f *storeFlags) open(ctx context.Context, dir string, rules trace.Rules, policy *access.Policy, logger *slog.Logger) (source store.Store, release func() error, err error) {
 	if !f.onElasticsearch() {
 		folder, err := embedded.Open(embedded.Config{
 			Dir: dir, Rules: rules, Retention: time.Duration(f.Retention), MaxSpans: f.MaxTraceSpans, Logger: logger,
@@ -129,6 +149,7 @@ func (f *storeFlags) open(ctx context.Context, dir string, rules trace.Rules, lo
 	if err != nil {
 		return nil, nil, err
 	}
+	config.Attributes = policy
 	cluster, err := elastic.Open(config)
 	if err != nil {
 		return nil, nil, errors.Join(err, config.Cache.Close())
@@ -142,9 +163,14 @@ func (f *storeFlags) elasticConfig(rules trace.Rules, logger *slog.Logger) (elas
 	password, passwordErr := elasticsearchPassword.read()
 	cachePassword, cacheErr := redisPassword.read()
 	config := elastic.Config{
-		URL: f.Elasticsearch, CloudID: f.ElasticsearchCloudID, CAFile: f.ElasticsearchCAFile,
-		APIKey: apiKey, Username: f.ElasticsearchUsername, Password: password,
-		Datasets: f.Dataset, Rules: rules, MaxSpans: f.MaxTraceSpans, Logger: logger,
+		Config: client.Config{
+			URL: f.Elasticsearch, CloudID: f.ElasticsearchCloudID, CAFile: f.ElasticsearchCAFile,
+			APIKey: apiKey, Username: f.ElasticsearchUsername, Password: password,
+		},
+		Datasets: f.Dataset, Rules: rules, MaxSpans: f.MaxTraceSpans, CacheDir: f.CacheDir, CacheSize: int64(f.CacheSize), Logger: logger,
+	}
+	if base, err := os.UserCacheDir(); err == nil && f.CacheDir == "" { // without one, fewer rows are kept in memory
+		config.CacheDir = filepath.Join(base, "spangraph")
 	}
 	err := errors.Join(keyErr, passwordErr, cacheErr)
 	switch {

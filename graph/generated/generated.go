@@ -898,6 +898,8 @@ enum ContentState {
   NOT_RECORDED
   "The token lacks ` + "`" + `content:read` + "`" + `. This does not tell whether there is any."
   WITHHELD
+  "It is past a limit on size, which the trace's warning ` + "`" + `CONTENT_TOO_LARGE` + "`" + ` names. Ask for fewer spans at a time."
+  TOO_LARGE
 }
 
 "Token counts."

@@ -511,17 +511,20 @@ const (
 	ContentStateNotRecorded ContentState = "NOT_RECORDED"
 	// The token lacks `content:read`. This does not tell whether there is any.
 	ContentStateWithheld ContentState = "WITHHELD"
+	// It is past a limit on size, which the trace's warning `CONTENT_TOO_LARGE` names. Ask for fewer spans at a time.
+	ContentStateTooLarge ContentState = "TOO_LARGE"
 )
 
 var AllContentState = []ContentState{
 	ContentStatePresent,
 	ContentStateNotRecorded,
 	ContentStateWithheld,
+	ContentStateTooLarge,
 }
 
 func (e ContentState) IsValid() bool {
 	switch e {
-	case ContentStatePresent, ContentStateNotRecorded, ContentStateWithheld:
+	case ContentStatePresent, ContentStateNotRecorded, ContentStateWithheld, ContentStateTooLarge:
 		return true
 	}
 	return false

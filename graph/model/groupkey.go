@@ -13,14 +13,14 @@ import (
 // GroupKeys makes the keys of some groups of one aggregate.
 type GroupKeys struct {
 	aggregate *query.Aggregate
-	cohort    *loaders.Cohort
+	batch     *loaders.Batch
 }
 
-// NewGroupKeys makes one cohort of all that the groups with these values name. An aggregate over
+// NewGroupKeys makes one batch of all that the groups with these values name. An aggregate over
 // several spaces must group by space if it groups by any entity.
 func NewGroupKeys(aggregate *query.Aggregate, groups [][]string) *GroupKeys {
 	keys := &GroupKeys{aggregate: aggregate}
-	keys.cohort = loaders.NewCohort(func(kind query.Field) iter.Seq[loaders.Key] {
+	keys.batch = loaders.NewBatch(func(kind query.Field) iter.Seq[loaders.Key] {
 		return slices.Values(Each(groups, func(values []string) loaders.Key { return keys.Of(values, nil).keyOf(kind) }))
 	})
 	return keys
@@ -49,12 +49,12 @@ func (k *GroupKey) ModelFamily() *string  { return Text(k.value(query.ModelFamil
 func (k *GroupKey) Dialect() *string      { return Text(k.value(query.Dialect)) }
 func (k *GroupKey) RequestModel() *string { return Text(k.value(query.RequestModel)) }
 func (k *GroupKey) Provider() *string     { return Text(k.value(query.Provider)) }
-func (k *GroupKey) Tool() *Tool           { return NewTool(k.keyOf(query.Tool), k.keys.cohort) }
-func (k *GroupKey) Agent() *Agent         { return NewAgent(k.keyOf(query.Agent), k.keys.cohort) }
-func (k *GroupKey) User() *User           { return NewUser(k.keyOf(query.User), k.keys.cohort) }
+func (k *GroupKey) Tool() *Tool           { return NewTool(k.keyOf(query.Tool), k.keys.batch) }
+func (k *GroupKey) Agent() *Agent         { return NewAgent(k.keyOf(query.Agent), k.keys.batch) }
+func (k *GroupKey) User() *User           { return NewUser(k.keyOf(query.User), k.keys.batch) }
 
 func (k *GroupKey) Conversation() *Conversation {
-	return NewConversation(k.keyOf(query.Conversation), k.keys.cohort)
+	return NewConversation(k.keyOf(query.Conversation), k.keys.batch)
 }
 
 func (k *GroupKey) Attribute(key string, on AttributeSource) *JSON {

@@ -44,11 +44,11 @@ func ParseNodeID(id string) (query.Field, loaders.Key, error) {
 		"%.60q is not a node id: pass the id field of an object, or look a trace up with space { trace(traceId:) }", id)
 }
 
-// Entity is an object that is known by its key, and whose fields are loaded for its whole cohort.
+// Entity is an object that is known by its key, and whose fields are loaded for its whole batch.
 type Entity struct {
-	Kind   query.Field
-	Ref    loaders.Key
-	Cohort *loaders.Cohort
+	Kind  query.Field
+	Ref   loaders.Key
+	Batch *loaders.Batch
 }
 
 // ID is the global id.
@@ -69,41 +69,41 @@ type (
 )
 
 // NewSpace gives the space with this id.
-func NewSpace(id string, cohort *loaders.Cohort) *Space {
-	return &Space{Entity{query.Space, loaders.Key{Space: id, ID: id}, cohort}}
+func NewSpace(id string, batch *loaders.Batch) *Space {
+	return &Space{Entity{query.Space, loaders.Key{Space: id, ID: id}, batch}}
 }
 
-func entityOf[T ~struct{ Entity }](kind query.Field, key loaders.Key, cohort *loaders.Cohort) *T {
+func entityOf[T ~struct{ Entity }](kind query.Field, key loaders.Key, batch *loaders.Batch) *T {
 	if key.ID == "" {
 		return nil
 	}
-	return &T{Entity{kind, key, cohort}}
+	return &T{Entity{kind, key, batch}}
 }
 
-// NewConversation gives a member of the cohort, or nil for a key without an id.
-func NewConversation(key loaders.Key, cohort *loaders.Cohort) *Conversation {
-	return entityOf[Conversation](query.Conversation, key, cohort)
+// NewConversation gives a member of the batch, or nil for a key without an id.
+func NewConversation(key loaders.Key, batch *loaders.Batch) *Conversation {
+	return entityOf[Conversation](query.Conversation, key, batch)
 }
 
-// NewAgent gives a member of the cohort, or nil for a key without an id.
-func NewAgent(key loaders.Key, cohort *loaders.Cohort) *Agent {
-	return entityOf[Agent](query.Agent, key, cohort)
+// NewAgent gives a member of the batch, or nil for a key without an id.
+func NewAgent(key loaders.Key, batch *loaders.Batch) *Agent {
+	return entityOf[Agent](query.Agent, key, batch)
 }
 
-// NewTool gives a member of the cohort, or nil for a key without an id.
-func NewTool(key loaders.Key, cohort *loaders.Cohort) *Tool {
-	return entityOf[Tool](query.Tool, key, cohort)
+// NewTool gives a member of the batch, or nil for a key without an id.
+func NewTool(key loaders.Key, batch *loaders.Batch) *Tool {
+	return entityOf[Tool](query.Tool, key, batch)
 }
 
-// NewUser gives a member of the cohort, or nil for a key without an id.
-func NewUser(key loaders.Key, cohort *loaders.Cohort) *User {
-	return entityOf[User](query.User, key, cohort)
+// NewUser gives a member of the batch, or nil for a key without an id.
+func NewUser(key loaders.Key, batch *loaders.Batch) *User {
+	return entityOf[User](query.User, key, batch)
 }
 
 func (s *Space) ID() string { return s.Ref.ID }
 
 func (c *Conversation) ConversationID() string { return c.Ref.ID }
-func (c *Conversation) Space() *Space          { return NewSpace(c.Ref.Space, c.Cohort) }
+func (c *Conversation) Space() *Space          { return NewSpace(c.Ref.Space, c.Batch) }
 
 func (a *Agent) Key() string { return a.Ref.ID }
 

@@ -49,8 +49,8 @@ func (s *Span) TotalUsage() *Usage          { return (*Usage)(&s.data.TotalUsage
 func (s *Span) Cost() *Cost                 { return (*Cost)(s.data.Cost) }
 func (s *Span) TotalCost() *Cost            { return (*Cost)(&s.data.TotalCost) }
 func (s *Span) Conversation() *Conversation { return s.trace.Conversation() }
-func (s *Span) Agent() *Agent               { return NewAgent(s.trace.keyOf(s.data.Agent.Key), s.trace.Cohort) }
-func (s *Span) User() *User                 { return NewUser(s.trace.keyOf(s.data.User.Key), s.trace.Cohort) }
+func (s *Span) Agent() *Agent               { return NewAgent(s.trace.keyOf(s.data.Agent.Key), s.trace.Batch) }
+func (s *Span) User() *User                 { return NewUser(s.trace.keyOf(s.data.User.Key), s.trace.Batch) }
 func (s *Span) Content() *SpanContent       { return spanContentOf(s.recorded()) }
 func (s *Span) Attribute(key string) *JSON  { return JSONOf(s.data.Record.Attributes[key]) }
 func (s *Span) Attributes() JSON            { return objectOf(s.data.Record.Attributes) }
@@ -62,7 +62,7 @@ func (s *Span) SelfTimeMs() float64 {
 	}
 	// A parent can be reached from each of its children, and is on the critical path between them.
 	type selfTimeOf *trace.Span
-	milliseconds, _ := loaders.Once(s.trace.Cohort, selfTimeOf(s.data), func() (float64, error) {
+	milliseconds, _ := loaders.Once(s.trace.Batch, selfTimeOf(s.data), func() (float64, error) {
 		return query.Milliseconds(timing.SelfTime(s.data)), nil
 	})
 	return milliseconds
@@ -95,6 +95,8 @@ func (s *Span) ContentState() ContentState {
 	switch {
 	case s.trace.Data.ContentWithheld:
 		return ContentStateWithheld
+	case content.Gap(s.data) != "":
+		return ContentState(content.Gap(s.data))
 	case s.recorded() == nil:
 		return ContentStateNotRecorded
 	}
@@ -114,7 +116,7 @@ func (s *Span) Links() []*SpanLink {
 }
 
 func (s *Span) recorded() *content.Content {
-	if s.trace.Data.ContentWithheld {
+	if s.trace.Data.ContentWithheld || content.Gap(s.data) != "" {
 		return nil
 	}
 	return content.Of(s.data)
@@ -133,7 +135,7 @@ type ToolCall struct{ span *Span }
 func (c *ToolCall) CallID() *string { return Text(c.span.data.Tool.CallID) }
 
 func (c *ToolCall) Tool() *Tool {
-	return NewTool(c.span.trace.keyOf(c.span.data.Tool.Name), c.span.trace.Cohort)
+	return NewTool(c.span.trace.keyOf(c.span.data.Tool.Name), c.span.trace.Batch)
 }
 
 func (c *ToolCall) Description() *string {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"spangraph/internal/query"
-	"spangraph/internal/store"
 	"spangraph/internal/trace"
 	"spangraph/loaders"
 )
@@ -13,11 +12,11 @@ import (
 // Trace is a trace whose spans may not be loaded yet.
 type Trace struct {
 	Data   *trace.Trace // the summary alone while its Root is nil
-	Cohort *loaders.Cohort
-	Detail store.Detail // what the query selects of it, at any depth
+	Batch  *loaders.Batch
+	Detail loaders.Detail // what the query selects of it, at any depth
 }
 
-// Key identifies the trace in its cohort.
+// Key identifies the trace in its batch.
 func (t *Trace) Key() loaders.Key { return t.keyOf(t.Data.TraceID) }
 
 func (t *Trace) keyOf(id string) loaders.Key { return loaders.Key{Space: t.Data.Space, ID: id} }
@@ -44,7 +43,7 @@ func Each[A, B any](items []A, convert func(A) B) []B {
 
 func (t *Trace) ID() string           { return NodeID(query.TraceID, t.Key()) }
 func (t *Trace) TraceID() string      { return t.Data.TraceID }
-func (t *Trace) Space() *Space        { return NewSpace(t.Data.Space, t.Cohort) }
+func (t *Trace) Space() *Space        { return NewSpace(t.Data.Space, t.Batch) }
 func (t *Trace) Name() string         { return t.Data.Name }
 func (t *Trace) Service() *string     { return Text(t.Data.Service) }
 func (t *Trace) StartTime() time.Time { return t.Data.Start }
@@ -58,11 +57,11 @@ func (t *Trace) ToolCallCount() int   { return t.Data.ToolCallCount }
 func (t *Trace) ErrorCount() int      { return t.Data.ErrorCount }
 func (t *Trace) Usage() *Usage        { return (*Usage)(&t.Data.Usage) }
 func (t *Trace) Cost() *Cost          { return (*Cost)(&t.Data.Cost) }
-func (t *Trace) Agent() *Agent        { return NewAgent(t.keyOf(t.Data.AgentKey), t.Cohort) }
-func (t *Trace) User() *User          { return NewUser(t.keyOf(t.Data.UserKey), t.Cohort) }
+func (t *Trace) Agent() *Agent        { return NewAgent(t.keyOf(t.Data.AgentKey), t.Batch) }
+func (t *Trace) User() *User          { return NewUser(t.keyOf(t.Data.UserKey), t.Batch) }
 
 func (t *Trace) Conversation() *Conversation {
-	return NewConversation(t.keyOf(t.Data.Conversation), t.Cohort)
+	return NewConversation(t.keyOf(t.Data.Conversation), t.Batch)
 }
 
 // Usage counts tokens.

@@ -18,6 +18,7 @@ import (
 type Policy struct {
 	dialects     *dialect.Set
 	aboveSecrets map[string]bool
+	patterns     []string
 	opened       *regexp.Regexp
 	audit        *slog.Logger
 }
@@ -25,8 +26,17 @@ type Policy struct {
 // NewPolicy opens the attributes of unknown meaning that match a pattern, in which * stands for any
 // text. Reads of content or identity are reported to audit.
 func NewPolicy(dialects *dialect.Set, openAttributes []string, audit *slog.Logger) *Policy {
-	return &Policy{dialects: dialects, aboveSecrets: keysAbove(dialects.SecretKeys()), opened: anyOf(openAttributes...), audit: audit}
+	return &Policy{dialects: dialects, aboveSecrets: keysAbove(dialects.SecretKeys()), patterns: openAttributes, opened: anyOf(openAttributes...), audit: audit}
 }
+
+// IsStructure reports whether an attribute is neither content nor identity, wherever it may be.
+func (p *Policy) IsStructure(key string) bool { return p.secrecyOf(key) == 0 }
+
+// Opened lists the patterns of the attributes that were opened.
+func (p *Policy) Opened() []string { return p.patterns }
+
+// IsOpened reports whether a key matches one of them.
+func (p *Policy) IsOpened(key string) bool { return p.opened.MatchString(key) }
 
 // Bind gives the view of the store that the grant allows.
 func (p *Policy) Bind(source store.Reader, grant auth.Grant) *Reader {

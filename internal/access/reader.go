@@ -12,7 +12,7 @@ import (
 	"spangraph/internal/trace"
 )
 
-// Reader is a store.Reader that answers only what one grant allows. It is safe for concurrent use.
+// Reader reads a store, and answers only what one grant allows. It is safe for concurrent use.
 type Reader struct {
 	policy  *Policy
 	source  store.Reader
@@ -20,8 +20,6 @@ type Reader struct {
 	allowed secrecy
 	userKey string
 }
-
-var _ store.Reader = (*Reader)(nil)
 
 // Grant is the caller's grant.
 func (r *Reader) Grant() auth.Grant { return r.grant }
@@ -98,6 +96,7 @@ func (r *Reader) Traces(ctx context.Context, refs []trace.Ref, detail store.Deta
 			return nil, err
 		}
 	}
+	detail.WithoutContent = detail.WithoutContent || !r.ReadsContent()
 	traces, err := r.ownTraces(ctx, refs, detail)
 	if err != nil {
 		return nil, err
@@ -116,22 +115,59 @@ func (r *Reader) Traces(ctx context.Context, refs []trace.Ref, detail store.Deta
 	return traces, nil
 }
 
+// Turns gives the input and output of the caller's traces, and nothing without content:read.
+func (r *Reader) Turns(ctx context.Context, space string, traceIDs []string) (_ map[string]store.Turn, err error) {
+	turns, shown := map[string]store.Turn{}, read{space: space, action: "traces"}
+	if err := r.CheckSpace(space); err != nil || !r.ReadsContent() {
+		return turns, err
+	}
+	if r.userKey != "" {
+		if traceIDs, err = r.ownIDs(ctx, space, traceIDs); err != nil {
+			return nil, err
+		}
+	}
+	found, err := r.source.Turns(ctx, trace.RefsOf(space, traceIDs))
+	if r.userKey != "" && err == nil { // another user's spans may have joined a trace meanwhile
+		later, _ := store.WithTally(ctx)
+		traceIDs, err = r.ownIDs(later, space, traceIDs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range traceIDs {
+		if turn := found[trace.Ref{Space: space, TraceID: id}]; turn != (store.Turn{}) {
+			turns[id] = turn
+			shown.add(holdsContent, id)
+		}
+	}
+	r.report(ctx, shown)
+	return turns, nil
+}
+
 // FindTraces gives a page of the caller's traces.
 func (r *Reader) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trace.Summary], error) {
 	page, err := r.admit(ctx, page)
 	if err != nil {
 		return nil, err
 	}
-	hits, err := r.source.FindTraces(ctx, page)
-	if err != nil {
-		return nil, err
+	return r.source.FindTraces(ctx, page)
+}
+
+// Titles gives the titles of those of the caller's traces that have one, and nothing without content:read.
+func (r *Reader) Titles(ctx context.Context, space string, traceIDs []string) (map[string]string, error) {
+	titles, shown := map[string]string{}, read{space: space, action: "titles"}
+	if err := r.CheckSpace(space); err != nil || !r.ReadsContent() {
+		return titles, err
 	}
-	redactor, titles := newRedactor(r), read{space: page.Space, action: "titles"}
-	for i := range hits {
-		titles.add(redactor.summary(&hits[i].Item), hits[i].Item.TraceID)
+	traces, err := r.ownTraces(ctx, trace.RefsOf(space, traceIDs), store.Figures)
+	for ref, t := range traces {
+		if t.Title != "" {
+			titles[ref.TraceID] = t.Title
+			shown.add(holdsContent, ref.TraceID)
+		}
 	}
-	r.report(ctx, titles)
-	return hits, nil
+	r.report(ctx, shown)
+	return titles, err
 }
 
 // FindSpans gives a page of the caller's spans.
@@ -153,7 +189,7 @@ func (r *Reader) admit(ctx context.Context, page query.Page) (query.Page, error)
 		return page, err
 	}
 	r.report(ctx, read{space: page.Space, action: "filter", held: touched})
-	page.Filter, page.Private = r.own(page.Filter), page.Private || touched != 0
+	page.Filter = r.own(page.Filter)
 	return page, nil
 }
 
@@ -193,11 +229,10 @@ func (r *Reader) Users(ctx context.Context, space string, keys []string) (map[st
 	if !r.ReadsIdentity() {
 		return map[string]trace.User{}, nil
 	}
-	find := r.source.Users
 	if r.userKey != "" {
-		find = r.ownUser
+		keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key != r.userKey })
 	}
-	users, err := find(ctx, space, keys)
+	users, err := r.source.Users(ctx, space, keys, r.own(nil))
 	if len(users) > 0 {
 		r.report(ctx, read{space: space, action: "users", held: holdsIdentity, ids: slices.Collect(maps.Keys(users))})
 	}
@@ -231,10 +266,7 @@ func (r *Reader) Agents(ctx context.Context, space string, keys []string) (map[s
 	if err := r.CheckSpace(space); err != nil {
 		return nil, err
 	}
-	if r.userKey != "" {
-		return r.ownAgents(ctx, space, keys)
-	}
-	return r.source.Agents(ctx, space, keys)
+	return r.source.Agents(ctx, space, keys, r.own(nil))
 }
 
 // AttributeKeys lists the keys that the caller may read.

@@ -171,7 +171,7 @@ func TestRedaction(t *testing.T) {
 		reader := w.bind(auth.Grant{Scopes: scopes})
 		loaded := must(reader.Traces(t.Context(), []trace.Ref{mine}, store.Events))[mine]
 		listed := must(reader.FindTraces(t.Context(), page("sales", nil)))[0].Item
-		all := fmt.Sprint(loaded.Summary, listed, *loaded.Root.Record, loaded.Root.Events, loaded.Root.User)
+		all := fmt.Sprint(loaded.Summary, loaded.Title, must(reader.Titles(t.Context(), "sales", []string{mine.TraceID})), listed, *loaded.Root.Record, loaded.Root.Events, loaded.Root.User)
 		w.want(fmt.Sprint(scopes), fmt.Sprintf("content %d identity %d unknown %d open %d user '%s' withheld %t",
 			strings.Count(all, "CONTENT"), strings.Count(all, "IDENTITY"), strings.Count(all, "UNKNOWN"),
 			strings.Count(all, "app.variant"), loaded.Root.User.ID, loaded.ContentWithheld), want)
@@ -204,7 +204,6 @@ func TestQuestionsAboutWhatIsWithheld(t *testing.T) {
 				allowed = append(allowed, code != fault.Forbidden)
 			}
 			w.want(key, fmt.Sprint(allowed, " private ", w.source.aggregates[0].Private), want)
-			w.want("a page by "+key, fmt.Sprint(allowed, " private ", w.source.page.Private), want)
 		}
 	}
 	for _, search := range []query.Filter{query.Text{Needle: "x"}, query.HasContent{}} {

@@ -24,17 +24,13 @@ func newRedactor(reader *Reader) *redactor {
 	return &redactor{reader: reader, keys: map[knownKey]secrecy{}}
 }
 
-// summary redacts a summary and gives the secrets that remain in it.
-func (r *redactor) summary(summary *trace.Summary) secrecy {
-	r.shown = 0
-	r.text(&summary.Title, holdsContent)
-	return r.shown
-}
-
 // trace redacts a trace and gives the secrets that remain in it.
 func (r *redactor) trace(t *trace.Trace) secrecy {
-	r.summary(&t.Summary)
-	t.ContentWithheld = !r.reader.ReadsContent()
+	r.shown = 0
+	r.text(&t.Title, holdsContent)
+	if t.ContentWithheld = !r.reader.ReadsContent(); t.ContentWithheld { // that would tell of its size
+		t.Warnings = slices.DeleteFunc(t.Warnings, func(w trace.Warning) bool { return w.Code == trace.WarnContentTooLarge })
+	}
 	for _, span := range t.Spans {
 		r.text(&span.User.ID, holdsIdentity)
 		r.text(&span.User.Name, holdsIdentity)

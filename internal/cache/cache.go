@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// lifetime only frees room. Whoever reads an entry checks that it still holds.
+	// lifetime is how long an entry stays after its last use. It only frees room.
 	lifetime      = 48 * time.Hour
 	maxLocalBytes = 64 << 20
 	maxEntryBytes = 8 << 20

@@ -1,11 +1,13 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +24,7 @@ const (
 )
 
 type shared struct {
-	client    *redis.Client
+	client    redis.UniversalClient
 	timeout   time.Duration
 	logger    *slog.Logger
 	restUntil atomic.Int64 // nanoseconds since 1970
@@ -30,22 +32,45 @@ type shared struct {
 
 func init() { logging.Disable() } // the client would print to standard error what is logged here
 
+// RedisSchemes begin the URLs that NewRedis takes. Those with rediss use TLS.
+var RedisSchemes = []string{"redis", "rediss", "redis+cluster", "rediss+cluster", "redis+sentinel", "rediss+sentinel"}
+
 // NewRedis makes a cache that replicas share. It does not wait for Redis to answer.
 func NewRedis(url, password string, logger *slog.Logger) (Cache, error) {
-	options, err := redis.ParseURL(url)
+	client, readTimeout, err := newClient(url, password)
 	if err != nil { // the parser's message would quote the URL
-		return nil, errors.New("the Redis address must look like redis://host:6379/0, or rediss://host:6379/0 for TLS")
+		return nil, errors.New("the Redis address must look like redis://host:6379/0, redis+cluster://host:6379?addr=other:6379 " +
+			"or redis+sentinel://host:26379/0?master_name=NAME, with rediss for TLS")
 	}
-	if password != "" {
-		options.Password = password
+	return &shared{timeout: max(readTimeout, leastTimeout), client: client, logger: cmp.Or(logger, slog.Default())}, nil
+}
+
+func newClient(url, password string) (client redis.UniversalClient, readTimeout time.Duration, err error) {
+	scheme, rest, _ := strings.Cut(url, "://")
+	scheme, topology, _ := strings.Cut(scheme, "+")
+	switch url = scheme + "://" + rest; topology {
+	case "cluster":
+		o, err := redis.ParseClusterURL(url)
+		if err != nil {
+			return nil, 0, err
+		}
+		o.Password, o.ContextTimeoutEnabled, o.DialerRetries = cmp.Or(password, o.Password), true, 1
+		return redis.NewClusterClient(o), o.ReadTimeout, nil
+	case "sentinel":
+		o, err := redis.ParseFailoverURL(url)
+		if err != nil || o.MasterName == "" {
+			return nil, 0, errors.Join(err, errors.New("no master_name"))
+		}
+		o.Password, o.ContextTimeoutEnabled, o.MaxRetries, o.DialerRetries = cmp.Or(password, o.Password), true, 1, 1
+		o.SentinelPassword = cmp.Or(o.SentinelPassword, password)
+		return redis.NewFailoverClient(o), o.ReadTimeout, nil
 	}
-	timeout := max(options.ReadTimeout, leastTimeout)
-	options.ContextTimeoutEnabled = true
-	options.MaxRetries, options.DialerRetries = 1, 1
-	if logger == nil {
-		logger = slog.Default()
+	o, err := redis.ParseURL(url)
+	if err != nil {
+		return nil, 0, err
 	}
-	return &shared{timeout: timeout, client: redis.NewClient(options), logger: logger}, nil
+	o.Password, o.ContextTimeoutEnabled, o.MaxRetries, o.DialerRetries = cmp.Or(password, o.Password), true, 1, 1
+	return redis.NewClient(o), o.ReadTimeout, nil
 }
 
 func (s *shared) Get(ctx context.Context, keys []string) [][]byte {
@@ -53,18 +78,21 @@ func (s *shared) Get(ctx context.Context, keys []string) [][]byte {
 	if len(keys) == 0 {
 		return values
 	}
-	names := make([]string, len(keys))
-	for i, key := range keys {
-		names[i] = keyPrefix + key
-	}
-	s.call(ctx, func(ctx context.Context) error {
-		found, err := s.client.MGet(ctx, names...).Result()
-		for i, item := range found {
-			if text, ok := item.(string); ok {
-				values[i] = unseal(keys[i], []byte(text))
+	// One command for each key, since a cluster spreads them over its nodes. Each also renews its entry.
+	s.call(ctx, func(ctx context.Context) (failure error) {
+		pipeline, found := s.client.Pipeline(), make([]*redis.StringCmd, len(keys))
+		for i, key := range keys {
+			found[i] = pipeline.GetEx(ctx, keyPrefix+key, lifetime)
+		}
+		_, _ = pipeline.Exec(ctx) // each command has its own error
+		for i, command := range found {
+			if sealed, err := command.Bytes(); err == nil {
+				values[i] = unseal(keys[i], sealed)
+			} else if !errors.Is(err, redis.Nil) && !redis.HasErrorPrefix(err, "WRONGTYPE") {
+				failure = err
 			}
 		}
-		return err
+		return failure
 	})
 	return values
 }

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"spangraph/internal/pressure"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/store/embedded"
@@ -48,6 +49,7 @@ func repeated(count int, part func(i int) string) string {
 // The server is a process of its own, with a real store, so that its peak memory can be read.
 func TestExtremeRequestsFitInAGigabyte(t *testing.T) {
 	if dir := os.Getenv(serveIn); dir != "" {
+		pressure.PaceCollector()
 		kept := check(embedded.Open(embedded.Config{Dir: dir}))
 		defer kept.Close()
 		fmt.Println(listen(t, Config{Writer: kept}))
@@ -105,14 +107,14 @@ func TestExtremeRequestsFitInAGigabyte(t *testing.T) {
 		expectPeak(c.name)
 	}
 
-	for number := range 5 { // the last is past the limit on a trace's size
+	for number := range 5 { // more than one read can load
 		prompt := textAttribute(9, "gen_ai.input.messages", strings.Repeat("Prompt ", size/7))
 		post(t, web, protobufType, request("", spanField(3, number, textAttribute(9, "gen_ai.operation.name", "chat"), prompt)))
 	}
 	var spans int
 	check(fmt.Fprintf(in, "%x\n", fmt.Sprintf("%016d", 3)))
-	if check(fmt.Fscan(out, &spans)); spans != 4 {
-		t.Errorf("the largest trace has %d spans, want 4", spans)
+	if check(fmt.Fscan(out, &spans)); spans != 5 {
+		t.Errorf("the largest trace has %d spans, want 5", spans)
 	}
 	expectPeak("the largest trace")
 

@@ -14,7 +14,6 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"spangraph/internal/fault"
-	"spangraph/internal/pressure"
 	"spangraph/internal/store"
 )
 
@@ -67,12 +66,10 @@ func (r *Receiver) hold(bytes int64) error {
 	if !r.bodies.TryAcquire(bytes) {
 		return fault.New(fault.Unavailable, "too many large requests at once; retry")
 	}
-	pressure.Add(bytes)
 	return nil
 }
 
 func (r *Receiver) release(bytes int64) {
-	pressure.Add(-bytes)
 	r.bodies.Release(bytes)
 }
 
@@ -109,8 +106,6 @@ func (r *Receiver) keep(ctx context.Context, admitted pass, checked document) (R
 		return Rejected{}, err
 	}
 	defer r.decoded.Release(checked.weight)
-	pressure.Add(checked.weight)
-	defer pressure.Add(-checked.weight)
 	converted := newConverter(admitted.space, r.config.Limits)
 	if err := checked.decode(converted); err != nil {
 		return Rejected{}, err

@@ -1,37 +1,36 @@
-// Package pressure paces the garbage collector, which lets the heap grow to twice what is in use. That is
-// too much while a request at the limits is copied on its way to the disk, and too little for an idle server.
+// Package pressure keeps the process's memory low: it paces the garbage collector, and has heavy requests take turns.
 package pressure
 
 import (
+	"os"
+	"runtime"
 	"runtime/debug"
-	"sync"
+	"runtime/metrics"
 )
 
+// By default the collector lets the heap grow to twice what is in use. That is too much for a large heap, and for a
+// small one so little that every other request waits for a collection.
 const (
-	highBytes     = 48 << 20
-	highGCPercent = 10
+	headroomBytes = 96 << 20
+	leastPercent  = 20
+	// baseHeapBytes is what the runtime multiplies by the percentage to get its least goal.
+	baseHeapBytes = 4 << 20
 )
 
-// ballast is never touched, so it takes no memory itself. Without it, every other page of traces waits for a collection.
-var ballast = make([]byte, 16<<20)
-
-// The state belongs to the process, as the collector does.
-var (
-	mutex          sync.Mutex
-	inFlight       int64
-	usualGCPercent int
-)
-
-// Add counts bytes as in flight, until they are added again as a negative number.
-func Add(bytes int64) {
-	mutex.Lock()
-	defer mutex.Unlock()
-	wasHigh := inFlight >= highBytes
-	inFlight += bytes
-	switch isHigh := inFlight >= highBytes; {
-	case isHigh && !wasHigh:
-		usualGCPercent = debug.SetGCPercent(highGCPercent)
-	case wasHigh && !isHigh:
-		debug.SetGCPercent(usualGCPercent)
+// PaceCollector sets the collector's percentage after each collection from now on, unless $GOGC has set it.
+func PaceCollector() {
+	if os.Getenv("GOGC") == "" {
+		pace(struct{}{})
 	}
+}
+
+func pace(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(percentFor(live[0].Value.Uint64()))
+	runtime.AddCleanup(new([64]byte), pace, struct{}{})
+}
+
+func percentFor(liveBytes uint64) int {
+	return int(max(100*headroomBytes/max(liveBytes, 4*baseHeapBytes), leastPercent))
 }

@@ -1,28 +1,40 @@
 package pressure
 
 import (
-	"runtime"
-	"runtime/debug"
+	"context"
+	"errors"
 	"testing"
+	"time"
 )
 
-func TestTheUsualSettingComesBack(t *testing.T) {
-	defer debug.SetGCPercent(debug.SetGCPercent(77))
-	for _, step := range []struct {
-		bytes int64
-		want  int
-	}{{highBytes - 1, 77}, {1, highGCPercent}, {5, highGCPercent}, {-6, 77}, {1 - highBytes, 77}} {
-		Add(step.bytes)
-		if got := debug.SetGCPercent(step.want); got != step.want {
-			t.Errorf("after adding %d the percentage is %d, want %d", step.bytes, got, step.want)
+func TestTheHeapHasTheSameRoomAtAnySize(t *testing.T) {
+	for liveMiB, want := range map[uint64]int{0: 600, 16: 600, 96: 100, 320: 30, 4000: 20} {
+		if got := percentFor(liveMiB << 20); got != want {
+			t.Errorf("with %d MiB in use: %d%%, want %d%%", liveMiB, got, want)
 		}
 	}
 }
 
-func TestASmallHeapHasRoomToGrow(t *testing.T) {
-	runtime.GC()
-	var memory runtime.MemStats
-	if runtime.ReadMemStats(&memory); memory.NextGC < memory.HeapAlloc+uint64(len(ballast))/2 {
-		t.Errorf("with %d bytes in use, the next collection comes at %d", memory.HeapAlloc, memory.NextGC)
+func TestHeavyRequestsTakeTurnsAndLightOnesPass(t *testing.T) {
+	spend := func(bytes int64) (end func(), err error) {
+		limited, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		defer cancel()
+		ctx, end := WithBudget(limited)
+		return end, Spend(ctx, bytes)
+	}
+	endFirst, err := spend(1 << 30)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for bytes, waits := range map[int64]bool{1 << 20: false, 20 << 20: false, 40 << 20: true} {
+		end, err := spend(bytes)
+		if end(); errors.Is(err, context.DeadlineExceeded) != waits {
+			t.Errorf("%d bytes beside a heavy request: %v", bytes, err)
+		}
+	}
+	endFirst()
+	end, err := spend(1 << 30)
+	if end(); err != nil {
+		t.Errorf("after it: %v", err)
 	}
 }

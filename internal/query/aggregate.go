@@ -111,6 +111,17 @@ func (c Cells) Take(key Key, partial *Partial) {
 	}
 }
 
+// TakeAll joins two results that the caller has no other use for.
+func (c Cells) TakeAll(other Cells) Cells {
+	if len(other) > len(c) {
+		c, other = other, c
+	}
+	for key, partial := range other {
+		c.Take(key, partial)
+	}
+	return c
+}
+
 // Merge adds the cells of other, which it leaves unchanged and keeps no hold on.
 func (c Cells) Merge(other Cells, measures Measures) {
 	for key, partial := range other {

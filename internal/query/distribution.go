@@ -1,9 +1,7 @@
 package query
 
 import (
-	"maps"
 	"math"
-	"slices"
 	"sort"
 )
 
@@ -22,21 +20,27 @@ type Distribution struct {
 	Max     float64
 	Squares float64 // of the distances from the mean, which stay exact where plain squares cancel
 
-	Buckets map[int32]int64 // with Series.Percentiles
-	Bins    []int64         // with Series.Bounds: below the first, between each pair, from the last on
+	Buckets []Bucket // with Series.Percentiles; ascending
+	Bins    []int64  // with Series.Bounds: below the first, between each pair, from the last on
+}
+
+// Bucket counts the values that are near each other.
+type Bucket struct {
+	Index int32
+	Count int64
 }
 
 // Add counts one value.
 func (d *Distribution) Add(value float64, series Series) {
 	d.Merge(&Distribution{Count: 1, Sum: value, Min: value, Max: value})
 	if series.Percentiles {
-		d.addToBucket(bucketOf(value), 1)
+		d.addBuckets([]Bucket{{BucketOf(value), 1}})
 	}
 	if len(series.Bounds) > 0 {
 		if d.Bins == nil {
 			d.Bins = make([]int64, len(series.Bounds)+1)
 		}
-		d.Bins[sort.Search(len(series.Bounds), func(i int) bool { return value < series.Bounds[i] })]++
+		d.Bins[series.BinOf(value)]++
 	}
 }
 
@@ -55,9 +59,7 @@ func (d *Distribution) Merge(other *Distribution) {
 	d.Count += other.Count
 	d.Sum += other.Sum
 	d.Squares += other.Squares
-	for bucket, count := range other.Buckets {
-		d.addToBucket(bucket, count)
-	}
+	d.addBuckets(other.Buckets)
 	if d.Bins == nil && other.Bins != nil {
 		d.Bins = make([]int64, len(other.Bins))
 	}
@@ -66,11 +68,34 @@ func (d *Distribution) Merge(other *Distribution) {
 	}
 }
 
-func (d *Distribution) addToBucket(bucket int32, count int64) {
-	if d.Buckets == nil {
-		d.Buckets = map[int32]int64{}
+func (d *Distribution) addBuckets(others []Bucket) {
+	var added []Bucket
+	rest := d.Buckets
+	for _, other := range others {
+		for len(rest) > 0 && rest[0].Index < other.Index {
+			rest = rest[1:]
+		}
+		if len(rest) > 0 && rest[0].Index == other.Index {
+			rest[0].Count += other.Count
+		} else {
+			added = append(added, other)
+		}
 	}
-	d.Buckets[bucket] += count
+	// Merging from the end needs no second list.
+	old := len(d.Buckets) - 1
+	d.Buckets = append(d.Buckets, added...)
+	for at, next := len(d.Buckets)-1, len(added)-1; next >= 0; at-- {
+		if old >= 0 && d.Buckets[old].Index > added[next].Index {
+			d.Buckets[at], old = d.Buckets[old], old-1
+		} else {
+			d.Buckets[at], next = added[next], next-1
+		}
+	}
+}
+
+// BinOf gives a value's place in Distribution.Bins.
+func (s *Series) BinOf(value float64) int {
+	return sort.Search(len(s.Bounds), func(i int) bool { return value < s.Bounds[i] })
 }
 
 // Mean is the average of at least one value.
@@ -92,16 +117,17 @@ func (d *Distribution) Percentile(p float64) float64 {
 		return d.Min
 	}
 	if rank < d.Count {
-		for _, bucket := range slices.Sorted(maps.Keys(d.Buckets)) {
-			if rank -= d.Buckets[bucket]; rank <= 0 {
-				return min(max(middleOf(bucket), d.Min), d.Max)
+		for _, bucket := range d.Buckets {
+			if rank -= bucket.Count; rank <= 0 {
+				return min(max(middleOf(bucket.Index), d.Min), d.Max)
 			}
 		}
 	}
 	return d.Max
 }
 
-func bucketOf(value float64) int32 {
+// BucketOf gives the index of a value's bucket.
+func BucketOf(value float64) int32 {
 	if value == 0 {
 		return 0
 	}

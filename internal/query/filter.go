@@ -7,48 +7,6 @@ import (
 	"slices"
 )
 
-// Field is a text property of a span or a trace. A row without a value has the empty text.
-type Field string
-
-// Fields of both spans and traces. A trace's Agent is its outermost; a span's Conversation and
-// SoleUser are its trace's.
-const (
-	Space        Field = "space"
-	TraceID      Field = "traceId"
-	Service      Field = "service"
-	Name         Field = "name"
-	Status       Field = "status"
-	Agent        Field = "agent"
-	User         Field = "user"
-	SoleUser     Field = "soleUser"
-	Conversation Field = "conversation"
-)
-
-// Fields of spans alone.
-const (
-	Kind         Field = "kind"
-	ErrorType    Field = "errorType"
-	Model        Field = "model"
-	ModelFamily  Field = "modelFamily"
-	Dialect      Field = "dialect"
-	RequestModel Field = "requestModel"
-	Provider     Field = "provider"
-	Tool         Field = "tool"
-)
-
-// Number is a numeric property of a span or a trace. Times are in milliseconds, since 1970 for Start and End.
-type Number string
-
-// A span without counted usage has no TotalTokens, and a row without a known cost has no Cost.
-const (
-	Start       Number = "start"
-	End         Number = "end"
-	Duration    Number = "duration"
-	TotalTokens Number = "totalTokens"
-	Cost        Number = "cost"
-	ErrorCount  Number = "errorCount" // a trace's failed spans; 0 or 1 for a span
-)
-
 // Source says whose attribute is meant. The values are the API's.
 type Source string
 
@@ -190,5 +148,19 @@ func Parts(filter Filter) []Filter {
 		return []Filter{f.Filter}
 	default:
 		return nil
+	}
+}
+
+// NamesTraces reports whether the filter can only match in traces or conversations that it names.
+func NamesTraces(filter Filter) bool {
+	switch f := filter.(type) {
+	case In:
+		return f.Field == TraceID || f.Field == Conversation
+	case Prefix:
+		return f.Field == TraceID
+	case All:
+		return slices.ContainsFunc(f, NamesTraces)
+	default:
+		return false
 	}
 }

@@ -35,23 +35,47 @@ func (f Compare) matches(row Row) bool {
 	return ok && f.Operator.Holds(value, f.Value)
 }
 
-func (f HasAttribute) matches(row Row) bool { return len(Elements(row.Attribute(f.Attribute))) > 0 }
-
-func (f AttributeIn) matches(row Row) bool {
-	return slices.ContainsFunc(Elements(row.Attribute(f.Attribute)), func(element any) bool {
-		return slices.Contains(f.Texts, TextOf(element))
-	})
+// AttributeTest is a filter that looks at nothing but one attribute's value.
+type AttributeTest interface {
+	Filter
+	Of() Attribute
+	Passes(value any) bool
 }
 
-func (f AttributePrefix) matches(row Row) bool {
-	return slices.ContainsFunc(Elements(row.Attribute(f.Attribute)), func(element any) bool {
-		return strings.HasPrefix(TextOf(element), f.Text)
-	})
+func (f HasAttribute) matches(row Row) bool     { return f.Passes(row.Attribute(f.Attribute)) }
+func (f AttributeIn) matches(row Row) bool      { return f.Passes(row.Attribute(f.Attribute)) }
+func (f AttributePrefix) matches(row Row) bool  { return f.Passes(row.Attribute(f.Attribute)) }
+func (f AttributeCompare) matches(row Row) bool { return f.Passes(row.Attribute(f.Attribute)) }
+
+// Of implements AttributeTest.
+func (f HasAttribute) Of() Attribute { return f.Attribute }
+
+// Of implements AttributeTest.
+func (f AttributeIn) Of() Attribute { return f.Attribute }
+
+// Of implements AttributeTest.
+func (f AttributePrefix) Of() Attribute { return f.Attribute }
+
+// Of implements AttributeTest.
+func (f AttributeCompare) Of() Attribute { return f.Attribute }
+
+// Passes implements AttributeTest.
+func (f HasAttribute) Passes(value any) bool { return len(Elements(value)) > 0 }
+
+// Passes implements AttributeTest.
+func (f AttributeIn) Passes(value any) bool {
+	return slices.ContainsFunc(Elements(value), func(element any) bool { return slices.Contains(f.Texts, TextOf(element)) })
 }
 
-func (f AttributeCompare) matches(row Row) bool {
-	value, ok := NumberOf(row.Attribute(f.Attribute))
-	return ok && f.Operator.Holds(value, f.Value)
+// Passes implements AttributeTest.
+func (f AttributePrefix) Passes(value any) bool {
+	return slices.ContainsFunc(Elements(value), func(element any) bool { return strings.HasPrefix(TextOf(element), f.Text) })
+}
+
+// Passes implements AttributeTest.
+func (f AttributeCompare) Passes(value any) bool {
+	number, ok := NumberOf(value)
+	return ok && f.Operator.Holds(number, f.Value)
 }
 
 func (HasContent) matches(row Row) bool { return row.Span != nil && content.Of(row.Span) != nil }

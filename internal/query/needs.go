@@ -21,14 +21,8 @@ func NeedsOf(filter Filter) Needs {
 			needs.Fields = With(needs.Fields, f.Field)
 		case Compare:
 			needs.Numbers = With(needs.Numbers, f.Number)
-		case HasAttribute:
-			needs.Attributes = With(needs.Attributes, f.Attribute)
-		case AttributeIn:
-			needs.Attributes = With(needs.Attributes, f.Attribute)
-		case AttributePrefix:
-			needs.Attributes = With(needs.Attributes, f.Attribute)
-		case AttributeCompare:
-			needs.Attributes = With(needs.Attributes, f.Attribute)
+		case AttributeTest:
+			needs.Attributes = With(needs.Attributes, f.Of())
 		case HasContent, Text:
 			needs.Content = true
 		}

@@ -2,30 +2,10 @@ package query
 
 import (
 	"cmp"
-	"math"
 	"slices"
-	"time"
+
+	"spangraph/internal/trace"
 )
-
-// Range holds the times from From up to, but not including, To. Both are whole milliseconds in UTC.
-type Range struct{ From, To time.Time }
-
-// AllTime holds every time that a span can have.
-var AllTime = Range{From: time.UnixMilli(0).UTC(), To: time.UnixMilli(math.MaxInt64/int64(time.Millisecond) + 1).UTC()}
-
-// Contains reports whether t is in the range.
-func (r Range) Contains(t time.Time) bool { return !t.Before(r.From) && t.Before(r.To) }
-
-// Hull gives the least range that holds both.
-func (r Range) Hull(other Range) Range {
-	if other.From.Before(r.From) {
-		r.From = other.From
-	}
-	if other.To.After(r.To) {
-		r.To = other.To
-	}
-	return r
-}
 
 // Order sorts rows by a number. Rows without it come last and ties go by ascending id, in either direction.
 type Order struct {
@@ -53,16 +33,20 @@ func (o Order) Position(row Row) Position {
 
 // Compare is negative when a comes before b.
 func (o Order) Compare(a, b Position) int {
-	byValue := cmp.Compare(a.Value, b.Value)
-	switch {
-	case a.Null && !b.Null:
-		return 1
-	case b.Null && !a.Null:
-		return -1
-	case o.Descending:
-		byValue = -byValue
+	if order := o.compareValues(a.Value, a.Null, &b); order != 0 {
+		return order
 	}
-	return cmp.Or(byValue, cmp.Compare(a.TraceID, b.TraceID), cmp.Compare(a.SpanID, b.SpanID))
+	return cmp.Or(cmp.Compare(a.TraceID, b.TraceID), cmp.Compare(a.SpanID, b.SpanID))
+}
+
+func (o Order) compareValues(value float64, null bool, other *Position) int {
+	switch {
+	case null && other.Null, !null && !other.Null && value == other.Value:
+		return 0
+	case null, !other.Null && (value < other.Value) == o.Descending:
+		return 1
+	}
+	return -1
 }
 
 // Page asks for the first rows, in order, that start in the range and match the filter.
@@ -73,10 +57,6 @@ type Page struct {
 	Order  Order
 	After  *Position // nil starts at the beginning
 	Limit  int       // 0 asks for every row
-	Reads  Part
-
-	// Private marks a filter that touches content or identity. No cache may keep what it finds.
-	Private bool
 }
 
 // Follows reports whether the position lies beyond the cursor.
@@ -84,55 +64,74 @@ func (p *Page) Follows(position Position) bool {
 	return p.After == nil || p.Order.Compare(position, *p.After) > 0
 }
 
-// Part is what the caller reads of each trace on a page. A store may leave out the rest.
-type Part int
-
-// The owners are the service, the conversation with its title, the agent and the user.
-const (
-	WholeSummary Part = iota
-	AllButOwners
-	ConversationAlone
-)
-
 // Hit is a row of a page.
 type Hit[T any] struct {
 	Position Position
 	Item     T
 }
 
-// Collector keeps the rows of a page while rows are offered in any order.
+// Collector keeps the hits of a page while they are offered in any order, each once.
 type Collector[T any] struct {
 	page Page
-	item func(Row) T
 	hits []Hit[T]
+	last *Position // of a page that is full
 }
 
-// NewCollector collects what item takes from each row of the page.
-func NewCollector[T any](page Page, item func(Row) T) *Collector[T] {
-	return &Collector[T]{page: page, item: item}
+// NewCollector starts with an empty page.
+func NewCollector[T any](page Page) *Collector[T] { return &Collector[T]{page: page} }
+
+// Admits reports whether a row with this value of the order's number may belong to the page.
+func (c *Collector[T]) Admits(value float64, null bool) bool {
+	after := c.page.After
+	return !c.ClosedTo(value, null) && (after == nil || c.page.Order.compareValues(value, null, after) >= 0)
 }
 
-// Offer keeps the row if it may belong to the page. Offer each row once.
-func (c *Collector[T]) Offer(row Row) {
-	page := &c.page
-	if row.Trace.Space != page.Space || !page.Range.Contains(row.Start()) {
+// ClosedTo reports whether the page is full of rows that come before any with this value.
+func (c *Collector[T]) ClosedTo(value float64, null bool) bool {
+	return c.last != nil && c.page.Order.compareValues(value, null, c.last) > 0
+}
+
+// Offer keeps the hit of a row that matches, if it may belong to the page.
+func (c *Collector[T]) Offer(hit Hit[T]) {
+	if !c.page.Follows(hit.Position) || c.last != nil && c.page.Order.Compare(hit.Position, *c.last) > 0 {
 		return
 	}
-	position := page.Order.Position(row)
-	if !page.Follows(position) || !Matches(page.Filter, row) {
-		return
-	}
-	c.hits = append(c.hits, Hit[T]{position, c.item(row)})
-	if page.Limit > 0 && len(c.hits) > 2*page.Limit {
+	if c.hits = append(c.hits, hit); c.page.Limit > 0 && len(c.hits) > 2*c.page.Limit {
 		c.Hits()
 	}
 }
 
-// Hits gives the page among the rows offered so far.
+// Hits gives the page among the hits offered so far.
 func (c *Collector[T]) Hits() []Hit[T] {
 	slices.SortFunc(c.hits, func(a, b Hit[T]) int { return c.page.Order.Compare(a.Position, b.Position) })
-	if c.page.Limit > 0 && len(c.hits) > c.page.Limit {
-		c.hits = c.hits[:c.page.Limit]
+	if c.page.Limit > 0 && len(c.hits) >= c.page.Limit {
+		c.hits, c.last = c.hits[:c.page.Limit], new(c.hits[c.page.Limit-1].Position)
 	}
 	return c.hits
+}
+
+// Evaluate finds the page among traces in memory.
+func (p *Page) Evaluate(subject Subject, traces []*trace.Trace) []Hit[Row] {
+	collector := NewCollector[Row](*p)
+	for _, t := range traces {
+		for row := range subject.Rows(t) {
+			if t.Space == p.Space && p.Range.Contains(row.Start()) && Matches(p.Filter, row) {
+				collector.Offer(Hit[Row]{p.Order.Position(row), row})
+			}
+		}
+	}
+	return collector.Hits()
+}
+
+// Rest is the range of a page in order of start, less what lies before the cursor.
+func (p *Page) Rest() Range {
+	if p.After == nil || p.After.Null {
+		return p.Range
+	}
+	from, to := p.Range.Millis()
+	after := int64(min(max(p.After.Value, float64(from-1)), float64(to)))
+	if p.Order.Descending {
+		return Between(from, min(to, after+1))
+	}
+	return Between(max(from, after), to)
 }

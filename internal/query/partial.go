@@ -1,8 +1,9 @@
 package query
 
 import (
-	"hash/fnv"
 	"maps"
+
+	"github.com/cespare/xxhash/v2"
 
 	"spangraph/internal/trace"
 )
@@ -14,7 +15,7 @@ type Partial struct {
 	Usage  trace.Usage
 	Cost   trace.Cost
 
-	// The extent: the least Start and the greatest End.
+	// The extent: the least start and the greatest end, in milliseconds since 1970.
 	FirstStart float64
 	LastEnd    float64
 
@@ -22,7 +23,7 @@ type Partial struct {
 	Series   []Distribution // one for each of Measures.Series
 }
 
-// Set holds 64-bit hashes of distinct values. Any hash serves, as long as one result uses one hash.
+// Set holds 64-bit hashes of distinct values.
 type Set map[uint64]struct{}
 
 // NewPartial gives the measures of no rows.
@@ -44,7 +45,7 @@ func (p *Partial) add(row Row, measures *Measures) {
 	if row.failed() {
 		p.Errors++
 	}
-	usage, cost := row.figures()
+	usage, cost := row.Figures()
 	if measures.Usage && usage != nil {
 		p.Usage.Add(*usage)
 	}
@@ -53,7 +54,7 @@ func (p *Partial) add(row Row, measures *Measures) {
 	}
 	for i, field := range measures.Distinct {
 		if value := row.Field(field); value != "" {
-			p.Distinct[i][distinctHash(row.Trace.Space, field, value)] = struct{}{}
+			p.Distinct[i][DistinctHash(row.Trace.Space, field, value)] = struct{}{}
 		}
 	}
 	for i, series := range measures.Series {
@@ -63,15 +64,13 @@ func (p *Partial) add(row Row, measures *Measures) {
 	}
 }
 
-// distinctHash tells spaces apart, since an id means nothing outside its space. Only a user is the
+// DistinctHash gives a value's place in a Set. It tells spaces apart, since an id means nothing outside its space. Only a user is the
 // same person everywhere.
-func distinctHash(space string, field Field, value string) uint64 {
+func DistinctHash(space string, field Field, value string) uint64 {
 	if field == User {
 		space = ""
 	}
-	hash := fnv.New64a()
-	_, _ = hash.Write([]byte(GroupOf(space, value))) // a hash never fails to write
-	return hash.Sum64()
+	return xxhash.Sum64String(value) + 31*xxhash.Sum64String(space)
 }
 
 func (s Series) valueOf(row Row) (float64, bool) {

@@ -2,6 +2,7 @@ package query
 
 import (
 	"encoding/json"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,6 +65,22 @@ func GroupValue(value any) string {
 	}
 }
 
+// ValueOf is the reverse of GroupValue, but for the types of numbers.
+func ValueOf(grouped string) (value any) {
+	switch {
+	case grouped == "":
+		return nil
+	case grouped[0] == '"' && !strings.Contains(grouped, `\`):
+		return grouped[1 : len(grouped)-1]
+	case grouped[0] == '-' || grouped[0] >= '0' && grouped[0] <= '9': // numeric text compares as its number does
+		return grouped
+	}
+	decoder := json.NewDecoder(strings.NewReader(grouped))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value) // GroupValue wrote it
+	return value
+}
+
 func asJSON(value any) string {
 	encoded, err := json.Marshal(value)
 	if err != nil {
@@ -75,6 +92,13 @@ func asJSON(value any) string {
 // Round keeps twelve significant digits. Sums of floats differ beyond that with the order of
 // addition, which must not decide a tie or show as a difference between two views.
 func Round(value float64) float64 {
+	// Within these bounds the power of ten is exact, so the division gives the float nearest to the decimal.
+	if size := math.Abs(value); size >= 1e-10 && size < 1e11 {
+		scale := math.Pow10(11 - int(math.Floor(math.Log10(size))))
+		return math.Round(value*scale) / scale
+	} else if size == 0 {
+		return value
+	}
 	var buffer [32]byte
 	rounded, _ := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], value, 'e', 11, 64)), 64)
 	return rounded

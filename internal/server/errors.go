@@ -22,6 +22,8 @@ type Result struct {
 	Errors     gqlerror.List   `json:"errors,omitempty"`
 	Data       json.RawMessage `json:"data,omitempty"`
 	Extensions map[string]any  `json:"extensions,omitempty"`
+
+	release func() // its room in the outbox, if it has any
 }
 
 func refusal(err error) *Result {

@@ -1,12 +1,12 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"iter"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -61,21 +61,31 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, results iter.Seq
 	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
 
 	var mutex sync.Mutex
-	send := func(format string, args ...any) bool {
+	connection := http.NewResponseController(w)
+	write := func(write func() error) bool {
 		mutex.Lock()
 		defer mutex.Unlock()
-		connection := http.NewResponseController(w)
 		_ = connection.SetWriteDeadline(time.Now().Add(writeTimeout))
-		_, err := fmt.Fprintf(w, format, args...)
-		return err == nil && connection.Flush() == nil
+		return write() == nil && connection.Flush() == nil
+	}
+	send := func(text string) {
+		write(func() error {
+			_, err := io.WriteString(w, text)
+			return err
+		})
+	}
+	next := func(result *Result) bool {
+		// In JSON a line break can only be padding, and in an event it would end the data.
+		result.Data = slices.DeleteFunc(result.Data, func(c byte) bool { return c == '\n' })
+		return write(func() error {
+			return s.executor.outbox.send(w, dropper(connection), "event: next\ndata: ", result, "\n\n")
+		})
 	}
 	send(":\n\n")
 	defer keepAlive(r.Context(), func() { send(":\n\n") })()
 
-	const next = "event: next\ndata: %s\n\n"
 	for result := range results {
-		// In JSON a line break can only be padding, and in an event it would end the data.
-		if !send(next, bytes.ReplaceAll(result.json(), []byte("\n"), nil)) {
+		if !next(result) {
 			return
 		}
 	}
@@ -83,7 +93,7 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, results iter.Seq
 	case errors.Is(cause, errDraining):
 		return // without "complete", clients connect again, and reach another replica
 	case errors.Is(cause, errTokenEnded):
-		send(next, refusal(auth.Expired()).json())
+		next(refusal(auth.Expired()))
 	}
 	send("event: complete\ndata:\n\n")
 }

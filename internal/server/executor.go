@@ -17,6 +17,7 @@ import (
 	"spangraph/auth"
 	"spangraph/internal/access"
 	"spangraph/internal/fault"
+	"spangraph/internal/pressure"
 	"spangraph/resolvers"
 )
 
@@ -32,6 +33,7 @@ type Executor struct {
 	engine  *executor.Executor
 	limits  Limits
 	quotas  *quotas
+	outbox  *outbox
 	metrics *metrics
 	logger  *slog.Logger
 }
@@ -55,7 +57,7 @@ func newExecutor(config Config, metrics *metrics) *Executor {
 		engine.Use(extension)
 	}
 	engine.AroundFields(startEventClock)
-	return &Executor{engine: engine, limits: config.Limits, quotas: newQuotas(config.Limits), metrics: metrics, logger: config.Logger}
+	return &Executor{engine: engine, limits: config.Limits, quotas: newQuotas(config.Limits), outbox: newOutbox(), metrics: metrics, logger: config.Logger}
 }
 
 // Execute runs a query for the caller whose grant is in ctx. It is for handlers that answer through
@@ -69,7 +71,9 @@ func (e *Executor) Execute(ctx context.Context, query string, variables map[stri
 	if operation.Operation.Operation != ast.Query {
 		return e.refuse(ctx, fault.New(fault.BadUserInput, "only queries can be run here, not a %s", operation.Operation.Operation))
 	}
-	return e.answer(ctx, operation)
+	result := e.answer(ctx, operation)
+	result.sent()
+	return result
 }
 
 // charge takes one operation from the caller's rate limit, or refuses it.
@@ -111,11 +115,11 @@ func (e *Executor) check(ctx context.Context, params *graphql.RawParams) (operat
 
 // answer runs a query or a mutation.
 func (e *Executor) answer(ctx context.Context, operation *graphql.OperationContext) *Result {
-	started := time.Now()
+	started, caller := time.Now(), ctx
 	ctx, cancel := context.WithTimeout(ctx, e.limits.Timeout)
 	defer cancel()
 	responses, ctx := e.engine.DispatchOperation(ctx, operation)
-	result := e.next(ctx, responses)
+	result := e.next(ctx, caller, responses)
 	if result == nil {
 		result = e.refuse(ctx, ctx.Err())
 	}
@@ -150,12 +154,12 @@ type eventClockKey struct{}
 
 // nextEvent gives an event the time that a query has. The wait for it does not count, so its clock
 // starts with its first field.
-func (e *Executor) nextEvent(ctx context.Context, responses graphql.ResponseHandler) *Result {
-	ctx, cancel := context.WithCancel(ctx)
+func (e *Executor) nextEvent(caller context.Context, responses graphql.ResponseHandler) *Result {
+	ctx, cancel := context.WithCancel(caller)
 	defer cancel()
 	clock := time.AfterFunc(math.MaxInt64, cancel)
 	defer clock.Stop()
-	return e.next(context.WithValue(ctx, eventClockKey{}, sync.OnceFunc(func() { clock.Reset(e.limits.Timeout) })), responses)
+	return e.next(context.WithValue(ctx, eventClockKey{}, sync.OnceFunc(func() { clock.Reset(e.limits.Timeout) })), caller, responses)
 }
 
 func startEventClock(ctx context.Context, next graphql.Resolver) (any, error) {
@@ -165,18 +169,24 @@ func startEventClock(ctx context.Context, next graphql.Resolver) (any, error) {
 	return next(ctx)
 }
 
-// next gives an operation's next result, or nil after the last.
-func (e *Executor) next(ctx context.Context, responses graphql.ResponseHandler) (result *Result) {
+// next gives an operation's next result, or nil after the last. The caller's context outlasts the operation's.
+func (e *Executor) next(ctx, caller context.Context, responses graphql.ResponseHandler) (result *Result) {
 	defer func() {
 		if value := recover(); value != nil {
 			result = e.refuse(ctx, recovered(ctx, value))
 		}
 	}()
+	ctx, end := pressure.WithBudget(ctx)
+	defer end()
 	response := responses(ctx)
 	if response == nil {
 		return nil
 	}
-	return e.observe(ctx, &Result{Errors: response.Errors, Data: response.Data, Extensions: response.Extensions})
+	result = &Result{Errors: response.Errors, Data: response.Data, Extensions: response.Extensions}
+	if err := e.outbox.reserve(ctx, caller, result); err != nil { // meanwhile it keeps its turn at memory
+		return e.refuse(ctx, err)
+	}
+	return e.observe(ctx, result)
 }
 
 func (e *Executor) refuse(ctx context.Context, err error) *Result {

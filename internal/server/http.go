@@ -3,6 +3,7 @@ package server
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -92,23 +93,32 @@ func (s *Server) reply(w http.ResponseWriter, r *http.Request, result *Result) {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		header.Set("Retry-After", "1")
 	}
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
+	connection := http.NewResponseController(w)
+	_ = connection.SetWriteDeadline(time.Now().Add(writeTimeout))
 	w.WriteHeader(status)
-	_, _ = w.Write(append(result.json(), '\n')) // it fails only when the caller has left
+	_ = s.executor.outbox.send(w, dropper(connection), "", result, "\n") // it fails only when the caller has left
 }
 
-// json splices Data in as it is. It is JSON already, and encoding/json would scan it all again.
-func (r *Result) json() []byte {
+func dropper(connection *http.ResponseController) func() {
+	return func() { _ = connection.SetWriteDeadline(time.Now()) }
+}
+
+// around gives the result's JSON before and after its Data. That is JSON already, and encoding/json would scan it all again.
+func (r *Result) around() (head, tail string) {
 	rest, err := json.Marshal(Result{Errors: r.Errors, Extensions: r.Extensions})
-	if err != nil {
-		return refusal(err).json()
+	switch {
+	case err != nil:
+		r.Errors, r.Extensions = refusal(err).Errors, nil
+		return r.around()
+	case r.Data == nil:
+		return string(rest), ""
+	case len(rest) > len("{}"):
+		return `{"data":`, "," + string(rest[1:])
 	}
-	if r.Data == nil {
-		return rest
-	}
-	encoded := append(append(make([]byte, 0, len(r.Data)+len(rest)+16), `{"data":`...), r.Data...)
-	if len(rest) > len("{}") {
-		encoded = append(encoded, ',')
-	}
-	return append(encoded, rest[1:]...)
+	return `{"data":`, "}"
+}
+
+func (r *Result) json() []byte {
+	head, tail := r.around()
+	return slices.Concat([]byte(head), r.Data, []byte(tail))
 }

@@ -23,14 +23,24 @@ type metrics struct {
 	hits, misses  prometheus.Counter
 }
 
-func newMetrics() *metrics {
+func newMetrics(source store.Store) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	lookups := counter("spangraph_cache_lookups_total", "Lookups in the cache of aggregates and rankings.", "result")
+	if deriver, ok := source.(store.Deriver); ok {
+		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "spangraph_catch_up_spans", Help: "Spans in the spaces that are in use."}, func() float64 {
+			_, all := deriver.Progress()
+			return float64(all)
+		})
+		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "spangraph_catch_up_held_spans", Help: "Those of them whose rows are held."}, func() float64 {
+			held, _ := deriver.Progress()
+			return float64(held)
+		})
+	}
+	lookups := counter("spangraph_cache_lookups_total", "Lookups in the cache of aggregates.", "result")
 	return &metrics{
 		backend:  counter("spangraph_backend_requests_total", "Requests to Elasticsearch, or statements in the embedded store.").WithLabelValues(),
 		hits:     lookups.WithLabelValues("hit"),

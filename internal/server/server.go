@@ -77,7 +77,7 @@ func Listen(config Config) (*Server, error) {
 	if config.Listen.API == "" {
 		return nil, errors.New("the API needs an address to listen on")
 	}
-	s := &Server{config: config, metrics: newMetrics()}
+	s := &Server{config: config, metrics: newMetrics(config.Store)}
 	s.draining, s.drain = context.WithCancel(context.Background())
 	s.overdue, s.cut = context.WithCancel(context.Background())
 	s.executor = newExecutor(config, s.metrics)

@@ -207,7 +207,7 @@ func (s *socket) deliver(ctx context.Context, id string, cancel *context.CancelF
 			last.Type = "error"
 			last.Payload, _ = json.Marshal(result.Errors)
 		default:
-			s.send(socketMessage{Type: "next", ID: id, Payload: result.json()})
+			s.sendResult(id, result)
 		}
 	}
 	wanted := ctx.Err() == nil
@@ -254,6 +254,17 @@ func (s *socket) send(message socketMessage) {
 	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
 	defer cancel()
 	if wsjson.Write(ctx, s.connection, message) != nil {
+		_ = s.connection.CloseNow()
+	}
+}
+
+func (s *socket) sendResult(id string, result *Result) {
+	defer result.sent()
+	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
+	defer cancel()
+	quoted, _ := json.Marshal(id) // a text always can be
+	w, err := s.connection.Writer(ctx, websocket.MessageText)
+	if err != nil || s.server.executor.outbox.send(w, cancel, `{"type":"next","id":`+string(quoted)+`,"payload":`, result, "}") != nil || w.Close() != nil {
 		_ = s.connection.CloseNow()
 	}
 }

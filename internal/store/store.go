@@ -10,20 +10,7 @@ import (
 	"spangraph/internal/trace"
 )
 
-// Detail says how much of a trace to load. Each level includes those before it.
-type Detail int
-
-const (
-	// Figures gives the tree, kinds, models, tools, owners, usage and cost. Records hold their ids, name,
-	// kind and times.
-	Figures Detail = iota
-	// Attributes adds the rest of each record, except for its events, and all warnings.
-	Attributes
-	// Events adds span events and log records, and with them all content and all of trace.ModelCall.
-	Events
-)
-
-// ErrTooMuchToLoad refuses a read that would hold more than trace.MaxBytes.
+// ErrTooMuchToLoad refuses a read that would hold more than trace.MaxBytes even without the content of its spans.
 var ErrTooMuchToLoad = fault.New(fault.LimitExceeded,
 	"these traces are more than the limit of %d MiB to load at once; ask for a smaller page", trace.MaxBytes>>20)
 
@@ -37,6 +24,9 @@ type Reader interface {
 	// The number of back-end requests does not depend on the number of traces in a page.
 	Traces(ctx context.Context, refs []trace.Ref, detail Detail) (map[trace.Ref]*trace.Trace, error)
 
+	// Turns gives the input and the output of those of the traces that have either.
+	Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]Turn, error)
+
 	// FindTraces gives a page of traces.
 	FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trace.Summary], error)
 
@@ -46,13 +36,13 @@ type Reader interface {
 	// Aggregate gives every cell of each aggregate. Aggregates that are asked together share work.
 	Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error)
 
-	// Users gives, by key, the id and the name from the latest span that has each. Keys with neither
-	// may be left out.
-	Users(ctx context.Context, space string, keys []string) (map[string]trace.User, error)
+	// Users gives, by key, the id and the name from the latest span that has each, among those that a filter
+	// chooses. Keys with neither may be left out.
+	Users(ctx context.Context, space string, keys []string, among query.Filter) (map[string]trace.User, error)
 
-	// Agents gives, by key, the agent as the latest ROUND or AGENT span with that key names it. Keys
+	// Agents gives, by key, the agent as the latest such ROUND or AGENT span with that key names it. Keys
 	// that are the agent's name may be left out.
-	Agents(ctx context.Context, space string, keys []string) (map[string]trace.Agent, error)
+	Agents(ctx context.Context, space string, keys []string, among query.Filter) (map[string]trace.Agent, error)
 
 	// AttributeKeys lists the keys of the span attributes in a space, sorted.
 	AttributeKeys(ctx context.Context, space string) ([]string, error)
@@ -95,6 +85,12 @@ type Writer interface {
 type Clearer interface {
 	// Clear deletes all of a space and returns the number of spans that it held.
 	Clear(ctx context.Context, space string) (int64, error)
+}
+
+// Deriver is a store that works out its rows in the background.
+type Deriver interface {
+	// Progress tells how many of the spans have their rows.
+	Progress() (held, all int64)
 }
 
 // Directory is a store that knows people beyond their spans.

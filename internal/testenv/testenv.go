@@ -2,8 +2,10 @@
 package testenv
 
 import (
+	"cmp"
 	"crypto/rand"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -34,6 +36,16 @@ const patiently = "?read_timeout=1m"
 func Space(t testing.TB) string {
 	t.Helper()
 	return "test_" + strings.ToLower(rand.Text()[:12])
+}
+
+// Seed is that of the property tests: $SPANGRAPH_TEST_SEED, or 1.
+func Seed(t testing.TB) uint64 {
+	t.Helper()
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("SPANGRAPH_TEST_SEED"), "1"), 10, 64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return seed
 }
 
 func required(t testing.TB, variable string) string {

@@ -35,8 +35,20 @@ func CompareCopies(a, b *Record) int {
 	return cmp.Compare(fingerprint(a), fingerprint(b))
 }
 
-// EndTogether reports whether their attributes must decide between two copies.
-func EndTogether(a, b *Record) bool { return endOf(a).Equal(endOf(b)) }
+// TiedCopies lists the spans that have unequal copies which end together. Their attributes decide between
+// those, so a store must load all of them.
+func TiedCopies(records []Record) (spanIDs []string) {
+	latest := make(map[string]*Record, len(records))
+	for i := range records {
+		record := &records[i]
+		if other := latest[record.SpanID]; other == nil || endOf(record).After(endOf(other)) {
+			latest[record.SpanID] = record
+		} else if endOf(record).Equal(endOf(other)) && CompareCopies(record, other) != 0 {
+			spanIDs = append(spanIDs, record.SpanID)
+		}
+	}
+	return spanIDs
+}
 
 func endOf(record *Record) time.Time { return startOf(record).Add(durationOf(record)) }
 

@@ -6,6 +6,7 @@ import "slices"
 func (t *Trace) assignOwners() {
 	t.Conversation = t.conversation()
 	t.Title = t.latestTitle()
+	t.Titled = t.Title != ""
 	t.dropUnsureUsers()
 
 	userKey := func(s *Span) string { return s.User.Key }

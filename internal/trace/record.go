@@ -50,6 +50,9 @@ type Record struct {
 	Scope             Scope
 	Events            []Event
 	Links             []Link
+
+	// ContentGap, unless empty, is why a store has taken the span's content away.
+	ContentGap ContentGap
 }
 
 // Scope names the instrumentation that recorded a span.
@@ -98,6 +101,15 @@ type Link struct {
 type Ref struct {
 	Space   string
 	TraceID string
+}
+
+// RefsOf names some traces of one space.
+func RefsOf(space string, ids []string) []Ref {
+	refs := make([]Ref, len(ids))
+	for i, id := range ids {
+		refs[i] = Ref{space, id}
+	}
+	return refs
 }
 
 // IDsBySpace groups the ids of traces.

@@ -2,17 +2,20 @@ package trace
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
 // rulesVersion goes up with every change to what Resolve gives, or to the text that search sees.
 // Stores then drop or rebuild what they derived.
-const rulesVersion = 4
+const rulesVersion = 5
 
 // Rules are the counting rules with their settings.
 type Rules struct {
 	Dialects Dialects
 	Pricer   Pricer // nil prices nothing
+	// AgentTracesOnly leaves out the traces in which no span has a kind or tokens.
+	AgentTracesOnly bool
 }
 
 // Version differs between any two Rules that can resolve one trace differently.
@@ -21,11 +24,11 @@ func (r Rules) Version() string {
 	if r.Pricer != nil {
 		prices = r.Pricer.Version()
 	}
-	return fmt.Sprintf("%d %q %q", rulesVersion, prices, r.Dialects.Version())
+	return fmt.Sprintf("%d %q %q %t", rulesVersion, prices, r.Dialects.Version(), r.AgentTracesOnly)
 }
 
 // Resolve applies the counting rules to the records and logs of one trace, which may come in any
-// order and with copies. It gives nil without records. The spans point into records.
+// order and with copies. It gives nil without records, or for a trace that is left out. The spans point into records.
 func (r Rules) Resolve(space string, records []Record, logs []Log) *Trace {
 	if len(records) == 0 {
 		return nil
@@ -44,6 +47,10 @@ func (r Rules) Resolve(space string, records []Record, logs []Log) *Trace {
 		}
 	}
 
+	if r.AgentTracesOnly && !slices.ContainsFunc(spans, (*Span).isAI) {
+		return nil
+	}
+
 	t.buildTree(spans)
 	t.completeCalls()
 	t.resolveDoubles()
@@ -54,6 +61,8 @@ func (r Rules) Resolve(space string, records []Record, logs []Log) *Trace {
 	t.summarize()
 	return t
 }
+
+func (s *Span) isAI() bool { return s.Kind != KindOther || s.Tokens.Stated() || s.UnreadKey != "" }
 
 func (t *Trace) summarize() {
 	root := t.Root

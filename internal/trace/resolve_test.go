@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -123,7 +124,7 @@ func TestACycleIsCutAtItsEarliestSpan(t *testing.T) {
 func TestNeitherOrderNorOtherAttributesChangeTheFigures(t *testing.T) {
 	random, keys := rand.New(rand.NewPCG(1, 2)), []string{dialect.OperationKey, dialect.AgentBuilderKindKey}
 	for field := range dialect.Temperature {
-		keys = append(keys, dialect.Builtin.Keys(field)...)
+		keys = append(keys, slices.Concat(dialect.Builtin.Sources(field))...)
 	}
 	for _, mark := range dialect.Builtin.ForeignMarks() {
 		keys = append(keys, mark.Key)

@@ -1,6 +1,6 @@
 package trace
 
-// MaxBytes bounds the traces that one read holds in memory, and so the size of one trace.
+// MaxBytes bounds the content that one read holds in memory, and the size of one trace without its content.
 const MaxBytes = 256 << 20
 
 // SizeOf estimates a value's size as text. It is 0 just when the value has no elements.
@@ -9,6 +9,8 @@ func SizeOf(value any) (size int) {
 	case nil:
 	case string:
 		size = len(v) + 1
+	case *Deferred:
+		size = int(v.Size)
 	case []any:
 		for _, element := range v {
 			size += SizeOf(element)

@@ -49,7 +49,7 @@ type Summary struct {
 	Cost           Cost
 
 	Conversation string
-	Title        string // content: the conversation's title as of this trace
+	Titled       bool   // the trace has a Title
 	AgentKey     string // the outermost agent
 	UserKey      string
 	SoleUserKey  string // set when exactly one user appears in the trace, and no part of it may be another's
@@ -63,6 +63,7 @@ type Trace struct {
 	Summary
 	Root     *Span   // without a true root, the earliest top-most span
 	Spans    []*Span // depth first from Root, then from the other top-most spans; siblings by start
+	Title    string  // content: the conversation's title as of this trace
 	Warnings []Warning
 	// Outlasting is the agent that a request started and that ends the trace, if it ends after the root.
 	Outlasting *Span

@@ -1,5 +1,5 @@
 // Package leak plants markers in all that can hold a secret, then walks every field of the schema with
-// each kind of token, and looks for them in responses, the log and Redis.
+// each kind of token, and looks for them in responses, the log, Redis and the cache folder.
 package leak
 
 import (
@@ -25,7 +25,9 @@ import (
 	"spangraph/internal/server"
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic"
+	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/store/embedded"
+	"spangraph/internal/store/storetest"
 	"spangraph/internal/store/storetest/indexer"
 	"spangraph/internal/testenv"
 	"spangraph/internal/trace"
@@ -69,19 +71,23 @@ func TestEmbedded(t *testing.T) {
 
 func TestElasticsearchWithRedis(t *testing.T) {
 	w, url, redisURL := newWorld(t), testenv.Elasticsearch(t), testenv.StartRedis(t).URL
-	shared := must(cache.NewRedis(redisURL, "", w.logger))
-	cluster := must(elastic.Open(elastic.Config{URL: url, Rules: w.rules, Cache: shared, PlainLaneFrom: 1, Logger: w.logger}))
+	shared, dir := must(cache.NewRedis(redisURL, "", w.logger)), t.TempDir()
+	cluster := must(elastic.Open(elastic.Config{
+		Config: client.Config{URL: url}, Rules: w.rules, Cache: shared, CacheDir: dir, CacheSize: 1 << 30, Logger: w.logger,
+	}))
 	t.Cleanup(func() { cluster.Close(); shared.Close() })
 	w.run(cluster, indexer.Indexer{URL: url})
 
-	client := redis.NewClient(must(redis.ParseURL(redisURL)))
-	defer client.Close()
+	peer := redis.NewClient(must(redis.ParseURL(redisURL)))
+	defer peer.Close()
 	var kept strings.Builder
-	for _, key := range must(client.Keys(t.Context(), "*").Result()) {
-		kept.WriteString(key + client.Get(t.Context(), key).Val())
+	for _, key := range must(peer.Keys(t.Context(), "*").Result()) {
+		kept.WriteString(key + peer.Get(t.Context(), key).Val())
 	}
 	// Redis serves all callers, so it holds everyone's structure. Finding that shows that the entries are legible.
 	w.expect("Redis", kept.String(), otherUser, otherSpace)
+	cluster.Close()
+	w.expect("the cache folder", storetest.FolderText(t, dir), otherUser, otherSpace)
 	if w.cacheHits == 0 {
 		t.Error("the cache was never warm")
 	}

@@ -2,190 +2,164 @@ package elastic
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
+	"errors"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"spangraph/internal/fault"
+	"spangraph/internal/pressure"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
-	"spangraph/internal/trace"
+	"spangraph/internal/store/elastic/pushdown"
+	"spangraph/internal/store/rows"
+	"spangraph/internal/store/slicecache"
 )
 
 // Aggregate implements store.Reader.
 func (s *Store) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error) {
-	jobsBySpace := map[string][]*job{}
-	jobsByAggregate := make([][]*job, len(aggregates))
-	for i, a := range aggregates {
-		for _, space := range slices.Compact(slices.Sorted(slices.Values(a.Spaces))) {
-			j := newJob(a, space)
-			jobsBySpace[space], jobsByAggregate[i] = append(jobsBySpace[space], j), append(jobsByAggregate[i], j)
+	return store.AggregateBySpace(ctx, aggregates, func(ctx context.Context, id string, aggregates []query.Aggregate, within query.Range) ([]query.Cells, error) {
+		sp, err := s.space(id)
+		if err != nil {
+			return nil, err
 		}
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelism)
-	for space, jobs := range jobsBySpace {
-		group.Go(fault.Contained(func() error { return s.aggregateSpace(ctx, space, jobs) }))
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-
-	results := make([]query.Cells, len(aggregates))
-	for i, jobs := range jobsByAggregate {
-		if len(jobs) == 1 {
-			results[i] = jobs[0].cells
-			continue
-		}
-		results[i] = query.Cells{}
-		for _, j := range jobs {
-			results[i].Merge(j.cells, j.Measures)
-		}
-	}
-	return results, nil
+		a := &aggregation{space: sp, aggregates: aggregates, source: s.newReader(id)}
+		err = sp.withRows(ctx, within, func(held *rows.Snapshot) error { return a.run(ctx, held, within) })
+		return a.cells, err
+	})
 }
 
 // aggregation is the work of one call in one space.
 type aggregation struct {
-	*view
-	census   *census
-	recounts remembered[[]*census]
-	scanners sync.Map // of *remembered[*scanner], by the jobs that share it
+	*space
+	aggregates []query.Aggregate
+	source     rows.Source
+
+	mutex sync.Mutex
+	cells []query.Cells
 }
 
-func (s *Store) aggregateSpace(ctx context.Context, space string, jobs []*job) error {
-	v, err := s.view(space, needsOf(jobs).Attributes...)
-	if err != nil {
+func (a *aggregation) run(ctx context.Context, held *rows.Snapshot, within query.Range) (err error) {
+	var missing query.Ranges
+	for _, aggregate := range a.aggregates {
+		missing = query.Union(append(missing, a.lacking(held, aggregate.Range)...)...)
+	}
+	a.cells, err = slicecache.Aggregate(ctx, a.config.Cache, slicecache.OfRows(a.config.Rules.Version(), held, a.source), a.aggregates, query.Ranges{within}.Without(missing))
+	if err != nil || len(missing) == 0 {
 		return err
 	}
-	a := &aggregation{view: v}
 
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelism)
-	var sliced []*job
-	for _, j := range jobs {
-		j.key = v.keyOf(j)
-		if namesTraces(j.Filter) { // a few traces, often in all of time: slices would only add work
-			group.Go(fault.Contained(func() error { return a.aggregateNamed(ctx, j) }))
-		} else {
-			sliced = append(sliced, j)
+	var open []int
+	for i, aggregate := range a.aggregates {
+		done := len(missing.Within(aggregate.Range)) == 0
+		if !done && (query.NamesTraces(aggregate.Filter) || len(a.aggregates) == 1 || !pushdown.Serves(aggregate)) {
+			done, err = a.loadCandidates(ctx, aggregate.Filter, missing, func(from *rows.Snapshot) error { return a.add(ctx, from, missing, i) })
+		}
+		if err != nil {
+			return err
+		} else if !done {
+			open = append(open, i)
 		}
 	}
-	if len(sliced) > 0 {
-		group.Go(fault.Contained(func() error { return a.aggregateSliced(ctx, sliced) }))
+	if len(open) == 0 {
+		return nil
 	}
-	return group.Wait()
-}
-
-func (a *aggregation) aggregateNamed(ctx context.Context, j *job) error {
-	scanner, err := a.scannerFor(ctx, []*job{j})
-	if err != nil {
+	if missing, err = a.pushDown(ctx, missing, open); err != nil {
 		return err
 	}
-	return scanner.scan(ctx, scanner.uncounted(j.Range), func(t *trace.Trace) {
-		for row := range j.Subject.Rows(t) {
-			j.Add(j.cells, row)
-		}
+	return a.eachWindow(ctx, missing, func(ctx context.Context, from *rows.Snapshot, window query.Range) error {
+		return a.add(ctx, from, query.Ranges{window}, open...)
 	})
 }
 
-func (a *aggregation) aggregateSliced(ctx context.Context, jobs []*job) error {
-	needed := jobs[0].Range
-	for _, j := range jobs {
-		needed = needed.Hull(j.Range)
-	}
-	var err error
-	if a.census, err = a.takeCensus(ctx, needed); err != nil {
-		return err
-	}
-
-	cacheable, uncacheable := map[slice][]*job{}, map[slice][]*job{}
-	for _, j := range jobs {
-		for _, s := range a.census.cut(j.Range) {
-			if j.cacheable(s) {
-				cacheable[s] = append(cacheable[s], j)
-			} else {
-				uncacheable[s] = append(uncacheable[s], j)
-			}
+// add adds the rows of some time to some of the aggregates.
+func (a *aggregation) add(ctx context.Context, from *rows.Snapshot, within query.Ranges, places ...int) error {
+	for _, i := range places {
+		cells, _, err := from.Aggregate(ctx, a.source, &a.aggregates[i], within.Within(a.aggregates[i].Range))
+		if err != nil {
+			return err
 		}
+		a.take(i, cells...)
 	}
-	// The edges need no cache, so Elasticsearch works on them while the cache is read.
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(fault.Contained(func() error { return a.computeAll(ctx, uncacheable) }))
-	group.Go(fault.Contained(func() error { return a.computeAll(ctx, a.fillFromCache(ctx, cacheable)) }))
-	return group.Wait()
+	return nil
 }
 
-func (a *aggregation) computeAll(ctx context.Context, missing map[slice][]*job) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelism)
-	for _, r := range a.census.runsOf(missing, int64(a.config.PlainLaneFrom)) {
-		group.Go(fault.Contained(func() error {
-			result, _, err := a.flights.Do(ctx, a.flightKey(r), func(ctx context.Context) (runResult, error) { return a.compute(ctx, r) })
-			for i, bySlice := range result {
-				for _, h := range bySlice {
-					r.jobs[i].merge(h)
+func (a *aggregation) take(place int, all ...query.Cells) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	for _, cells := range all {
+		a.cells[place] = a.cells[place].TakeAll(cells)
+	}
+}
+
+// pushDown has the cluster add up the whole hours of the missing time, if it can for all of the aggregates. It gives the rest.
+func (a *aggregation) pushDown(ctx context.Context, missing query.Ranges, places []int) (query.Ranges, error) {
+	var aggregates []query.Aggregate
+	var edges []query.Range
+	for _, i := range places {
+		aggregate := a.aggregates[i]
+		if !pushdown.Serves(aggregate) {
+			return missing, nil
+		}
+		aggregates = append(aggregates, aggregate)
+		for _, r := range missing.Within(aggregate.Range) {
+			edges = append(edges, query.Ranges{r}.Without(query.Union(slicecache.WholeHours(r)))...)
+		}
+	}
+	var whole query.Ranges
+	for _, r := range missing.Without(query.Union(edges...)) {
+		whole = query.Union(append(whole, slicecache.WholeHours(r))...)
+	}
+	if a.current.Load().counts.Estimate(whole...) < a.config.PushdownFrom {
+		return missing, nil
+	}
+
+	if err := a.pushing.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer a.pushing.Release(1)
+	cells, err := slicecache.Aggregate(pressure.WithoutBudget(ctx), a.config.Cache, a.clusterSource(), aggregates, whole)
+	if errors.Is(err, pushdown.ErrDeclined) {
+		return missing, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for i, place := range places {
+		a.take(place, cells[i])
+	}
+	return missing.Without(whole), nil
+}
+
+// clusterSource gives every hour the digest of the whole space, since a span of any time can join a trace.
+func (a *aggregation) clusterSource() slicecache.Source {
+	now := a.current.Load()
+	source, digest := slicecache.Source{Name: a.name + a.id}, now.Digest()
+	for _, count := range now.counts {
+		source.Hours = append(source.Hours, rows.HourSum{Hour: count.Hour, Digest: digest, Spans: count.Spans})
+	}
+	source.Compute = func(ctx context.Context, tasks []*slicecache.Task) error {
+		if len(tasks) == 0 {
+			return nil
+		}
+		reader := a.newRowReader()
+		cluster := pushdown.Cluster{Space: reader.Space, Rules: a.config.Rules, MaxSpans: a.config.MaxSpans, Counts: now.counts}
+		irregular, err := cluster.Sum(ctx, tasks)
+		if err != nil {
+			return err
+		}
+		err = a.loadTraces(ctx, reader, irregular, func(segment *rows.Segment) error {
+			for _, t := range tasks {
+				cells, _, err := segment.Snapshot().Aggregate(ctx, reader, t.Aggregate, t.Slices)
+				if err != nil {
+					return err
+				}
+				for i := range cells {
+					t.Cells[i] = t.Cells[i].TakeAll(cells[i])
 				}
 			}
-			return err
-		}))
-	}
-	return group.Wait()
-}
-
-// fillFromCache gives the jobs the cached slices that still hold, and tells which are missing.
-func (a *aggregation) fillFromCache(ctx context.Context, wanted map[slice][]*job) map[slice][]*job {
-	cuts := slices.Collect(maps.Keys(wanted))
-	var keys []string
-	for _, s := range cuts {
-		for _, j := range wanted[s] {
-			keys = append(keys, j.sliceKey(s))
+			return nil
+		})
+		for _, t := range tasks {
+			t.Lasting = !reader.Lagged.Load()
 		}
+		return err
 	}
-	entries, tally := a.cacheGet(ctx, keys...), store.TallyOf(ctx)
-	missing := map[slice][]*job{}
-	for _, s := range cuts {
-		for _, j := range wanted[s] {
-			h, ok := decodeEntry(entries[0], a.census, (*codec).harvest)
-			if entries = entries[1:]; ok {
-				tally.CacheHits.Add(1)
-				j.take(h)
-			} else {
-				tally.CacheMisses.Add(1)
-				missing[s] = append(missing[s], j)
-			}
-		}
-	}
-	return missing
-}
-
-// flightKey is equal for runs that are the same work on the same data.
-func (a *aggregation) flightKey(r *run) string {
-	data, _ := a.census.basisOf(query.Range{From: r.window().From.Add(-openReach), To: a.census.window.To})
-	return fmt.Sprint(keysOf(r.jobs), r.slices, data.Stamp)
-}
-
-func keysOf(jobs []*job) (keys string) {
-	for _, j := range jobs {
-		keys += j.key
-	}
-	return keys
-}
-
-// scannerFor gives one scanner that serves all the jobs.
-func (a *aggregation) scannerFor(ctx context.Context, jobs []*job) (*scanner, error) {
-	shared, _ := a.scanners.LoadOrStore(keysOf(jobs), new(remembered[*scanner]))
-	return shared.(*remembered[*scanner]).get(func() (*scanner, error) {
-		var filters query.Any
-		for _, j := range jobs {
-			filters = append(filters, j.Filter)
-		}
-		if len(filters) == 1 {
-			return a.newScanner(ctx, filters[0], depthFor(needsOf(jobs)))
-		}
-		return a.newScanner(ctx, filters, depthFor(needsOf(jobs)))
-	})
+	return source
 }

@@ -2,12 +2,11 @@ package elastic_test
 
 import (
 	"bytes"
-	"io"
 	"maps"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,7 +20,6 @@ import (
 	"spangraph/internal/store/elastic"
 	"spangraph/internal/store/storetest/indexer"
 	"spangraph/internal/testenv"
-	"spangraph/internal/trace"
 )
 
 func expectLedger(t *testing.T, reader store.Reader, within query.Range) *store.Tally {
@@ -35,44 +33,10 @@ func expectLedger(t *testing.T, reader store.Reader, within query.Range) *store.
 
 func TestOnlyIrregularTracesAreLoaded(t *testing.T) {
 	p := newProxy(t, httptest.NewServer)
-	expectLedger(t, open(t, elastic.Config{URL: p.URL, PlainLaneFrom: 1}), hours(0, 96))
+	expectLedger(t, open(t, elastic.Config{Config: p.config(), PushdownFrom: 1}), hours(0, 96))
 	if loaded := loadedWhole(p.take()); loaded == 0 || loaded > len(messy.ledger)/4 { // about one trace in seven is messy
 		t.Errorf("%d of %d traces were loaded", loaded, len(messy.ledger))
 	}
-}
-
-func TestQuestionsAboutTracesLoadOnlyPartsOfThePlainOnes(t *testing.T) {
-	space, p := messySpace(t), newProxy(t, httptest.NewServer)
-	s := open(t, elastic.Config{URL: p.URL, PlainLaneFrom: 1})
-	expectFewWhole := func() {
-		t.Helper()
-		if loaded := loadedWhole(p.take()); loaded == 0 || loaded > len(messy.ledger)/4 {
-			t.Errorf("%d of %d traces were loaded whole", loaded, len(messy.ledger))
-		}
-	}
-
-	want, longest := map[string]int64{}, messy.ledger[0]
-	for _, round := range messy.ledger {
-		for _, call := range round.Calls {
-			want[round.User] += call.Input
-		}
-		if round.Duration > longest.Duration {
-			longest = round
-		}
-	}
-	for _, byUser := range []query.Aggregate{{Subject: query.Traces}, {Subject: query.Spans, Filter: query.Is(query.Kind, trace.KindModel)}} {
-		byUser.Spaces, byUser.Range, byUser.GroupBy.Fields, byUser.Measures.Usage = []string{space}, hours(0, 96), []query.Field{query.User}, true
-		if got, _ := inputByGroup(t, s, byUser); !maps.Equal(got, want) {
-			t.Errorf("%s: got %v, want %v", byUser.Subject, got, want)
-		}
-		expectFewWhole()
-	}
-
-	hits, err := s.FindTraces(t.Context(), longestFirst(space, hours(0, 96), 1))
-	if err != nil || len(hits) != 1 || hits[0].Item.TraceID != longest.TraceID || hits[0].Item.SpanCount != longest.Spans {
-		t.Errorf("got %+v, %v; want %s with %d spans", hits, err, longest.TraceID, longest.Spans)
-	}
-	expectFewWhole()
 }
 
 // loadedWhole counts the traces of which all rows were asked for.
@@ -85,24 +49,33 @@ func loadedWhole(requests []recorded) (traces int) {
 	return traces
 }
 
+// caughtUp opens a store that holds all rows of a space.
+func caughtUp(t *testing.T, space string, config elastic.Config) *elastic.Store {
+	s := open(t, holding(t, config))
+	traceNumbers(t, s, space, nil)
+	return s
+}
+
 func TestASlidingWindowAndASecondReplicaReuseTheSlices(t *testing.T) {
-	url := testenv.StartRedis(t).URL
-	first := expectLedger(t, open(t, elastic.Config{PlainLaneFrom: 1, Cache: redisAt(t, url)}), hours(10.01, 60.01))
-	second := expectLedger(t, open(t, elastic.Config{PlainLaneFrom: 1, Cache: redisAt(t, url)}), hours(10.02, 60.02))
-	if first.CacheHits.Load() != 0 || second.CacheMisses.Load() != 0 || second.CacheHits.Load() != first.CacheMisses.Load() {
-		t.Errorf("%d hits and %d misses, then %d and %d",
-			first.CacheHits.Load(), first.CacheMisses.Load(), second.CacheHits.Load(), second.CacheMisses.Load())
-	}
-	if requests := second.Requests.Load(); requests > 6 { // the census, the mapping, and two for each edge
-		t.Errorf("the warm aggregate took %d requests", requests)
+	for name, replica := range map[string]func(elastic.Config) *elastic.Store{
+		"of rows": func(config elastic.Config) *elastic.Store { return caughtUp(t, messySpace(t), config) },
+		"of sums": func(config elastic.Config) *elastic.Store { return open(t, config) },
+	} {
+		url := testenv.StartRedis(t).URL
+		first := expectLedger(t, replica(elastic.Config{PushdownFrom: 1, Cache: redisAt(t, url)}), hours(10.01, 60.01))
+		second := expectLedger(t, replica(elastic.Config{PushdownFrom: 1, Cache: redisAt(t, url)}), hours(10.02, 60.02))
+		if first.CacheHits.Load() != 0 || first.CacheMisses.Load() != 3 || second.CacheMisses.Load() != 0 || second.CacheHits.Load() != 3 {
+			t.Errorf("%s: %d hits and %d misses, then %d and %d", name,
+				first.CacheHits.Load(), first.CacheMisses.Load(), second.CacheHits.Load(), second.CacheMisses.Load())
+		}
 	}
 }
 
-func TestALateSpanSpoilsOnlyItsNeighbourhood(t *testing.T) {
+func TestALateSpanSpoilsOnlyItsDay(t *testing.T) {
 	space, writer := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}
-	s := open(t, elastic.Config{Cache: cache.NewLocal()})
 	const noon = 12 * 60
 	index(t, writer, space, call(noon, tokens(int64(1))), call(3*noon, tokens(int64(10))), call(5*noon, tokens(int64(100))))
+	s := caughtUp(t, space, elastic.Config{Cache: cache.NewLocal()})
 	inputByGroup(t, s, tokensByModel(space, hours(0, 72)))
 	index(t, writer, space, call(3*noon+1, tokens(int64(1000))))
 	got, tally := inputByGroup(t, s, tokensByModel(space, hours(0, 72)))
@@ -112,80 +85,77 @@ func TestALateSpanSpoilsOnlyItsNeighbourhood(t *testing.T) {
 }
 
 func TestASpanThatArrivesAfterTheAuditCountsOnce(t *testing.T) {
-	root, child := call(1, trace.Attributes{}), call(1, tokens(int64(100)))
-	root.Name, root.Attributes, child.SpanID, child.ParentID = "m", trace.Attributes{"gen_ai.operation.name": "invoke_agent"}, "000000000000000c", root.SpanID
-	for subject, field := range map[query.Subject]query.Field{query.Spans: query.Model, query.Traces: query.Name} {
-		space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
-		index(t, writer, space, root, child)
-		statements := 0
-		p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
-			if r.URL.Path == "/_query" {
-				if statements++; statements == 5 { // the audit has four
-					index(t, writer, space, child)
-				}
+	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
+	root := run(1, "user-1")
+	child := below(root, call(2, tokens(int64(100))))
+	index(t, writer, space, root, child)
+	var once sync.Once
+	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.Contains(bodyOf(r), "slot =") {
+			once.Do(func() { index(t, writer, space, child) })
+		}
+		return false
+	})
+	got, _ := inputByGroup(t, open(t, elastic.Config{Config: p.config(), PushdownFrom: 1}), tokensByModel(space, hours(0, 24)))
+	if once.Do(func() { t.Error("nothing was added up") }); got["m"] != 100 {
+		t.Errorf("got %v, want 100", got)
+	}
+}
+
+func TestACopyFarAwayInTimeCountsOnce(t *testing.T) {
+	space, first := testenv.Space(t), call(1, tokens(int64(100)))
+	again := first
+	again.Start, again.End = first.Start.Add(30*time.Hour), first.End.Add(30*time.Hour)
+	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, first, again, call(2, tokens(int64(1))), call(3, tokens(int64(1))), call(31*60, tokens(int64(10))))
+	inEveryWay(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
+		for within, want := range map[query.Range]int64{hours(0, 24): 2, hours(24, 48): 110, hours(0, 48): 112} {
+			if got, _ := inputByGroup(t, s, tokensByModel(space, within)); got["m"] != want {
+				t.Errorf("%v: got %v, want %d", within, got, want)
 			}
-			return false
-		})
-		a := query.Aggregate{
-			Subject: subject, Spaces: []string{space}, Range: hours(0, 24),
-			GroupBy: query.Grouping{Fields: []query.Field{field}}, Measures: query.Measures{Usage: true},
 		}
-		if got, _ := inputByGroup(t, open(t, elastic.Config{URL: p.URL, PlainLaneFrom: 1}), a); got["m"] != 100 || statements < 10 {
-			t.Errorf("%s: got %v after %d statements, want 100 after a second audit", subject, got, statements)
-		}
-	}
+	})
 }
 
-func TestEqualWorkAtOneTimeRunsOnce(t *testing.T) {
-	const viewers = 8
+func TestEachSpanIsFetchedOnceForAllViewersAndQuestions(t *testing.T) {
 	space, p := messySpace(t), newProxy(t, httptest.NewServer)
-	s := open(t, elastic.Config{URL: p.URL, Cache: cache.NewLocal()})
-	var censuses sync.WaitGroup
-	censuses.Add(viewers)
-	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
-		if r.URL.Path == "/_msearch" && !isRecount(r) {
-			censuses.Done()
-		} else {
-			censuses.Wait()
-			time.Sleep(300 * time.Millisecond) // for the last viewer to join
+	s := open(t, holding(t, elastic.Config{Config: p.config()}))
+	fetches := func() (count int) {
+		for _, request := range p.take() {
+			count += bytes.Count(request.body, []byte("METADATA _ignored"))
 		}
-		return false
-	})
+		return count
+	}
 	var running sync.WaitGroup
-	for range viewers {
-		running.Go(func() { expectLedger(t, s, hours(24, 48)) })
+	for range 8 {
+		running.Go(func() { expectLedger(t, s, hours(0, 96)) })
 	}
-	running.Wait()
-	if requests := len(p.take()) - viewers; requests > 2*4 { // alone: a recount, the mapping, a stretch and its rows
-		t.Errorf("%d viewers of %s made %d requests besides their censuses", viewers, space, requests)
+	if running.Wait(); fetches() > 4 {
+		t.Error("the viewers did not share their work")
 	}
-}
+	inputByUser(t, s, space, hours(3, 50))
+	traceNumbers(t, s, space, query.HasSpan{Filter: query.Is(query.Tool, "none")})
+	if count := fetches(); count > 0 {
+		t.Errorf("other questions fetched %d more pages", count)
+	}
 
-func isRecount(r *http.Request) bool {
-	body, _ := io.ReadAll(r.Body)
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	return bytes.Contains(body, []byte(`"preference"`))
-}
-
-func TestNothingIsCachedWhileACopyOfAShardLags(t *testing.T) {
-	space, behind, p := testenv.Space(t), testenv.Space(t), newProxy(t, httptest.NewServer)
-	writer, early, late := indexer.Indexer{URL: testenv.Elasticsearch(t)}, call(1, tokens(int64(1))), call(2, tokens(int64(10)))
-	index(t, writer, space, early, late)
-	index(t, writer, behind, early)
-	// ES|QL, and one preference, reach a copy that has not refreshed.
-	const stream, preferred = "FROM traces-agent_builder.otel-", `","preference":"census5"`
-	lagging := strings.NewReplacer(stream+space, stream+behind, space+preferred, behind+preferred)
-	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
-		body, _ := io.ReadAll(r.Body)
-		r.Body = io.NopCloser(strings.NewReader(lagging.Replace(string(body))))
-		return false
-	})
-	s := open(t, elastic.Config{URL: p.URL, Cache: cache.NewLocal()})
-	for _, want := range []int64{1, 11} {
-		if got, _ := inputByGroup(t, s, tokensByModel(space, hours(0, 24))); got["m"] != want {
-			t.Errorf("got %v, want %d", got, want)
+	byRoot := tokensByModel(space, hours(0, 96))
+	byRoot.GroupBy.Attributes = []query.Attribute{{Key: "kibana.inference.root", On: query.Root}}
+	for _, fetched := range []bool{true, false} {
+		if got, _ := inputByGroup(t, s, byRoot); !maps.Equal(got, ledgerInput(hours(0, 96))) || fetches() > 0 != fetched {
+			t.Errorf("by an attribute that should be fetched (%t): got %v", fetched, got)
 		}
-		p.inject(nil)
+	}
+}
+
+func TestALookUpOfWhatDoesNotExistLoadsNothing(t *testing.T) {
+	space, p := messySpace(t), newProxy(t, httptest.NewServer)
+	s := open(t, elastic.Config{Config: p.config()})
+	for _, field := range []query.Field{query.Tool, query.Agent, query.User, query.Conversation} {
+		page := query.Page{Space: space, Range: query.AllTime, Filter: query.Is(field, "none"), Order: query.Order{By: query.Start, Descending: true}, Limit: 1}
+		found, err := s.FindSpans(t.Context(), page)
+		if err != nil || len(found) > 0 || slices.ContainsFunc(p.take(), func(r recorded) bool { return bytes.Contains(r.body, []byte("METADATA _ignored")) }) {
+			t.Errorf("%s: got %v, %v, or rows were fetched", field, found, err)
+		}
 	}
 }
 
@@ -193,10 +163,7 @@ func TestPrivateResultsStayOutOfTheCache(t *testing.T) {
 	server := testenv.StartRedis(t)
 	private := tokensByModel(messySpace(t), hours(0, 72))
 	private.Private = true
-	s, page := open(t, elastic.Config{PlainLaneFrom: math.MaxInt, Cache: redisAt(t, server.URL)}), longestFirst(messySpace(t), hours(0, 72), 5)
-	inputByGroup(t, s, private)
-	page.Private = true
-	tracesOn(t, s, page)
+	inputByGroup(t, caughtUp(t, messySpace(t), elastic.Config{Cache: redisAt(t, server.URL)}), private)
 	if keys := redisClient(t, server.URL).Keys(t.Context(), "*").Val(); len(keys) > 0 {
 		t.Errorf("Redis holds %v", keys)
 	}
@@ -208,33 +175,33 @@ func redisClient(t *testing.T, url string) *redis.Client {
 	if err != nil {
 		t.Fatal(err)
 	}
-	client := redis.NewClient(options)
-	t.Cleanup(func() { _ = client.Close() })
-	return client
+	peer := redis.NewClient(options)
+	t.Cleanup(func() { _ = peer.Close() })
+	return peer
 }
 
 func TestTroubleWithRedisCostsSpeedOnly(t *testing.T) {
 	server := testenv.StartRedis(t)
 	replica := func() store.Reader {
-		return open(t, elastic.Config{PlainLaneFrom: math.MaxInt, Cache: redisAt(t, server.URL)})
+		return caughtUp(t, messySpace(t), elastic.Config{Cache: redisAt(t, server.URL)})
 	}
 	expectLedger(t, replica(), hours(0, 72))
 
-	client := redisClient(t, server.URL)
-	keys := client.Keys(t.Context(), "*").Val()
+	peer := redisClient(t, server.URL)
+	keys := peer.Keys(t.Context(), "*").Val()
 	if len(keys) != 3 {
 		t.Fatalf("Redis holds %v, want three days", keys)
 	}
-	client.Set(t.Context(), keys[0], client.Get(t.Context(), keys[1]).Val(), 0) // a good value under the wrong key
-	client.SetRange(t.Context(), keys[1], 60, "\x07\x07")
-	client.Del(t.Context(), keys[2])
-	client.LPush(t.Context(), keys[2], "garbage")
+	peer.Set(t.Context(), keys[0], peer.Get(t.Context(), keys[1]).Val(), 0) // a good value under the wrong key
+	peer.SetRange(t.Context(), keys[1], 60, "\x07\x07")
+	peer.Del(t.Context(), keys[2])
+	peer.LPush(t.Context(), keys[2], "garbage")
 	if tally := expectLedger(t, replica(), hours(0, 72)); tally.CacheHits.Load() != 0 {
 		t.Errorf("%d damaged entries were used", tally.CacheHits.Load())
 	}
 
 	server.Pause()
-	expectLedger(t, open(t, elastic.Config{Cache: redisAt(t, "redis://"+server.Address)}), hours(0, 72)) // with the usual timeout
+	expectLedger(t, caughtUp(t, messySpace(t), elastic.Config{Cache: redisAt(t, "redis://"+server.Address)}), hours(0, 72)) // with the usual timeout
 	server.Kill()
 	expectLedger(t, replica(), hours(0, 72))
 }

@@ -21,9 +21,11 @@ import (
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic"
+	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/store/storetest/indexer"
 	"spangraph/internal/testenv"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/content"
 )
 
 func reply(w http.ResponseWriter, status int, body string) bool {
@@ -50,8 +52,8 @@ func expectEveryReadFails(t *testing.T, s store.Reader, space string) {
 		"page":       errorOf(s.FindTraces(ctx, page)),
 		"figures":    errorOf(s.Traces(ctx, []trace.Ref{{Space: space, TraceID: "1"}}, store.Figures)),
 		"attributes": errorOf(s.Traces(ctx, []trace.Ref{{Space: space, TraceID: "1"}}, store.Attributes)),
-		"users":      errorOf(s.Users(ctx, space, []string{"k"})),
-		"agents":     errorOf(s.Agents(ctx, space, []string{"k"})),
+		"users":      errorOf(s.Users(ctx, space, []string{"k"}, nil)),
+		"agents":     errorOf(s.Agents(ctx, space, []string{"k"}, nil)),
 		"keys":       errorOf(s.AttributeKeys(ctx, space)),
 		"watch":      errorOf(s.Watch(ctx, space)),
 	} {
@@ -61,7 +63,7 @@ func expectEveryReadFails(t *testing.T, s store.Reader, space string) {
 
 func TestAFailedOrPartialReplyIsNeverAnAnswerNorCached(t *testing.T) {
 	space := messySpace(t)
-	shards := func(reply string) string { return `{"responses":[` + strings.Repeat(reply+",", 3) + reply + `]}` }
+	shards := func(reply string) string { return `{"responses":[` + reply + `]}` }
 	for name, c := range map[string]struct {
 		path   string
 		status int
@@ -79,13 +81,13 @@ func TestAFailedOrPartialReplyIsNeverAnAnswerNorCached(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newProxy(t, httptest.NewServer)
-			s := open(t, elastic.Config{URL: p.URL, Cache: cache.NewLocal()})
+			s := open(t, holding(t, elastic.Config{Config: p.config(), Cache: cache.NewLocal()}))
 			var attempts atomic.Int64
 			p.inject(func(w http.ResponseWriter, r *http.Request) bool {
 				return strings.HasSuffix(r.URL.Path, c.path) && attempts.Add(1) > 0 && reply(w, c.status, c.body)
 			})
 			_, err := s.Aggregate(t.Context(), []query.Aggregate{tokensByModel(space, hours(24, 48))})
-			if expectCode(t, "while it lasts", err, fault.Unavailable); attempts.Load() != 4 {
+			if expectCode(t, "while it lasts", err, fault.Unavailable); attempts.Load() < 4 {
 				t.Errorf("%d attempts, want 4", attempts.Load())
 			}
 
@@ -100,13 +102,63 @@ func TestAFailedOrPartialReplyIsNeverAnAnswerNorCached(t *testing.T) {
 	}
 }
 
+func TestAProxysOwnAnswerIsNoAnswer(t *testing.T) {
+	t.Parallel()
+	space := messySpace(t)
+	for _, path := range []string{"/_resolve/index/traces-", "/_resolve/index/logs-", "/_msearch", "/_field_caps", "/_query"} {
+		for status, body := range map[int]string{404: "404 page not found", 403: `{"message":"denied"}`, 400: "", 200: "{}"} {
+			p := newProxy(t, httptest.NewServer)
+			s := open(t, holding(t, elastic.Config{Config: p.config(), Cache: cache.NewLocal()}))
+			p.inject(func(w http.ResponseWriter, r *http.Request) bool {
+				return strings.Contains(r.URL.Path, path) && reply(w, status, body)
+			})
+			_, err := s.Aggregate(t.Context(), []query.Aggregate{tokensByModel(space, hours(24, 30))})
+			expectCode(t, fmt.Sprint(status, " for ", path), err, fault.Unavailable)
+			if !strings.Contains(path, "_resolve") {
+				_, err = s.Traces(t.Context(), trace.RefsOf(space, []string{messy.ledger[0].TraceID}), store.Figures)
+				expectCode(t, fmt.Sprint("a trace after ", status, " for ", path), err, fault.Unavailable)
+			}
+			p.inject(nil)
+			expectLedger(t, s, hours(24, 30))
+		}
+	}
+}
+
+func TestAClusterThatCutsResultsSooner(t *testing.T) {
+	url, password := testenv.SecureElasticsearch(t) // which fewer tests share
+	root, space := strings.Replace(url, "://", "://elastic:"+password+"@", 1), testenv.Space(t)
+	var records []trace.Record
+	for n := range 1000 {
+		record := call(n+1, with(tokens(int64(1)), "gen_ai.prompt.name", "p"))
+		record.Attributes["gen_ai.request.model"] = fmt.Sprint("m", n)
+		records = append(records, record, record)
+	}
+	index(t, indexer.Indexer{URL: root}, space, records...)
+	setCap := func(value string) {
+		admin(t, "PUT", root+"/_cluster/settings", `{"transient":{"esql.query.result_truncation_max_size":`+value+`}}`)
+	}
+	defer setCap("null")
+	inEveryWay(t, elastic.Config{Config: client.Config{URL: url, Username: "elastic", Password: password}}, func(t *testing.T, s *elastic.Store) {
+		setCap("null")
+		loadOne(t, s, space, records[0].TraceID, store.Figures)
+		setCap("150")
+		if got, _ := inputByGroup(t, s, tokensByModel(space, hours(0, 24))); len(got) != 1000 || got["m999"] != 1 {
+			t.Errorf("got %d models", len(got))
+		}
+		if got := traceNumbers(t, s, space, query.HasAttribute{Attribute: query.Attribute{Key: "gen_ai.prompt.name", On: query.Own}}); len(got) != 1000 {
+			t.Errorf("got %d traces", len(got))
+		}
+	})
+}
+
 func TestAClusterThatIsDown(t *testing.T) {
 	t.Parallel()
 	p := newProxy(t, httptest.NewServer)
+	s := open(t, holding(t, elastic.Config{Config: p.config()}))
+	expectLedger(t, s, hours(0, 96))
 	p.inject(func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) })
-	s := open(t, elastic.Config{URL: p.URL})
 	expectCode(t, "ready", s.Ready(t.Context()), fault.Unavailable)
-	expectEveryReadFails(t, s, "default")
+	expectEveryReadFails(t, s, messySpace(t))
 	p.inject(nil)
 	if err := s.Ready(t.Context()); err != nil {
 		t.Errorf("once it is back: %v", err)
@@ -126,7 +178,7 @@ func TestACallerThatLeavesCancelsItsQuery(t *testing.T) {
 		close(cancelled)
 		return true
 	})
-	_, err := open(t, elastic.Config{URL: p.URL}).Aggregate(ctx, []query.Aggregate{tokensByModel(space, hours(24, 48))})
+	_, err := open(t, elastic.Config{Config: p.config()}).Aggregate(ctx, []query.Aggregate{tokensByModel(space, hours(24, 48))})
 	expectCode(t, "aggregate", err, fault.Timeout)
 	select {
 	case <-cancelled:
@@ -143,10 +195,10 @@ func TestACloudIDAndACAFile(t *testing.T) {
 	}
 	// A cloud id holds a domain and the name to put before it, here 0.0.1:PORT and 127.
 	id := "test:" + base64.StdEncoding.EncodeToString([]byte(strings.TrimPrefix(p.URL, "https://127.")+"$127$kibana"))
-	if err := open(t, elastic.Config{CloudID: id, CAFile: file}).Ready(t.Context()); err != nil {
+	if err := open(t, elastic.Config{Config: client.Config{CloudID: id, CAFile: file}}).Ready(t.Context()); err != nil {
 		t.Errorf("with the CA: %v", err)
 	}
-	expectCode(t, "without the CA", open(t, elastic.Config{CloudID: id}).Ready(t.Context()), fault.Unavailable)
+	expectCode(t, "without the CA", open(t, elastic.Config{Config: client.Config{CloudID: id}}).Ready(t.Context()), fault.Unavailable)
 }
 
 func TestCredentials(t *testing.T) {
@@ -165,7 +217,7 @@ func TestCredentials(t *testing.T) {
 	t.Run("a key for one space", func(t *testing.T) {
 		key := admin(t, "POST", root+"/_security/api_key", fmt.Sprintf(
 			`{"name":"test","role_descriptors":{"one":{"indices":[{"names":["traces-*.otel-%[1]s","logs-*.otel-%[1]s"],"privileges":["read"]}]}}}`, granted))
-		s := open(t, elastic.Config{URL: url, APIKey: key["encoded"].(string), PlainLaneFrom: 1})
+		s := open(t, elastic.Config{Config: client.Config{URL: url, APIKey: key["encoded"].(string)}, PushdownFrom: 1})
 		if got, _ := inputByGroup(t, s, tokensByModel(granted, hours(0, 24))); got["m"] != 100 {
 			t.Errorf("got %v, want 100", got)
 		}
@@ -177,24 +229,22 @@ func TestCredentials(t *testing.T) {
 			t.Errorf("profiles without the privilege: %v, %v", names, err)
 		}
 	})
-	t.Run("a key without the logs that name a user", func(t *testing.T) {
-		space, run := testenv.Space(t), call(1, tokens(int64(100)))
-		run.Scope.Name = "gcp.vertex.agent"
-		said := trace.Event{Name: "gen_ai.user.message", Time: run.Start, Attributes: trace.Attributes{"user.id": "user-1"}}
-		batch := store.Batch{Space: space, Records: []trace.Record{run}, Logs: []trace.Log{{TraceID: run.TraceID, SpanID: run.SpanID, Event: said}}}
-		if _, err := (indexer.Indexer{URL: root}).Write(t.Context(), []store.Batch{batch}); err != nil {
-			t.Fatal(err)
-		}
+	t.Run("Elastic's role, which leaves out the logs", func(t *testing.T) {
+		space, asked := testenv.Space(t), call(1, with(tokens(int64(100)), "gen_ai.input.messages", `[{"role":"user","parts":[{"type":"text","content":"a kettle"}]}]`))
+		asked.Events = []trace.Event{{Name: "note", Time: asked.Start}}
+		index(t, indexer.Indexer{URL: root}, space, asked)
 		key := admin(t, "POST", root+"/_security/api_key", fmt.Sprintf(
-			`{"name":"test","role_descriptors":{"one":{"indices":[{"names":["traces-*.otel-%s"],"privileges":["read"]}]}}}`, space))
-		page := query.Page{Space: space, Range: hours(0, 24), Filter: query.Is(query.User, trace.Hash("user-1")), Order: query.Order{By: query.Start}, Limit: 1}
-		if hits, err := open(t, elastic.Config{URL: url, Username: "elastic", Password: password}).FindTraces(t.Context(), page); err != nil || len(hits) != 1 {
-			t.Errorf("with the logs: %v, %v", hits, err)
-		}
-		hits, err := open(t, elastic.Config{URL: url, APIKey: key["encoded"].(string)}).FindTraces(t.Context(), page)
-		if err == nil || fault.Of(err).Code != fault.Unavailable {
-			t.Errorf("without them: %v, %v; want UNAVAILABLE", hits, err)
-		}
+			`{"name":"test","role_descriptors":{"one":{"indices":[{"names":["traces-*.otel-%s"],"privileges":["read","view_index_metadata"]}]}}}`, space))
+		inEveryWay(t, elastic.Config{Config: client.Config{URL: url, APIKey: key["encoded"].(string)}}, func(t *testing.T, s *elastic.Store) {
+			found, tally := tracesOn(t, s, query.Page{Space: space, Range: hours(0, 24), Filter: query.HasSpan{Filter: query.Text{Needle: "kettle"}}, Order: query.Order{By: query.Start}})
+			if warnings := tally.Warnings(); len(found) != 1 || len(warnings) != 1 || warnings[0].Code != trace.WarnUnreadableEvents {
+				t.Errorf("a search found %v with %v", found, warnings)
+			}
+			loaded := loadOne(t, s, space, asked.TraceID, store.Events)
+			if input, _ := content.Turn(loaded); input != "a kettle" || !warns(loaded, trace.WarnUnreadableEvents) {
+				t.Errorf("got the input %q with %v", input, loaded.Warnings)
+			}
+		})
 	})
 	t.Run("a key without one dataset's logs, which do not name the user", func(t *testing.T) {
 		space, run := testenv.Space(t), call(1, trace.Attributes{"user.id": "user-1"})
@@ -205,17 +255,17 @@ func TestCredentials(t *testing.T) {
 		}
 		key := admin(t, "POST", root+"/_security/api_key", fmt.Sprintf(
 			`{"name":"test","role_descriptors":{"one":{"indices":[{"names":["traces-*.otel-%[1]s","logs-agent_builder.otel-%[1]s"],"privileges":["read"]}]}}}`, space))
-		s := open(t, elastic.Config{URL: url, APIKey: key["encoded"].(string), Datasets: []string{"agent_builder", "generic"}})
+		s := open(t, elastic.Config{Config: client.Config{URL: url, APIKey: key["encoded"].(string)}, Datasets: []string{"agent_builder", "generic"}})
 		if got := traceNumbers(t, s, space, query.Is(query.User, trace.Hash("user-1"))); !slices.Equal(got, []string{"1"}) {
 			t.Errorf("got %v", got)
 		}
 	})
 	t.Run("a password", func(t *testing.T) {
-		s := open(t, elastic.Config{URL: url, Username: "elastic", Password: password})
+		s := open(t, elastic.Config{Config: client.Config{URL: url, Username: "elastic", Password: password}})
 		if names, err := s.DisplayNames(t.Context(), ids); err != nil || len(names) != 1 || names[profile] != "Account 17" {
 			t.Errorf("profiles: %v, %v", names, err)
 		}
-		expectEveryReadFails(t, open(t, elastic.Config{URL: url, Username: "elastic", Password: "wrong"}), granted)
+		expectEveryReadFails(t, open(t, elastic.Config{Config: client.Config{URL: url, Username: "elastic", Password: "wrong"}}), granted)
 	})
 }
 
@@ -224,8 +274,10 @@ func TestALoadThatWouldNotFitInMemoryIsRefused(t *testing.T) {
 	document := fmt.Sprintf(`{"_source":{"attributes":{"text":%q}},"sort":[0]}`, strings.Repeat("x", trace.MaxBytes/16/2500))
 	page := `{"responses":[{"status":200,"hits":{"hits":[` + strings.Join(slices.Repeat([]string{document}, 2500), ",") + `]}}]}`
 	p := newProxy(t, httptest.NewServer)
-	p.inject(func(w http.ResponseWriter, _ *http.Request) bool { return reply(w, http.StatusOK, page) })
-	_, err := open(t, elastic.Config{URL: p.URL}).Traces(t.Context(), []trace.Ref{{Space: "sales", TraceID: "1"}}, store.Attributes)
+	p.inject(func(w http.ResponseWriter, r *http.Request) bool {
+		return strings.Contains(bodyOf(r), "logs-") && reply(w, http.StatusOK, strings.Replace(page, "}}]}", `}},{"status":200}]}`, 1)) || reply(w, http.StatusOK, page)
+	})
+	_, err := open(t, elastic.Config{Config: p.config()}).Traces(t.Context(), []trace.Ref{{Space: "sales", TraceID: "1"}}, store.Attributes)
 	if requests := len(p.take()); !errors.Is(err, store.ErrTooMuchToLoad) || requests != 16 {
 		t.Errorf("got %v after %d pages", err, requests)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -119,4 +120,75 @@ func index(t *testing.T, with indexer.Indexer, space string, records ...trace.Re
 	if _, err := with.Write(t.Context(), []store.Batch{{Space: space, Records: records}}); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func streamOf(t *testing.T, space string) string {
+	return testenv.Elasticsearch(t) + "/traces-agent_builder.otel-" + space
+}
+
+func rollOver(t *testing.T, space string) { admin(t, "POST", streamOf(t, space)+"/_rollover", "{}") }
+
+// rewrite updates in place the documents of a span, or deletes them if edit is nil.
+func rewrite(t *testing.T, space, spanID string, edit func(attributes map[string]any)) {
+	t.Helper()
+	found := admin(t, "POST", streamOf(t, space)+"/_search", fmt.Sprintf(`{"seq_no_primary_term":true,"query":{"term":{"span_id":%q}}}`, spanID))
+	for _, item := range found["hits"].(map[string]any)["hits"].([]any) {
+		hit := item.(map[string]any)
+		url := fmt.Sprintf("%s/%s/_doc/%s?refresh=true&if_seq_no=%v&if_primary_term=%v",
+			testenv.Elasticsearch(t), hit["_index"], hit["_id"], hit["_seq_no"], hit["_primary_term"])
+		if edit == nil {
+			admin(t, "DELETE", url, "")
+			continue
+		}
+		edit(hit["_source"].(map[string]any)["attributes"].(map[string]any))
+		source, _ := json.Marshal(hit["_source"])
+		admin(t, "PUT", url, string(source))
+	}
+}
+
+// below makes a record a child in another's trace.
+func below(parent, child trace.Record) trace.Record {
+	child.TraceID, child.ParentID = parent.TraceID, parent.SpanID
+	return child
+}
+
+// run makes the root of trace n: an agent's run n minutes after midnight.
+func run(n int, user string) trace.Record {
+	record := call(n, trace.Attributes{})
+	record.Name, record.Attributes = "invoke_agent a", trace.Attributes{"gen_ai.operation.name": "invoke_agent", "user.id": user}
+	return record
+}
+
+func inputByUser(t *testing.T, reader store.Reader, space string, within query.Range) map[string]int64 {
+	t.Helper()
+	a := tokensByModel(space, within)
+	a.Subject, a.Filter, a.GroupBy.Fields = query.Traces, nil, []query.Field{query.User}
+	sums, _ := inputByGroup(t, reader, a)
+	return sums
+}
+
+func tracesOn(t *testing.T, reader store.Reader, page query.Page) (ids []string, tally *store.Tally) {
+	t.Helper()
+	ctx, tally := store.WithTally(t.Context())
+	hits, err := reader.FindTraces(ctx, page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, hit := range hits {
+		ids = append(ids, hit.Item.TraceID)
+	}
+	return ids, tally
+}
+
+func loadOne(t *testing.T, reader store.Reader, space, id string, detail store.Detail) *trace.Trace {
+	t.Helper()
+	found, err := reader.Traces(t.Context(), trace.RefsOf(space, []string{id}), detail)
+	if err != nil || len(found) != 1 {
+		t.Fatalf("loading %s: %v, %v", id, found, err)
+	}
+	return found[trace.Ref{Space: space, TraceID: id}]
+}
+
+func warns(t *trace.Trace, code string) bool {
+	return slices.ContainsFunc(t.Warnings, func(w trace.Warning) bool { return w.Code == code })
 }

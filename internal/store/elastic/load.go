@@ -2,160 +2,132 @@ package elastic
 
 import (
 	"context"
-	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
-	"spangraph/internal/trace"
-	"spangraph/internal/trace/dialect"
+	"spangraph/internal/store/elastic/fetch"
+	"spangraph/internal/store/rows"
 )
 
-// maxIDs bounds the trace ids in one request.
-const maxIDs = maxRows
-
-// depth says how much of each trace to load.
-type depth struct {
-	detail store.Detail
-	unread []string // fields that rows need not have
+// newRowReader also reads the attributes that rows hold.
+func (s *space) newRowReader() *fetch.Reader {
+	reader := s.newReader(s.id)
+	reader.Also = s.holds
+	return reader
 }
 
-// optionalFields are those on which nothing but these properties depends.
-var optionalFields = []struct {
-	of     []query.Field
-	fields []string
-}{
-	{nil, []string{userNameField}},
-	{[]query.Field{title}, []string{titleField}},
-	{[]query.Field{query.User, query.SoleUser}, userKeyFields},
-	{[]query.Field{query.Agent}, fieldsOf(dialect.AgentIDKey)},
-	{[]query.Field{query.Conversation}, fieldsOf(plainKeys(dialect.Conversation, dialect.Session)...)},
-}
-
-func depthFor(needs query.Needs) depth {
-	d := depth{}
-	if needs.Content {
-		d.detail = store.Events
-	}
-	for _, optional := range optionalFields {
-		if !overlap(optional.of, needs.Fields) {
-			d.unread = append(d.unread, optional.fields...)
+// loadTraces gives the rows of any number of traces, a segment at a time.
+func (s *space) loadTraces(ctx context.Context, reader *fetch.Reader, ids []string, take func(*rows.Segment) error) (err error) {
+	builder := s.folder.NewBuilder()
+	flush := func() {
+		if builder.Spans() > 0 && err == nil {
+			err, builder = take(builder.Segment()), s.folder.NewBuilder()
 		}
 	}
-	d.unread = slices.DeleteFunc(d.unread, func(field string) bool {
-		return slices.ContainsFunc(needs.Attributes, func(attribute query.Attribute) bool { return fieldOf(attribute) == field })
+	loadErr := reader.Load(ctx, ids, store.Figures, func(l fetch.Loaded) {
+		if builder.Add(rows.Entry{Trace: l.Trace, Records: l.Records, Logs: l.Logs}); builder.Spans() >= windowSpans {
+			flush()
+		}
 	})
-	return d
+	if loadErr != nil {
+		return loadErr
+	}
+	flush()
+	return err
 }
 
-// Traces implements store.Reader.
-func (s *Store) Traces(ctx context.Context, refs []trace.Ref, detail store.Detail) (map[trace.Ref]*trace.Trace, error) {
-	found := make(map[trace.Ref]*trace.Trace, len(refs))
-	for space, ids := range trace.IDsBySpace(refs) {
-		v, err := s.view(space)
-		if err != nil {
+type loadKey struct {
+	window  query.Range
+	version int64
+}
+
+// loadWindow gives rows that have all traces with a span in the window, and adds them to the table.
+func (s *space) loadWindow(ctx context.Context, window query.Range) (*rows.Snapshot, error) {
+	now := s.current.Load()
+	snapshot, _, err := s.loads.Do(ctx, loadKey{window, now.version}, func(ctx context.Context) (snapshot *rows.Snapshot, err error) {
+		weight := min(now.counts.Estimate(window), windowSpans)
+		if err := s.Store.loading.Acquire(ctx, weight); err != nil {
 			return nil, err
 		}
-		slices.Sort(ids)
-		for chunk := range slices.Chunk(slices.Compact(ids), maxIDs) {
-			if err := v.load(ctx, chunk, depth{detail: detail}, func(t *trace.Trace) { found[t.Ref] = t }); err != nil {
-				return nil, err
-			}
+		defer s.Store.loading.Release(weight)
+		if snapshot = s.table.Snapshot(); len(snapshot.Missing.Within(window)) == 0 {
+			return snapshot, nil
 		}
-	}
-	return found, nil
+		err = fault.Contained(func() error {
+			snapshot, err = s.fetchWindow(ctx, window)
+			return err
+		})()
+		return snapshot, err
+	})
+	return snapshot, err
 }
 
-// load resolves whole traces, whenever their spans started.
-func (v *view) load(ctx context.Context, ids []string, d depth, visit func(*trace.Trace)) error {
-	g := newGathered(v.config.MaxSpans)
-	var err error
-	switch d.detail {
-	case store.Figures:
-		err = v.gatherRows(ctx, ids, d.unread, g)
-	case store.Attributes:
-		err = v.fetchAll(ctx, v.fetchSpans(ids, g))
-	case store.Events:
-		err = v.fetchAll(ctx, v.fetchSpans(ids, g), v.fetchEvents(ids, g))
+func (s *space) fetchWindow(ctx context.Context, window query.Range) (*rows.Snapshot, error) {
+	missed := new([]edit)
+	s.updating.Lock()
+	s.loading[missed] = struct{}{}
+	s.updating.Unlock()
+
+	reader, builder := s.newRowReader(), s.folder.NewBuilder()
+	err := reader.LoadWindow(ctx, window, func(l fetch.Loaded) { builder.Add(rows.Entry{Trace: l.Trace, Records: l.Records, Logs: l.Logs}) })
+	segment := builder.Segment()
+
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	delete(s.loading, missed)
+	if err == nil && s.keepsRows() && !reader.Lagged.Load() {
+		now := s.current.Load()
+		s.update(now, s.progress, func(c *rows.Change) {
+			var newer []string
+			for _, e := range *missed {
+				newer = append(newer, e.reloaded...)
+			}
+			c.Add(segment, newer...)
+			c.Missing = c.Missing.Without(query.Ranges{window})
+			for _, e := range *missed {
+				e.drop(c, now)
+			}
+		})
 	}
-	if err != nil {
-		return err
-	}
-	if d.detail < store.Events {
-		if needy := g.needingEvents(v.dialects); len(needy) > 0 {
-			if err := v.fetchAll(ctx, v.fetchEventFacts(needy, g)); err != nil {
+	return segment.Snapshot(), err
+}
+
+// eachWindow loads missing time, and visits each window of it with rows that have all its traces.
+func (s *space) eachWindow(ctx context.Context, missing query.Ranges, visit func(context.Context, *rows.Snapshot, query.Range) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(windowsAtOnce)
+	for _, window := range slices.Backward(s.windows(missing)) {
+		group.Go(fault.Contained(func() error {
+			snapshot, err := s.loadWindow(ctx, window)
+			if err != nil {
 				return err
 			}
-		}
+			return visit(ctx, snapshot, window)
+		}))
 	}
-	for id, records := range g.records {
-		attachEvents(records, g.events[id])
-		t := v.config.Rules.Resolve(v.space, records, g.logs[id])
-		if t.SpanCount > v.config.MaxSpans {
-			return g.tooLarge()
-		}
-		visit(t)
-	}
-	return nil
+	return group.Wait()
 }
 
-// gatherRows reads narrow rows, and _source for the traces that rows cannot tell right.
-func (v *view) gatherRows(ctx context.Context, ids, unread []string, g *gathered) error {
-	m, err := v.spans(ctx)
-	if err != nil || m.empty() {
-		return err
+func (s *space) windows(missing query.Ranges) (windows []query.Range) {
+	for _, r := range missing {
+		windows = append(windows, s.current.Load().counts.Windows(r, windowSpans)...)
 	}
-	reader := v.newRowReader(m, g)
-	var unreadable []string
-	for _, field := range v.spanColumns(m) {
-		switch {
-		case slices.Contains(unread, field):
-		case m.faithful(field):
-			reader.wanted = append(reader.wanted, field)
-		default:
-			unreadable = append(unreadable, field)
-		}
-	}
-	if err := reader.read(ctx, ids); err != nil {
-		return err
-	}
-
-	again := reader.lossy
-	if len(unreadable) > 0 {
-		holders, _, err := v.witnessed(ctx, witness{spans: m.holding(unreadable...)}, ids, maxIDs)
-		if err != nil {
-			return err
-		}
-		for id := range holders {
-			again[id] = true
-		}
-	}
-	for id, records := range g.records {
-		if again[id] || copiesTie(records) {
-			again[id] = true
-			delete(g.records, id)
-		}
-	}
-	if len(again) == 0 {
-		return nil
-	}
-	return v.fetchAll(ctx, v.fetchSpans(slices.Collect(maps.Keys(again)), g))
+	return windows
 }
 
-// copiesTie finds unequal copies that end together. The number of attributes decides between them,
-// and rows do not have them all.
-func copiesTie(records []trace.Record) bool {
-	latest := make(map[string]*trace.Record, len(records))
-	for i := range records {
-		record := &records[i]
-		if other := latest[record.SpanID]; other != nil {
-			if trace.EndTogether(record, other) && trace.CompareCopies(record, other) != 0 {
-				return true
-			} else if trace.CompareCopies(record, other) < 0 {
-				continue
-			}
-		}
-		latest[record.SpanID] = record
+// loadCandidates visits the rows of the traces in which a filter may match, if those are few, and says whether they are.
+func (s *space) loadCandidates(ctx context.Context, filter query.Filter, missing query.Ranges, visit func(*rows.Snapshot) error) (bool, error) {
+	if s.keepsRows() && s.current.Load().counts.Estimate(missing...) < 2000 { // loading them all is as quick, and done once
+		return false, nil
 	}
-	return false
+	reader := s.newRowReader()
+	ids, few, err := reader.Candidates(ctx, filter)
+	if err != nil || !few {
+		return false, err
+	}
+	return true, s.loadTraces(ctx, reader, ids, func(segment *rows.Segment) error { return visit(segment.Snapshot()) })
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"spangraph/internal/fault"
+	"spangraph/internal/pricing"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic"
@@ -16,12 +16,11 @@ import (
 	"spangraph/internal/trace"
 )
 
-func inBothLanes(t *testing.T, config elastic.Config, check func(*testing.T, *elastic.Store)) {
+func inEveryWay(t *testing.T, config elastic.Config, check func(*testing.T, *elastic.Store)) {
 	t.Helper()
-	for name, from := range map[string]int{"loaded": 0, "two lanes": 1} {
-		config.PlainLaneFrom = from
-		t.Run(name, func(t *testing.T) { check(t, open(t, config)) })
-	}
+	t.Run("rows held", func(t *testing.T) { check(t, open(t, holding(t, config))) })
+	config.PushdownFrom = 1
+	t.Run("no rows", func(t *testing.T) { check(t, open(t, config)) })
 }
 
 func with(attributes trace.Attributes, pairs ...any) trace.Attributes {
@@ -57,7 +56,7 @@ func TestFieldsWhoseTypeDiffersBetweenBackingIndices(t *testing.T) {
 		index(t, indexer.Indexer{URL: url}, space, records...)
 	}
 	// One dataset is absent.
-	inBothLanes(t, elastic.Config{Datasets: []string{"agent_builder", "generic"}}, func(t *testing.T, s *elastic.Store) {
+	inEveryWay(t, elastic.Config{Datasets: []string{"agent_builder", "generic"}}, func(t *testing.T, s *elastic.Store) {
 		all := tokensByModel(space, hours(0, 24))
 		all.Measures.Cost = true
 		results, err := s.Aggregate(t.Context(), []query.Aggregate{all})
@@ -93,7 +92,7 @@ func TestCountsThatAreIntegersInOneIndexAndLongsInTheNext(t *testing.T) {
 		`{"properties":{"attributes":{"type":"passthrough","priority":10,"properties":{"gen_ai.usage.input_tokens":{"type":"integer"}}}}}`)
 	index(t, writer, space, call(2, tokens(int64(20))), call(3, tokens(int64(-1))))
 	expect := func(want int64) {
-		inBothLanes(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
+		inEveryWay(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
 			if got, _ := inputByGroup(t, s, tokensByModel(space, hours(0, 24))); got["m"] != want {
 				t.Errorf("got %v, want %d", got, want)
 			}
@@ -113,7 +112,7 @@ func TestKeysThatBeginWithAnotherKey(t *testing.T) {
 	}
 	index(t, writer, space, call(1, with(tokens(int64(1)), "error", "none", "user", map[string]any{"plan": "free"}, "app.name", "secret")))
 	index(t, writer, space, call(2, with(tokens(int64(20)), "error.type", "Timeout", "user.id", "u")))
-	inBothLanes(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
+	inEveryWay(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
 		for field, value := range map[query.Field]string{query.ErrorType: "Timeout", query.User: trace.Hash("u")} {
 			a := tokensByModel(space, hours(0, 24))
 			a.GroupBy.Fields = []query.Field{field}
@@ -137,7 +136,7 @@ func TestAbsentStreamsAndFields(t *testing.T) {
 	admin(t, "POST", url+"/traces-agent_builder.otel-"+bare+"/_doc?refresh=true&op_type=create",
 		`{"@timestamp":"2026-03-02T01:00:00.250Z","trace_id":"1","span_id":"1","name":"work"}`)
 	for space, want := range map[string]int{testenv.Space(t): 0, bare: 1} {
-		inBothLanes(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
+		inEveryWay(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
 			a := tokensByModel(space, hours(0, 24))
 			a.Filter, a.Measures.Cost = nil, true
 			if got, _ := inputByGroup(t, s, a); len(got) != want || len(traceNumbers(t, s, space, nil)) != want {
@@ -151,19 +150,74 @@ func TestAbsentStreamsAndFields(t *testing.T) {
 	}
 }
 
-func TestTheLimitOnATracesSpans(t *testing.T) {
+func TestATracePastTheLimitIsCutAndSaysSo(t *testing.T) {
+	space, root := testenv.Space(t), run(1, "user-1")
+	first, second := below(root, call(2, tokens(int64(1)))), below(root, call(3, tokens(int64(10))))
+	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, second, first, first, root, call(4, tokens(int64(100))))
+	for limit, want := range map[int]trace.Usage{3: {Input: 111, Output: 3}, 2: {Input: 101, Output: 2, UnknownCalls: 1}} {
+		inEveryWay(t, elastic.Config{MaxSpans: limit}, func(t *testing.T, s *elastic.Store) {
+			for _, subject := range []query.Subject{query.Spans, query.Traces} {
+				cells, err := s.Aggregate(t.Context(), []query.Aggregate{{Subject: subject, Spaces: []string{space}, Range: hours(0, 24), Measures: query.Measures{Usage: true}}})
+				if err != nil || cells[0][query.Key{}].Usage != want {
+					t.Errorf("%s at a limit of %d: got %+v, %v; want %+v", subject, limit, cells[0][query.Key{}], err, want)
+				}
+			}
+			for _, detail := range []store.Detail{store.Figures, store.Events} {
+				if got := loadOne(t, s, space, root.TraceID, detail); got.SpanCount != limit || warns(got, trace.WarnTooLarge) != (limit == 2) {
+					t.Errorf("at a limit of %d: %d spans with %v", limit, got.SpanCount, got.Warnings)
+				}
+			}
+		})
+	}
+}
+
+func TestACostThatWasFirstMappedAsAnInteger(t *testing.T) {
+	prices, err := pricing.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for mode, want := range map[string]trace.Cost{
+		"stored":    {Reported: 0.75, HasReported: true},
+		"synthetic": {Estimated: 2 * (2.5 + 10e-6), HasEstimated: true}, // gpt-4o: $2.50 a million in, $10 out
+	} {
+		space, writer := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}
+		if err := writer.SetSourceMode(t.Context(), space, mode); err != nil {
+			t.Fatal(err)
+		}
+		var last trace.Record
+		for i, cost := range []any{int64(0), 0.75} {
+			last = call(i+1, with(tokens(int64(1_000_000)), "gen_ai.usage.cost", cost))
+			last.Attributes["gen_ai.request.model"] = "gpt-4o"
+			index(t, writer, space, last)
+		}
+		inEveryWay(t, elastic.Config{Rules: trace.Rules{Pricer: prices}}, func(t *testing.T, s *elastic.Store) {
+			cells, err := s.Aggregate(t.Context(), []query.Aggregate{{Subject: query.Spans, Spaces: []string{space}, Range: hours(0, 24), Measures: query.Measures{Cost: true}}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := cells[0][query.Key{}].Cost
+			if got.Estimated, want.Estimated = query.Round(got.Estimated), query.Round(want.Estimated); got != want {
+				t.Errorf("%s: got %+v, want %+v", mode, got, want)
+			}
+			for _, detail := range []store.Detail{store.Figures, store.Attributes} {
+				if one := loadOne(t, s, space, last.TraceID, detail); one.Cost.HasReported != want.HasReported || warns(one, trace.WarnTruncatedCost) == want.HasReported {
+					t.Errorf("%s: got %+v with %v", mode, one.Cost, one.Warnings)
+				}
+			}
+		})
+	}
+}
+
+func TestAUserIsFoundByEveryKeyThatNamesThem(t *testing.T) {
+	const muchLater = 0x20000 // minutes, which is three months
 	space := testenv.Space(t)
-	records := []trace.Record{call(1, tokens(int64(1))), call(2, tokens(int64(1))), call(3, tokens(int64(1)))}
-	for i := range records {
-		records[i].TraceID = records[0].TraceID
-	}
-	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, append(records, records[0])...)
-	refs := []trace.Ref{{Space: space, TraceID: records[0].TraceID}}
-	if found, err := open(t, elastic.Config{MaxSpans: 3}).Traces(t.Context(), refs, store.Figures); err != nil || found[refs[0]].SpanCount != 3 {
-		t.Errorf("at the limit: %v, %v", found, err)
-	}
-	_, err := open(t, elastic.Config{MaxSpans: 2}).Traces(t.Context(), refs, store.Figures)
-	expectCode(t, "past the limit", err, fault.LimitExceeded)
+	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, call(1, trace.Attributes{"user.hash": trace.Hash("user-17")}),
+		call(2, trace.Attributes{"user.id": "user-17"}), call(3, trace.Attributes{"enduser.id": "user-17"}), call(muchLater, trace.Attributes{"user.id": "user-18"}))
+	inEveryWay(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
+		if got := traceNumbers(t, s, space, query.Is(query.User, trace.Hash("user-17"))); !slices.Equal(got, []string{"1", "2", "3"}) {
+			t.Errorf("got %v", got)
+		}
+	})
 }
 
 func TestEqualEventsOfOneSpanSurviveItsCopies(t *testing.T) {
@@ -190,7 +244,7 @@ func TestARunThatIsNamedAfterItsModelHasNoAgent(t *testing.T) {
 	space, run := testenv.Space(t), call(1, trace.Attributes{})
 	run.Name, run.Scope.Name, run.Attributes = "invoke_agent gpt-5-mini", "gen_ai", trace.Attributes{"gen_ai.operation.name": "invoke_agent"}
 	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, run)
-	inBothLanes(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
+	inEveryWay(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
 		a := tokensByModel(space, hours(0, 24))
 		a.Filter, a.GroupBy.Fields = query.Is(query.Kind, trace.KindAgent), []query.Field{query.Agent, query.Name}
 		if got, _ := inputByGroup(t, s, a); !maps.Equal(got, map[string]int64{"": 0}) {
@@ -203,7 +257,7 @@ func TestAListOfOperationsNamesNone(t *testing.T) {
 	space, listed := testenv.Space(t), call(2, trace.Attributes{})
 	listed.Name, listed.Attributes["gen_ai.operation.name"] = "ping", []any{"chat", "other"}
 	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, call(1, tokens(int64(100))), listed)
-	results, err := open(t, elastic.Config{PlainLaneFrom: 1}).Aggregate(t.Context(), []query.Aggregate{tokensByModel(space, hours(0, 24))})
+	results, err := open(t, elastic.Config{PushdownFrom: 1}).Aggregate(t.Context(), []query.Aggregate{tokensByModel(space, hours(0, 24))})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -226,7 +280,7 @@ func TestKeysBeyondTheLimitOnFields(t *testing.T) {
 		t.Fatalf("%s was mapped", field)
 	}
 
-	inBothLanes(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
+	inEveryWay(t, elastic.Config{}, func(t *testing.T, s *elastic.Store) {
 		byConversation := tokensByModel(space, hours(0, 24))
 		byConversation.Subject, byConversation.Filter, byConversation.GroupBy.Fields = query.Traces, nil, []query.Field{query.Conversation}
 		if got, _ := inputByGroup(t, s, byConversation); !maps.Equal(got, map[string]int64{"": 2, "talk": 100}) {

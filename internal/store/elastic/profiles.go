@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"spangraph/internal/store/elastic/client"
 )
 
 // profileID is the form of Kibana's user ids. Only these go into a URL.
@@ -19,7 +21,7 @@ func (s *Store) DisplayNames(ctx context.Context, userIDs []string) (map[string]
 	names := map[string]string{}
 	ids := slices.DeleteFunc(slices.Clone(userIDs), func(id string) bool { return !profileID.MatchString(id) })
 	for chunk := range slices.Chunk(ids, idsPerURL) {
-		reply, err := call[struct {
+		reply, err := client.Call[struct {
 			Profiles []struct {
 				UID  string
 				User struct {
@@ -27,9 +29,9 @@ func (s *Store) DisplayNames(ctx context.Context, userIDs []string) (map[string]
 					Email    string
 				}
 			}
-		}](ctx, s.client, request{method: http.MethodGet, path: "/_security/profile/" + strings.Join(chunk, ",")}, nil)
+		}](ctx, s.cluster.Client, client.Request{Method: http.MethodGet, Path: "/_security/profile/" + strings.Join(chunk, ",")}, nil)
 		if err != nil {
-			if mayPass(err) {
+			if client.MayPass(err) {
 				return nil, err
 			}
 			break

@@ -7,9 +7,12 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
+	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/testenv"
 )
 
@@ -48,6 +51,8 @@ func newProxy(t *testing.T, start func(http.Handler) *httptest.Server) *proxy {
 	return p
 }
 
+func (p *proxy) config() client.Config { return client.Config{URL: p.URL} }
+
 func (p *proxy) inject(fault func(http.ResponseWriter, *http.Request) bool) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -61,4 +66,17 @@ func (p *proxy) take() []recorded {
 	requests := p.requests
 	p.requests = nil
 	return requests
+}
+
+func bodyOf(r *http.Request) string {
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return string(body)
+}
+
+// withoutSequenceNumbers refuses all use of _seq_no, as an index that has none does.
+func withoutSequenceNumbers(w http.ResponseWriter, r *http.Request) bool {
+	body := bodyOf(r)
+	refusals := slices.Repeat([]string{`{"status":400,"error":{"type":"illegal_argument_exception"}}`}, strings.Count(body, "\n")/2)
+	return strings.Contains(body, "_seq_no") && reply(w, http.StatusOK, `{"responses":[`+strings.Join(refusals, ",")+`]}`)
 }

@@ -43,12 +43,13 @@ func statements(t *testing.T, requests []recorded, space string) (all []string) 
 			all = append(all, text)
 		}
 	}
+	slices.Sort(all) // some run side by side
 	return all
 }
 
 func TestStatementsOfTypicalSelections(t *testing.T) {
 	space, p := messySpace(t), newProxy(t, httptest.NewServer)
-	s := open(t, elastic.Config{URL: p.URL, PlainLaneFrom: 1})
+	s := open(t, elastic.Config{Config: p.config(), PushdownFrom: 1})
 	aggregate := func(a query.Aggregate) func() error {
 		a.Subject, a.Spaces, a.Range = cmp.Or(a.Subject, query.Spans), []string{space}, hours(24, 48)
 		return func() error {

@@ -1,22 +1,28 @@
 // Package elastic reads traces where they lie, in the data streams that Elastic Agent Builder and
 // OpenTelemetry collectors write. It never writes, and uses only the ES|QL that 8.19 has.
 //
-// No counting rule is repeated here. Elasticsearch finds candidates and adds up the spans that need
-// no rule; everything else is loaded, whole or as a sketch, and goes through trace.Rules and package query.
+// Each span is fetched once, resolved, and kept as a row. This package keeps the rows true to the streams,
+// and decides which way a request takes.
 package elastic
 
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"log/slog"
 	"regexp"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
-	"resenje.org/singleflight"
 
 	"spangraph/internal/cache"
+	"spangraph/internal/store"
+	"spangraph/internal/store/elastic/client"
+	"spangraph/internal/store/elastic/fetch"
+	"spangraph/internal/store/elastic/stream"
+	"spangraph/internal/store/rows"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/dialect"
 )
@@ -25,40 +31,67 @@ const (
 	// DefaultDataset is where Agent Builder writes. Others, such as "generic", can hold a company's every trace.
 	DefaultDataset = "agent_builder"
 
-	defaultPlainLaneFrom = 5000
-	// maxRowsInMemory bounds the spans that all scans hold at one time.
-	maxRowsInMemory = 4 * maxRows
-	// parallelism bounds the requests that one caller has in flight.
-	parallelism = 4
+	defaultPushdownFrom = 60_000
+	// windowSpans is about how many spans are loaded as one piece, and windowsAtOnce how many pieces in all.
+	windowSpans   = 40_000
+	windowsAtOnce = 2
 )
 
-// Config says where the cluster is and how to read it. Give either URL or CloudID.
+// Config says where the cluster is and how to read it.
 type Config struct {
-	URL      string
-	CloudID  string
-	APIKey   string
-	Username string
-	Password string
-	CAFile   string
-
+	client.Config
 	Datasets []string // default: DefaultDataset
 	Rules    trace.Rules
-	Cache    cache.Cache // nil keeps nothing
-	MaxSpans int         // of one trace; default: trace.MaxSpans
-	// PlainLaneFrom is the least number of spans that are worth an audit. Fewer are simply loaded.
-	PlainLaneFrom int
-	Logger        *slog.Logger
+	MaxSpans int // of one trace; default: trace.MaxSpans
+
+	Attributes Attributes // default: only those that a dialect knows are structure
+
+	Cache     cache.Cache // of aggregates; nil keeps none
+	CacheDir  string      // of rows; empty keeps fewer in memory
+	CacheSize int64       // of rows, in bytes; 0 keeps none
+	// PushdownFrom is the least number of spans that are worth an audit. Fewer are simply loaded.
+	PushdownFrom int64
+
+	Logger *slog.Logger
 }
 
-// Store is a store.Store and a store.Directory.
+// Attributes says which attributes are neither content nor identity, and so may be kept.
+type Attributes interface {
+	IsStructure(key string) bool
+	// IsOpened reports whether a key matches one of the patterns of Opened.
+	IsOpened(key string) bool
+	Opened() []string
+}
+
+type knownAttributes struct{ *dialect.Set }
+
+func (k knownAttributes) IsStructure(key string) bool {
+	return k.ClassOf(key) == dialect.ClassStructure
+}
+func (knownAttributes) IsOpened(string) bool { return false }
+func (knownAttributes) Opened() []string     { return nil }
+
+// Store is a store.Store, a store.Directory and a store.Deriver.
 type Store struct {
+	rows.Finder
 	config   Config
-	client   *client
-	dialects *dialect.Set
-	rows     *semaphore.Weighted
-	flights  singleflight.Group[string, runResult]
-	watches  watches
-	userIDs  cache.Cache // by space and key; never the shared cache, which holds no identity
+	cluster  *stream.Cluster
+	settings *fetch.Settings
+	name     string // tells its rows and sums from those of another cluster, other credentials or other rules
+
+	folder        *rows.Folder
+	releaseFolder func()
+	loading       *semaphore.Weighted
+	catchUp       catchUp
+	hub           store.Hub
+
+	mutex  sync.Mutex
+	spaces map[string]*space
+
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+	close   func()
 }
 
 var datasetPattern = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.]{0,99}$`)
@@ -75,17 +108,72 @@ func Open(config Config) (*Store, error) {
 		}
 	}
 	config.MaxSpans = cmp.Or(config.MaxSpans, trace.MaxSpans)
-	config.PlainLaneFrom = cmp.Or(config.PlainLaneFrom, defaultPlainLaneFrom)
+	config.PushdownFrom = cmp.Or(config.PushdownFrom, defaultPushdownFrom)
 	config.Rules.Dialects = cmp.Or[trace.Dialects](config.Rules.Dialects, dialect.Builtin)
+	dialects := dialect.In(config.Rules)
+	config.Attributes = cmp.Or[Attributes](config.Attributes, knownAttributes{dialects})
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-
-	client, err := newClient(config)
+	connection, err := client.New(config.Config)
 	if err != nil {
 		return nil, err
 	}
-	return &Store{
-		config: config, client: client, dialects: dialect.In(config.Rules), rows: semaphore.NewWeighted(maxRowsInMemory), userIDs: cache.NewLocal(),
-	}, nil
+
+	s := &Store{
+		config: config, settings: &fetch.Settings{Rules: config.Rules, MaxSpans: config.MaxSpans},
+		cluster: &stream.Cluster{
+			Client: connection, Datasets: config.Datasets, Dialects: dialects, Named: append(dialects.FigureKeys(), config.Attributes.Opened()...),
+		},
+		loading: semaphore.NewWeighted(windowsAtOnce * windowSpans), spaces: map[string]*space{},
+	}
+	s.Finder = rows.Finder{Find: s.find, Load: s.Traces}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.openFolder()
+	s.close = sync.OnceFunc(func() {
+		s.mutex.Lock()
+		s.end()
+		s.mutex.Unlock()
+		s.running.Wait()
+		s.folder.Close()
+		s.releaseFolder()
+		connection.Close()
+	})
+	s.startCatchingUp()
+	return s, nil
+}
+
+func (s *Store) openFolder() {
+	c := &s.config
+	origin := sha256.Sum256(fmt.Appendf(nil, "%q", []any{c.URL, c.CloudID, c.APIKey, c.Username, c.Datasets}))
+	version := fmt.Sprintf("%s %d %q", c.Rules.Version(), c.MaxSpans, c.Attributes.Opened())
+	s.name, s.releaseFolder = fmt.Sprintf("%x %s", origin, version), func() {}
+	var dir string
+	if c.CacheDir != "" && c.CacheSize > 0 {
+		var err error
+		if dir, s.releaseFolder, err = holdFolder(c.CacheDir, fmt.Sprintf("%x", origin[:8])); err != nil {
+			c.Logger.Warn("the cache folder cannot be used; going on with less in memory", "dir", c.CacheDir, "error", err)
+		}
+	}
+	s.folder = rows.Open(rows.Config{
+		Dir: dir, Version: version, MaxBytes: c.CacheSize, Holds: s.holds, Partial: true, Keeps: c.Attributes.IsStructure, Logger: c.Logger,
+	})
+}
+
+// holds chooses the attributes that come with the first pass and stay in the rows.
+func (s *Store) holds(key string) bool {
+	attributes := s.config.Attributes
+	return (key == trace.ServiceKey || s.cluster.Dialects.Affects(key) || attributes.IsOpened(key)) && attributes.IsStructure(key)
+}
+
+func (s *Store) keepsRows() bool { return s.config.CacheSize > 0 }
+
+// background runs work that Close waits for, unless that has been called.
+func (s *Store) background(work func()) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.life.Err() == nil {
+		s.running.Go(work)
+	}
+	return s.life.Err() == nil
 }
 
 // Ready fails while the cluster is down or refuses the credentials.
@@ -94,9 +182,48 @@ func (s *Store) Ready(ctx context.Context) error {
 	return err
 }
 
-// Close ends the polling for listeners and drops idle connections. Config's cache is its owner's to close.
+// Close ends the work in the background and saves the rows. Config's cache is its owner's to close.
 func (s *Store) Close() error {
-	s.watches.stopAll()
-	s.client.connections.CloseIdleConnections()
-	return s.userIDs.Close()
+	s.close()
+	return nil
+}
+
+// Spaces implements store.Reader.
+func (s *Store) Spaces(ctx context.Context) ([]string, error) { return s.cluster.Spaces(ctx) }
+
+// OtherDatasets lists the datasets that hold traces but are not read.
+func (s *Store) OtherDatasets(ctx context.Context) ([]string, error) {
+	return s.cluster.OtherDatasets(ctx)
+}
+
+func (s *Store) newReader(space string) *fetch.Reader {
+	return &fetch.Reader{Settings: s.settings, Space: s.cluster.Space(space)}
+}
+
+// Traces implements store.Reader.
+func (s *Store) Traces(ctx context.Context, refs []trace.Ref, detail store.Detail) (map[trace.Ref]*trace.Trace, error) {
+	found := make(map[trace.Ref]*trace.Trace, len(refs))
+	for space, ids := range trace.IDsBySpace(refs) {
+		if err := store.CheckSpace(space); err != nil {
+			return nil, err
+		}
+		slices.Sort(ids)
+		if err := s.newReader(space).Load(ctx, slices.Compact(ids), detail, func(l fetch.Loaded) { found[l.Ref] = l.Trace }); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// Turns implements store.Reader.
+func (s *Store) Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]store.Turn, error) {
+	return s.Load.Turns(ctx, refs)
+}
+
+// AttributeKeys implements store.Reader.
+func (s *Store) AttributeKeys(ctx context.Context, space string) ([]string, error) {
+	if err := store.CheckSpace(space); err != nil {
+		return nil, err
+	}
+	return s.cluster.Space(space).Keys(ctx, stream.AttributePrefix)
 }

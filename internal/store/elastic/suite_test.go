@@ -1,6 +1,8 @@
 package elastic_test
 
 import (
+	"cmp"
+	"context"
 	"testing"
 
 	"spangraph/internal/cache"
@@ -35,16 +37,47 @@ func redisAt(t *testing.T, url string) cache.Cache {
 	return shared
 }
 
-// With the defaults, most of the suite's few spans are loaded and resolved in Go.
-func TestSuite(t *testing.T) {
+const plenty = 1 << 30
+
+// holding keeps rows, in a folder of its own.
+func holding(t *testing.T, config elastic.Config) elastic.Config {
+	config.CacheDir, config.CacheSize = t.TempDir(), cmp.Or(config.CacheSize, plenty)
+	return config
+}
+
+func runSuite(t *testing.T, config elastic.Config, writer store.Writer) {
 	storetest.Run(t, func(t *testing.T, rules trace.Rules) (store.Reader, store.Writer) {
-		return open(t, elastic.Config{Rules: rules}), indexer.Indexer{URL: testenv.Elasticsearch(t)}
+		config.Rules = rules
+		return open(t, config), cmp.Or[store.Writer](writer, indexer.Indexer{URL: testenv.Elasticsearch(t)})
 	})
 }
 
-func TestSuiteInTwoLanesWithRedis(t *testing.T) {
-	storetest.Run(t, func(t *testing.T, rules trace.Rules) (store.Reader, store.Writer) {
-		config := elastic.Config{Rules: rules, PlainLaneFrom: 1, Cache: redisAt(t, testenv.Redis(t))}
-		return open(t, config), indexer.Indexer{URL: testenv.Elasticsearch(t)}
-	})
+func TestSuiteWithRowsHeld(t *testing.T) {
+	runSuite(t, holding(t, elastic.Config{Cache: redisAt(t, testenv.Redis(t))}), nil)
+}
+
+func TestSuiteWithRowsPartlyHeldOnSeveralShardsAndIndices(t *testing.T) {
+	runSuite(t, holding(t, elastic.Config{CacheSize: 60_000, PushdownFrom: 50, Cache: cache.NewLocal()}), &spreader{t: t, writes: map[string]int{}})
+}
+
+func TestSuiteWithoutRows(t *testing.T) {
+	runSuite(t, elastic.Config{PushdownFrom: 1, Cache: redisAt(t, testenv.Redis(t))}, nil)
+}
+
+// spreader gives each space two shards, and rolls its traces over now and then.
+type spreader struct {
+	t      *testing.T
+	writes map[string]int
+}
+
+func (s *spreader) Write(ctx context.Context, batches []store.Batch) (store.Receipt, error) {
+	writer, space := indexer.Indexer{URL: testenv.Elasticsearch(s.t)}, batches[0].Space
+	if s.writes[space]++; s.writes[space] == 1 {
+		if err := writer.Set(ctx, space, "index.number_of_shards", 2, "traces"); err != nil {
+			return store.Receipt{}, err
+		}
+	} else if s.writes[space]%50 == 3 {
+		rollOver(s.t, space)
+	}
+	return writer.Write(ctx, batches)
 }

@@ -23,13 +23,14 @@ func TestTheWorkOfASearchTellsNothingOfAnApplicationsLogs(t *testing.T) {
 	if _, err := (indexer.Indexer{URL: testenv.Elasticsearch(t)}).Write(t.Context(), []store.Batch{batch}); err != nil {
 		t.Fatal(err)
 	}
-	s := open(t, elastic.Config{})
+	s := open(t, holding(t, elastic.Config{}))
 	search := func(needle string) (traces int, requests int64) {
-		found, _, tally := tracesOn(t, s, query.Page{
+		found, tally := tracesOn(t, s, query.Page{
 			Space: space, Range: hours(0, 24), Filter: query.HasSpan{Filter: query.Text{Needle: needle}}, Order: query.Order{By: query.Start}, Limit: 1,
 		})
 		return len(found), tally.Requests.Load()
 	}
+	search("which fetches the rows")
 	_, ofNone := search("nowhere")
 	if traces, requests := search("aloud"); traces != 1 || requests <= ofNone {
 		t.Errorf("a message: %d traces after %d requests, against %d for none", traces, requests, ofNone)

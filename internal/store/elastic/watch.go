@@ -5,156 +5,96 @@ import (
 	"sync"
 	"time"
 
+	"spangraph/internal/query"
 	"spangraph/internal/store"
+	"spangraph/internal/store/elastic/follow"
+	"spangraph/internal/store/elastic/stream"
 )
 
-// Documents do not say when they were indexed, but spans are sent when they end. So a poll counts
-// each trace's recently ended spans, and a trace whose count has grown has changed.
-const (
-	pollEvery = time.Second
-	recently  = 15 * time.Minute
-)
+const pollEvery = time.Second
 
-// watches polls each watched space once, however many listen.
-type watches struct {
-	hub     store.Hub
-	mutex   sync.Mutex
-	pollers map[string]*poller
-	running sync.WaitGroup
+// watch polls a space while any number of callers listen.
+type watch struct {
+	mutex     sync.Mutex
+	listeners int
+	polling   bool
+	// listed is the last count of the traces in hours that changed. Without sequence numbers, only that tells which have grown.
+	listed stream.Counts
 }
 
-type poller struct {
-	listeners int
-	stop      context.CancelFunc
-	life      context.Context // ends with the last listener, or with the store
-	started   remembered[struct{}]
+func (w *watch) active() bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.listeners > 0
+}
+
+func (w *watch) publish(s *space, change follow.Change, listed stream.Counts) {
+	ids := change.Traces
+	if len(change.Hours) > len(change.Rewritten) {
+		for id, count := range listed {
+			if count > w.listed[id] {
+				ids = append(ids, id)
+			}
+		}
+	}
+	if len(listed) > 0 {
+		w.listed = listed
+	}
+	if len(ids) > 0 {
+		s.hub.Publish(s.id, ids)
+	}
 }
 
 // Watch implements store.Reader.
-func (s *Store) Watch(ctx context.Context, space string) (<-chan []string, error) {
-	if err := store.CheckSpace(space); err != nil {
-		return nil, err
-	}
-	p := s.watches.join(space)
-	ctx, leave := context.WithCancel(ctx)
-	go func() {
-		select {
-		case <-ctx.Done():
-		case <-p.life.Done():
-		}
-		leave()
-		s.watches.leave(space, p)
-	}()
-
-	changes := s.watches.hub.Listen(ctx, space)
-	// The first count is taken before Watch returns, so that every later span is news.
-	_, err := p.started.get(func() (struct{}, error) {
-		seen := &recentSpans{since: time.Now().Add(-recently)}
-		_, err := s.poll(ctx, space, seen)
-		if err == nil {
-			s.watches.running.Go(func() { s.keepPolling(p.life, space, seen) })
-		}
-		return struct{}{}, err
-	})
+func (s *Store) Watch(ctx context.Context, id string) (<-chan []string, error) {
+	sp, err := s.space(id)
 	if err != nil {
-		leave()
 		return nil, err
 	}
-	return changes, nil
-}
-
-func (w *watches) join(space string) *poller {
+	// What was there before is taken in first, so that only later spans are news.
+	fresh, _ := store.WithTally(ctx)
+	if err := sp.refresh(fresh, query.Range{}); err != nil {
+		return nil, err
+	}
+	ctx, leave := context.WithCancel(ctx)
+	stop := context.AfterFunc(s.life, leave)
+	w := &sp.watch
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	p := w.pollers[space]
-	if p == nil {
-		p = new(poller)
-		p.life, p.stop = context.WithCancel(context.Background())
-		if w.pollers == nil {
-			w.pollers = map[string]*poller{}
-		}
-		w.pollers[space] = p
+	if w.listeners++; !w.polling {
+		w.polling = s.background(sp.poll)
 	}
-	p.listeners++
-	return p
+	context.AfterFunc(ctx, func() {
+		stop()
+		leave()
+		w.mutex.Lock()
+		defer w.mutex.Unlock()
+		w.listeners--
+	})
+	return s.hub.Listen(ctx, id), nil
 }
 
-func (w *watches) leave(space string, p *poller) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	if p.listeners--; p.listeners == 0 {
-		p.stop()
-		delete(w.pollers, space)
-	}
-}
-
-func (w *watches) stopAll() {
-	w.mutex.Lock()
-	for _, p := range w.pollers {
-		p.stop()
-	}
-	w.mutex.Unlock()
-	w.running.Wait()
-}
-
-func (s *Store) keepPolling(ctx context.Context, space string, seen *recentSpans) {
+// poll opens only the indices that take new documents.
+func (s *space) poll() {
 	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
-	for failing := false; ; {
+	for failing := false; s.watch.goesOn(); {
 		select {
-		case <-ctx.Done():
+		case <-s.life.Done():
 			return
 		case <-ticker.C:
 		}
-		limited, cancel := context.WithTimeout(ctx, time.Minute)
-		changed, err := s.poll(limited, space, seen)
-		cancel()
-		if err != nil && !failing && ctx.Err() == nil {
-			s.config.Logger.Warn("polling for new spans failed; listeners will catch up when it works again", "space", space, "error", err)
+		err := s.refresh(s.life, query.Range{})
+		if err != nil && !failing && s.life.Err() == nil {
+			s.config.Logger.Warn("polling for new spans failed; listeners will catch up when it works again", "space", s.id, "error", err)
 		}
-		if failing = err != nil; len(changed) > 0 {
-			s.watches.hub.Publish(space, changed)
-		}
+		failing = err != nil
 	}
 }
 
-// recentSpans counts, by trace, the spans that ended since a time.
-type recentSpans struct {
-	since  time.Time
-	counts map[string]int64
-}
-
-// poll tells which traces have gained spans since seen was made, and brings seen up to date.
-func (s *Store) poll(ctx context.Context, space string, seen *recentSpans) (changed []string, err error) {
-	v, err := s.view(space)
-	if err != nil {
-		return nil, err
-	}
-	m, err := v.readMapping(ctx, v.traces, []string{durationField})
-	if err != nil {
-		return nil, err
-	}
-	next := recentSpans{since: time.Now().Add(-recently), counts: map[string]int64{}}
-	// The index knows starts and durations but no ends.
-	mayBeRecent := anyOf(since(seen.since.Add(-recently)), compare(durationField, "gte", recently.Nanoseconds()))
-	build := func() *statement {
-		return from(m, mayBeRecent).pipe("EVAL end = %s + COALESCE(%s, 0) / 1000000", startMillis, m.long(durationField)).
-			pipe("WHERE end >= %d", seen.since.UnixMilli()).
-			pipe("STATS end = MAX(end) BY trace_id, span_id"). // a copy is no news
-			pipe("EVAL still_recent = CASE(end >= %d, 1, null)", next.since.UnixMilli()).
-			pipe("STATS spans = COUNT(*), still_recent = COUNT(still_recent) BY trace_id")
-	}
-	if !m.empty() {
-		err = v.runPaged(ctx, traceIDField, build, func(t *table, row int) {
-			id := t.text(traceIDField, row)
-			if next.counts[id] = t.long("still_recent", row); t.long("spans", row) > seen.counts[id] {
-				changed = append(changed, id)
-			}
-		})
-	}
-	if err != nil {
-		return nil, err
-	}
-	*seen = next
-	return changed, nil
+func (w *watch) goesOn() bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.polling = w.listeners > 0
+	return w.polling
 }

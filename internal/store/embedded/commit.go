@@ -1,27 +1,49 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
-	"database/sql/driver"
-	"maps"
+	"crypto/sha256"
+	"fmt"
 	"slices"
-	"time"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store"
+	"spangraph/internal/store/embedded/chunk"
+	"spangraph/internal/store/embedded/pieces"
+	"spangraph/internal/trace"
 )
 
-// Resolving a trace again after every write would take quadratic time. Past promptBytes it is marked
-// stale instead, and resolved when it is next queried or has gone quiet.
-const promptBytes = 256 << 10
+// maxContentBytes bounds the distinct large values of one trace.
+const maxContentBytes = 4 << 30
+
+// tracesAtOnce bounds the memory that a commit of very many takes.
+const tracesAtOnce = 4096
+
+// commit is one transaction that stores some writes.
+type commit struct {
+	*Store
+	tx      *transaction
+	gains   []*gain // those not yet written
+	written []*gain // without what was only needed for that
+	byRef   map[trace.Ref]*gain
+	spaces  map[string]*spaceRow
+	origins map[[sha256.Size]byte]chunk.Origin
+}
 
 // gain is what one trace gains in a commit.
 type gain struct {
-	before   *history
-	items    []*item
-	size     int64
-	newSpans int
-	chunk    int64
+	traceRow
+	held    *holdings
+	space   *spaceRow
+	before  traceRow
+	isNews  bool
+	items   []byte
+	origins []chunk.Origin
 }
 
-func (s *Store) commit(group []*write) error {
+// commit stores the writes, and lets also take part in the transaction unless it is nil.
+func (s *Store) commit(group []*write, also func(*transaction)) error {
 	var size int64
 	for _, w := range group {
 		size += w.size
@@ -29,136 +51,210 @@ func (s *Store) commit(group []*write) error {
 	if err := s.folder.checkRoom(size, s.config.MinFreeBytes); err != nil {
 		return err
 	}
-	var gains []*gain
-	err := s.db.transact(context.Background(), func(tx *transaction) (err error) {
-		if gains, err = s.sift(tx, group); err != nil || len(gains) == 0 {
-			return err
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	c := &commit{Store: s, byRef: map[trace.Ref]*gain{}, spaces: map[string]*spaceRow{}, origins: map[[sha256.Size]byte]chunk.Origin{}}
+	err := s.db.write(context.Background(), func(t *transaction) {
+		c.tx = t
+		for _, w := range group {
+			c.take(w)
 		}
-		if err := s.keep(tx, group, gains); err != nil {
-			return err
-		}
-		return s.deriveGains(tx, gains)
-	})
-	if err != nil {
-		return err
-	}
-	s.noteNewChunks()
-	changed := map[string][]string{}
-	for _, g := range gains {
-		if ref := g.before.ref; g.before.spans+g.newSpans > 0 {
-			changed[ref.Space] = append(changed[ref.Space], ref.TraceID)
-		}
-	}
-	for space, traceIDs := range changed {
-		s.hub.Publish(space, traceIDs)
-	}
-	return nil
-}
-
-// keep stores each gain as a chunk, with the origins that are new.
-func (s *Store) keep(tx *transaction, group []*write, gains []*gain) error {
-	used := map[int64]struct{}{}
-	err := tx.insert("chunks", func(yield func([]driver.Value) bool) {
-		for _, g := range gains {
-			g.chunk = s.nextChunk
-			if s.nextChunk++; !yield(g.row(used)) {
-				return
-			}
+		if c.keep(); also != nil {
+			also(t)
 		}
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		c.announce()
 	}
-	if err := keepPieces(tx, gains); err != nil {
-		return err
-	}
-	origins := map[int64]*origin{}
-	for _, w := range group {
-		for _, o := range w.origins {
-			if _, ok := used[o.id]; ok {
-				origins[o.id] = o
-			}
-		}
-	}
-	return keepOrigins(tx, origins)
+	return err
 }
 
-func (g *gain) row(usedOrigins map[int64]struct{}) []driver.Value {
-	var latest int64
-	marks := make([]byte, 0, len(g.items)*len(mark{}))
-	origins := map[int64]struct{}{}
-	for _, i := range g.items {
-		if marks = append(marks, i.mark[:]...); i.record != nil {
-			origins[i.origins[0]], origins[i.origins[1]] = struct{}{}, struct{}{}
-			latest = max(latest, i.record.Start.UnixMilli(), i.record.End.UnixMilli())
-		}
+func (c *commit) gainOf(ref trace.Ref) *gain {
+	if g := c.byRef[ref]; g != nil {
+		return g
 	}
-	maps.Copy(usedOrigins, origins)
-	ref, hasSpans := g.before.ref, len(origins) > 0
-	return []driver.Value{
-		g.chunk, hashOf(ref), ref.Space, ref.TraceID, int64(g.newSpans), g.size, orNull(latest, hasSpans),
-		time.Now().UnixMilli(), slices.AppendSeq([]int64{}, maps.Keys(origins)), marks,
+	if c.spaces[ref.Space] == nil {
+		c.spaces[ref.Space] = ensureSpace(c.tx, ref.Space)
 	}
+	g := &gain{space: c.spaces[ref.Space], held: newHoldings()}
+	if g.traceRow = findTrace(c.tx, g.space.number, ref.TraceID); g.number != 0 {
+		g.held = c.takeHoldings(c.tx, g.number)
+	}
+	g.before, c.byRef[ref], c.gains = g.traceRow, g, append(c.gains, g)
+	return g
 }
 
-func (g *gain) pack() []byte {
-	var records, logs [][]byte
-	for _, i := range g.items {
-		if i.record != nil {
-			records = append(records, i.data)
-		} else {
-			logs = append(logs, i.data)
-		}
+// take adds a write's items, but for those that the store has already and those past a limit, and fills in its receipt.
+func (c *commit) take(w *write) {
+	// A prompt can hold one message twice, so a log is new once its batch has it more often than the store.
+	type repeat struct {
+		ref   trace.Ref
+		batch int
+		hash  itemHash
 	}
-	return packChunk(records, logs)
-}
-
-// deriveGains resolves the traces for which that costs little more than the write did, and marks the others stale.
-func (s *Store) deriveGains(tx *transaction, gains []*gain) error {
-	var prompt []*gain
-	var histories []*history
-	var stale [][]driver.Value
-	var reloaded int64
-	for _, g := range gains {
-		if size := g.before.size; size > 0 && (size > max(promptBytes, g.size) || reloaded+size > loadBytes) {
-			stale = append(stale, []driver.Value{g.chunk, g.before.ref.Space, g.before.ref.TraceID, time.Now().UnixMilli()})
-			s.hasStale.Store(true)
+	w.receipt = store.Receipt{}
+	repeats := map[repeat]int{}
+	for i := 0; i < len(w.items) && c.tx.ok(); i++ {
+		offered := &w.items[i]
+		if len(c.gains) >= tracesAtOnce && c.byRef[offered.ref] == nil {
+			c.keep()
+		}
+		g := c.gainOf(offered.ref)
+		isNewSpan := offered.record != nil && !g.held.spans[offered.record.SpanID]
+		if isNewSpan && len(g.held.spans) >= c.config.MaxSpans && !w.migrated {
+			w.reject(g, offered, fmt.Sprintf("%d spans", c.config.MaxSpans))
 			continue
 		}
-		prompt, histories, reloaded = append(prompt, g), append(histories, g.before), reloaded+g.before.size
-	}
-	if err := tx.insert("stale", slices.Values(stale)); err != nil {
-		return err
-	}
-	if err := loadHistories(tx, histories); err != nil {
-		return err
-	}
-	if err := dropDerived(tx, chunksOf(histories)); err != nil {
-		return err
-	}
-	// In portions, so that a large request is not in memory twice.
-	for portion := range slices.Chunk(prompt, 4096) {
-		grown := make([]*history, len(portion))
-		for i, g := range portion {
-			grown[i] = g.after()
+		data := c.encode(g, offered, !w.migrated && (g.held.size > trace.MaxBytes/2 || g.held.pool.Bytes() > maxContentBytes))
+		key, times := repeat{offered.ref, offered.batch, hashItem(data)}, 1
+		if offered.log != nil {
+			repeats[key]++
+			times = repeats[key]
 		}
-		if err := s.derive(tx, grown); err != nil {
-			return err
+		switch {
+		case w.migrated:
+		case g.held.items[key.hash] >= times:
+			continue
+		case g.held.size+int64(len(data)) > trace.MaxBytes:
+			w.reject(g, offered, fmt.Sprintf("%d MiB without content", trace.MaxBytes>>20))
+			continue
 		}
+		c.add(g, offered, data)
 	}
-	return nil
 }
 
-func (g *gain) after() *history {
-	h := *g.before
-	h.chunks, h.size = append(h.chunks, g.chunk), h.size+g.size
-	h.records = slices.Grow(h.records, g.newSpans)
-	for _, i := range g.items {
-		if i.record != nil {
-			h.records = append(h.records, *i.record)
-		} else {
-			h.logs = append(h.logs, *i.log)
+func (w *write) reject(g *gain, offered *item, limit string) {
+	w.receipt.Reason = cmp.Or(w.receipt.Reason, fmt.Sprintf("trace %s is at the limit of %s in one trace", offered.ref.TraceID, limit))
+	if offered.record != nil {
+		w.receipt.RejectedSpans, g.cut = w.receipt.RejectedSpans+1, true
+	} else {
+		w.receipt.RejectedLogs++
+	}
+}
+
+// encode puts the item's large values into the pool. In a trace that is near its limit, content gives way.
+func (c *commit) encode(g *gain, offered *item, withoutContent bool) (data []byte) {
+	record, log := offered.record, offered.log
+	if withoutContent && record != nil {
+		record = new(c.stripRecord(*record, trace.ContentTooLarge))
+	} else if withoutContent {
+		log = &trace.Log{SpanID: log.SpanID, Event: c.stripEvent(log.Event)}
+	}
+	for _, value := range offered.large {
+		var runs pieces.Runs
+		for i := 0; i < len(value.pieces) && !withoutContent; i++ {
+			runs = runs.With(g.held.pool.Add(value.pieces[i]))
+		}
+		value.Where = append(value.Where[:1], runs...)
+	}
+	var err error
+	if record != nil {
+		data, err = chunk.EncodeRecord(record, c.originNumber(offered.origin))
+	} else {
+		data, err = chunk.EncodeLog(log)
+	}
+	c.tx.fail(err)
+	return data
+}
+
+func (c *commit) originNumber(o *newOrigin) chunk.Origin {
+	if c.origins[o.hash] == 0 {
+		number := value[int64](c.tx, "SELECT number FROM origins WHERE hash = ?", o.hash[:])
+		if number == 0 {
+			number = c.tx.exec("INSERT INTO origins (hash, uses, data) VALUES (?, 0, ?)", o.hash[:], o.data)
+		}
+		c.origins[o.hash] = chunk.Origin(number)
+	}
+	return c.origins[o.hash]
+}
+
+func (c *commit) add(g *gain, offered *item, data []byte) {
+	g.held.note(data)
+	g.items = append(g.items, data...)
+	if record := offered.record; record == nil {
+		if g.unread = unreadTurn; len(g.held.spans) == 0 {
+			g.latest = offered.received
+		}
+	} else {
+		if len(g.held.spans) == 0 {
+			g.latest = 0
+		}
+		g.held.spans[record.SpanID], g.origins = true, query.With(g.origins, c.origins[offered.origin.hash])
+		g.latest = max(g.latest, record.Start.UnixMilli(), record.End.UnixMilli())
+		if g.unread != silent || c.maySpeak(record) {
+			g.unread = unreadTurn
 		}
 	}
-	return &h
+}
+
+func (g *gain) changes() bool { return len(g.items) > 0 || g.cut != g.before.cut }
+
+// keep writes what the traces have gained.
+func (c *commit) keep() {
+	t, uses := c.tx, map[chunk.Origin]int{}
+	for _, number := range c.origins {
+		uses[number] = 0
+	}
+	for _, g := range c.gains {
+		if g.changes() {
+			g.space.changes++
+			g.changed, g.spans = g.space.changes, int64(len(g.held.spans))
+			g.space.spans += g.spans - g.before.spans
+			g.save(t, g.space.number)
+		}
+		if len(g.items) > 0 {
+			slices.Sort(g.origins)
+			t.exec("INSERT INTO chunks VALUES (?, ?, ?)", g.number, list(g.origins), chunk.Pack(g.items))
+		}
+		for first, block := range g.held.pool.Blocks() {
+			t.exec("INSERT INTO blocks VALUES (?, ?, ?)", g.number, first, packBlock(block))
+		}
+		for _, number := range g.origins {
+			uses[number]++
+		}
+	}
+	for number, count := range uses {
+		useOrigin(t, number, count)
+	}
+	for _, row := range c.spaces {
+		row.save(t)
+	}
+	for _, g := range c.gains {
+		// Most traces come whole, and are not worth remembering.
+		if g.before.number == 0 && g.held.pool.Bytes() < 16<<10 || len(c.written) > 0 {
+			g.held = nil
+		}
+		g.isNews, g.items = g.changes() && g.spans > 0, nil
+	}
+	c.written, c.gains = append(c.written, c.gains...), nil
+	clear(c.byRef)
+	clear(c.origins)
+}
+
+func useOrigin(t *transaction, number chunk.Origin, times int) {
+	if value[int](t, "UPDATE origins SET uses = uses + ? WHERE number = ? RETURNING uses", times, number) <= 0 {
+		t.exec("DELETE FROM origins WHERE number = ?", number)
+	}
+}
+
+// announce follows the commit.
+func (c *commit) announce() {
+	changed := map[string][]string{}
+	for _, g := range c.written {
+		// A trace that was written twice has only its first holdings, which are out of date.
+		if g.held != nil {
+			c.growing.Set(g.number, g.held)
+		} else if g.before.number != 0 {
+			c.growing.Invalidate(g.number)
+		}
+		if g.isNews {
+			changed[g.space.id] = append(changed[g.space.id], g.id)
+		}
+	}
+	for id, row := range c.spaces {
+		c.noteChange(*row)
+		if len(changed[id]) > 0 {
+			c.hub.Publish(id, changed[id])
+		}
+	}
 }

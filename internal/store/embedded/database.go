@@ -3,145 +3,186 @@ package embedded
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"log/slog"
 	"net/url"
 	"os"
+	"path/filepath"
 	"runtime"
-	"strconv"
-	"strings"
-	"sync"
-	"sync/atomic"
 
-	"github.com/duckdb/duckdb-go/v2"
+	"github.com/mattn/go-sqlite3"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/store"
 )
 
-const (
-	catalog = "store"
-	// Small row groups keep checkpoints and memory small, and let a range skip more.
-	rowGroupSize = 16384
-	maxThreads   = 8
-	mibPerThread = 192
-)
+// schema holds what was received, which is all that the format version covers, and then what is read from its content.
+const schema = `
+CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT;
+CREATE TABLE IF NOT EXISTS spaces (
+	number INTEGER PRIMARY KEY,
+	id TEXT NOT NULL UNIQUE,
+	spans INTEGER NOT NULL DEFAULT 0,
+	changes INTEGER NOT NULL DEFAULT 0,  -- counts each change to a trace
+	deletions INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE TABLE IF NOT EXISTS traces (
+	number INTEGER PRIMARY KEY AUTOINCREMENT,
+	space INTEGER NOT NULL,
+	id BLOB NOT NULL,
+	changed INTEGER NOT NULL,  -- its space's count of changes at its last
+	spans INTEGER NOT NULL,
+	latest INTEGER NOT NULL,   -- the last time of its spans, or while it has none of its logs' arrival, in milliseconds
+	cut INTEGER NOT NULL,      -- 1 if spans past a limit were rejected
+	unread INTEGER NOT NULL    -- see unread.go
+) STRICT;
+CREATE UNIQUE INDEX IF NOT EXISTS traces_by_id ON traces (space, id);
+CREATE INDEX IF NOT EXISTS traces_by_change ON traces (space, changed);
+CREATE INDEX IF NOT EXISTS traces_by_age ON traces (latest);
+CREATE INDEX IF NOT EXISTS traces_unread ON traces (unread) WHERE unread > 1;
+CREATE TABLE IF NOT EXISTS origins (number INTEGER PRIMARY KEY AUTOINCREMENT, hash BLOB NOT NULL UNIQUE, uses INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
+CREATE TABLE IF NOT EXISTS chunks (trace INTEGER NOT NULL, origins TEXT NOT NULL, data BLOB NOT NULL) STRICT;
+CREATE INDEX IF NOT EXISTS chunks_by_trace ON chunks (trace);
+CREATE TABLE IF NOT EXISTS blocks (trace INTEGER NOT NULL, first INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
+CREATE INDEX IF NOT EXISTS blocks_by_trace ON blocks (trace, first);
 
-var threads = min(max(runtime.GOMAXPROCS(0), 2), maxThreads)
+CREATE TABLE IF NOT EXISTS turns (trace INTEGER PRIMARY KEY, input TEXT NOT NULL, output TEXT NOT NULL) STRICT;
+CREATE TABLE IF NOT EXISTS sayings (trace INTEGER NOT NULL, texts BLOB NOT NULL, spans BLOB NOT NULL) STRICT;
+CREATE INDEX IF NOT EXISTS sayings_by_trace ON sayings (trace);
+`
 
-// maxReads bounds the reads that run at once, which share DuckDB's memory.
-var maxReads = 4 * threads
+// traceTables have a column "trace" with a trace's number.
+var traceTables = []string{"chunks", "blocks", "turns", "sayings"}
 
-// errReopened marks a failure after which the database works again.
-var errReopened = errors.New("the database was reopened")
+// database is a SQLite file. One connection writes, and any number read beside it.
+type database struct{ writer, readers *sql.DB }
 
-// database is a DuckDB file. DuckDB refuses even reads after a failed checkpoint, so then it is opened again.
-type database struct {
-	path   string
-	logger *slog.Logger
-
-	mutex  sync.RWMutex // held for writing only to replace pool
-	pool   *sql.DB      // nil while the file cannot be opened
-	closed bool
-
-	// A transaction takes it before its snapshot, so that it lists every old row that the transaction can see.
-	directory atomic.Pointer[directory]
-}
-
-func openDatabase(path string, logger *slog.Logger) (*database, error) {
-	pool, err := attach(path)
-	return &database{path: path, logger: logger, pool: pool}, err
-}
-
-// attach opens the file from an in-memory database, since only ATTACH takes the row group size.
-func attach(path string) (*sql.DB, error) {
-	settings := url.Values{
-		"threads":                      {strconv.Itoa(threads)},
-		"memory_limit":                 {fmt.Sprintf("%dMiB", threads*mibPerThread)},
-		"checkpoint_threshold":         {"48MiB"}, // at the default, most checkpoints write a row group that is not yet full
-		"temp_directory":               {path + ".tmp"},
-		"autoinstall_known_extensions": {"false"},
-		"autoload_known_extensions":    {"false"},
-	}
-	enter := fmt.Sprintf("ATTACH IF NOT EXISTS '%s' AS %s (ROW_GROUP_SIZE %d, STORAGE_VERSION 'v1.5.0'); USE %[2]s",
-		strings.ReplaceAll(path, "'", "''"), catalog, rowGroupSize)
-	connector, err := duckdb.NewConnector("?"+settings.Encode(), func(conn driver.ExecerContext) error {
-		_, err := conn.ExecContext(context.Background(), enter, nil)
-		return err
-	})
+func openDatabase(path string) (*database, error) {
+	// SQLite gives its other files the mode of this one.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	pool := sql.OpenDB(connector)
-	pool.SetMaxIdleConns(maxReads + 1)
-	if err = pool.Ping(); err == nil {
-		err = os.Chmod(path, 0o600)
+	address := (&url.URL{Scheme: "file", Path: "/" + filepath.ToSlash(path)}).String() + "?_busy_timeout=60000&_mutex=no"
+	d := new(database)
+	d.writer, _ = sql.Open("sqlite3", address+"&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_cache_size=-32768") // it only checks the driver's name
+	d.readers, _ = sql.Open("sqlite3", address+"&_query_only=true&_cache_size=-4096")
+	d.writer.SetMaxOpenConns(1)
+	d.readers.SetMaxIdleConns(2 * runtime.GOMAXPROCS(0))
+	if err = file.Close(); err == nil {
+		_, err = d.writer.Exec("PRAGMA wal_autocheckpoint = 4000;" + schema)
 	}
 	if err != nil {
-		return nil, errors.Join(err, pool.Close())
+		return nil, errors.Join(err, d.close())
 	}
-	return pool, nil
+	return d, nil
 }
 
-func (d *database) close() error {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	pool := d.pool
-	d.pool, d.closed = nil, true
-	if pool == nil {
-		return nil
-	}
-	return pool.Close()
+func (d *database) close() error { return errors.Join(d.readers.Close(), d.writer.Close()) }
+
+// transaction keeps the first error, after which its statements do nothing.
+type transaction struct {
+	ctx        context.Context
+	tx         *sql.Tx
+	statements map[string]*sql.Stmt
+	err        error
 }
 
-// transact commits if work succeeds. Ending the context stops the running statement.
-func (d *database) transact(ctx context.Context, work func(*transaction) error) error {
-	d.mutex.RLock()
-	pool := d.pool
-	var err error
-	if pool != nil {
-		err = inTransaction(ctx, pool, d.directory.Load(), work)
-	}
-	d.mutex.RUnlock()
+// read runs work on one snapshot.
+func (d *database) read(ctx context.Context, work func(*transaction)) error {
+	return transact(ctx, d.readers, work)
+}
 
-	switch {
-	case err != nil && strings.Contains(err.Error(), "COMMIT succeeded and is durable"): // only the checkpoint after it failed
-		d.logger.Error("the embedded store's checkpoint failed; its disk may be full", "error", errors.Join(err, d.reopen(pool)))
+// write commits unless work fails.
+func (d *database) write(ctx context.Context, work func(*transaction)) error {
+	return transact(ctx, d.writer, work)
+}
+
+func transact(ctx context.Context, pool *sql.DB, work func(*transaction)) error {
+	store.TallyOf(ctx).Requests.Add(1)
+	// The driver would start a goroutine for each row of a context that can end.
+	tx, err := pool.BeginTx(context.WithoutCancel(ctx), nil)
+	if err != nil {
+		return explain(err)
+	}
+	t := &transaction{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}}
+	t.fail(fault.Contained(func() error {
+		work(t)
 		return nil
-	case pool == nil || isFatal(err):
-		return fault.Wrap(errors.Join(err, d.reopen(pool)), fault.Unavailable, "the store cannot use its disk, which may be full; retry later")
-	case hasType(err, duckdb.ErrorTypeIO), hasType(err, duckdb.ErrorTypeTransaction):
+	})())
+	if t.err != nil {
+		_ = tx.Rollback() // SQLite may have done so already
+		return explain(t.err)
+	}
+	return explain(tx.Commit())
+}
+
+func explain(err error) error {
+	if known, ok := errors.AsType[sqlite3.Error](err); ok && (known.Code == sqlite3.ErrFull || known.Code == sqlite3.ErrIoErr || known.Code == sqlite3.ErrCantOpen) {
 		return fault.Wrap(err, fault.Unavailable, "the store cannot use its disk, which may be full; retry later")
-	case hasType(err, duckdb.ErrorTypeOutOfMemory):
-		return fault.Wrap(err, fault.Unavailable, "the store is short of memory; retry, or ask for less at once")
 	}
 	return err
 }
 
-func hasType(err error, errorType duckdb.ErrorType) bool {
-	known, ok := errors.AsType[*duckdb.Error](err)
-	return ok && known.Type == errorType
+func (t *transaction) fail(err error) {
+	if t.err == nil {
+		t.err = err
+	}
 }
 
-func isFatal(err error) bool {
-	return hasType(err, duckdb.ErrorTypeFatal) || hasType(err, duckdb.ErrorTypeInternal) ||
-		err != nil && strings.Contains(err.Error(), "database has been invalidated")
+// ok reports whether the work can go on.
+func (t *transaction) ok() bool {
+	t.fail(t.ctx.Err())
+	return t.err == nil
 }
 
-func (d *database) reopen(broken *sql.DB) (err error) {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	if d.closed {
-		return errClosed
+func (t *transaction) prepared(statement string) *sql.Stmt {
+	if t.ok() && t.statements[statement] == nil {
+		t.statements[statement], t.err = t.tx.Prepare(statement) //nolint:sqlclosecheck // the transaction's end closes it
 	}
-	if d.pool == broken {
-		if broken != nil {
-			_ = broken.Close() // all that it committed is in the file or its log
-		}
-		if d.pool, err = attach(d.path); err != nil {
-			return err
-		}
-	}
-	return errReopened
+	return t.statements[statement]
 }
+
+// exec gives the number of the row that it inserted, if any.
+func (t *transaction) exec(statement string, args ...any) (number int64) {
+	if prepared := t.prepared(statement); t.err == nil { //nolint:sqlclosecheck // as above
+		var result sql.Result
+		if result, t.err = prepared.Exec(args...); t.err == nil {
+			number, t.err = result.LastInsertId()
+		}
+	}
+	return number
+}
+
+// each scans every row into the same targets, and calls visit after each unless that is nil.
+func (t *transaction) each(statement string, args, targets []any, visit func()) {
+	prepared := t.prepared(statement) //nolint:sqlclosecheck // as above
+	if t.err != nil {
+		return
+	}
+	rows, err := prepared.Query(args...)
+	if t.fail(err); err != nil {
+		return
+	}
+	defer rows.Close()
+	for t.ok() && rows.Next() {
+		if t.fail(rows.Scan(targets...)); t.err == nil && visit != nil {
+			visit()
+		}
+	}
+	t.fail(rows.Err())
+}
+
+// value gives that of a result's last row, or the zero value.
+func value[T any](t *transaction, statement string, args ...any) (v T) {
+	t.each(statement, args, []any{&v}, nil)
+	return v
+}
+
+// list gives numbers in the form that json_each takes.
+func list[T ~int64](numbers []T) string {
+	text, _ := json.Marshal(append([]T{}, numbers...)) // numbers always can be
+	return string(text)
+}
+
+const among = "IN (SELECT value FROM json_each(?))"

@@ -15,22 +15,26 @@ import (
 	"spangraph/internal/fault"
 )
 
-// formatVersion goes up when the chunks or origins change in a way that older programs cannot read.
-const formatVersion = 2
+// formatVersion goes up when what was received is kept in a way that older programs cannot read.
+const (
+	formatVersion = 3
+	oldestFormat  = 2
+)
 
 // The names in a data folder.
 const (
 	formatFile = "format"
 	lockFile   = "lock"
 	holderFile = "holder"
-	// DuckDB creates its files readable by all, so they get a private folder even if the data folder is not.
+	// The store's files get a private folder even if the data folder is not.
 	storeFolder = "store"
 )
 
 // folder is a data folder that this process holds.
 type folder struct {
-	dir  string
-	lock *flock.Flock
+	dir    string
+	lock   *flock.Flock
+	format int // as it was found; 0 for a new folder
 }
 
 func holdFolder(dir string) (*folder, error) {
@@ -38,11 +42,8 @@ func holdFolder(dir string) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.Contains(dir, "?") { // DuckDB would take the rest for a URL's query, and put its log elsewhere
-		return nil, fault.New(fault.BadUserInput, "the path of the data folder %s has a question mark; use another", dir)
-	}
 	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
-	if _, err := f.checkFormat(); err != nil {
+	if err := f.checkFormat(); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(f.path(storeFolder), 0o700); err != nil {
@@ -64,38 +65,58 @@ func holdFolder(dir string) (*folder, error) {
 	return f, nil
 }
 
-// checkFormat reports whether the folder is in use already.
-func (f *folder) checkFormat() (bool, error) {
+func (f *folder) checkFormat() error {
 	text, err := os.ReadFile(f.path(formatFile))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
-		return false, nil
+		return nil
 	} else if err != nil {
-		return false, fmt.Errorf("read the data folder: %w", err)
+		return fmt.Errorf("read the data folder: %w", err)
 	}
-	version, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil {
-		return false, fault.New(fault.BadUserInput, "%s holds no format version; is this a spangraph data folder?", f.path(formatFile))
+	if f.format, err = strconv.Atoi(strings.TrimSpace(string(text))); err != nil {
+		return fault.New(fault.BadUserInput, "%s holds no format version; is this a spangraph data folder?", f.path(formatFile))
+	} else if f.format < oldestFormat || f.format > formatVersion {
+		return fault.New(fault.BadUserInput, "the data folder %s has format %d, and this spangraph reads formats %d to %d; use the spangraph that wrote it, or another folder",
+			f.dir, f.format, oldestFormat, formatVersion)
 	}
-	if version != formatVersion {
-		return false, fault.New(fault.BadUserInput,
-			"the data folder %s has format %d, and this spangraph reads format %d; use the spangraph that wrote it, or another folder", f.dir, version, formatVersion)
-	}
-	return true, nil
+	return nil
 }
 
 func (f *folder) claim() error {
 	host, _ := os.Hostname()
 	holder := fmt.Sprintf("%s (process %d on %s)", filepath.Base(os.Args[0]), os.Getpid(), cmp.Or(host, "this machine"))
 	_ = os.WriteFile(f.path(holderFile), []byte(holder), 0o600) // a full disk must not keep the store from being read
-	if inUse, err := f.checkFormat(); inUse || err != nil {
+	if err := f.checkFormat(); f.format != 0 || err != nil {
 		return err
 	}
-	return os.WriteFile(f.path(formatFile), fmt.Appendln(nil, formatVersion), 0o600)
+	return f.writeFormat()
+}
+
+// writeFormat takes effect at once and for good, since a migration then deletes the old files.
+func (f *folder) writeFormat() error {
+	file, err := os.OpenFile(f.path(formatFile+".new"), os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(file, formatVersion)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	} else if err := os.Rename(file.Name(), f.path(formatFile)); err != nil {
+		return err
+	}
+	if dir, err := os.Open(f.dir); err == nil {
+		_ = dir.Sync() // Windows cannot, and need not
+		_ = dir.Close()
+	}
+	return nil
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
-func (f *folder) databasePath() string { return filepath.Join(f.dir, storeFolder, "spans.duckdb") }
+func (f *folder) databasePath() string { return filepath.Join(f.dir, storeFolder, "spans.sqlite") }
+
+func (f *folder) format2Path() string { return filepath.Join(f.dir, storeFolder, "spans.duckdb") }
+
+func (f *folder) rowsPath() string { return filepath.Join(f.dir, storeFolder, "rows") }
 
 func (f *folder) release() error { return f.lock.Close() }
 

@@ -1,164 +1,205 @@
 package embedded
 
 import (
-	"cmp"
-	"maps"
+	"context"
+	"database/sql"
+	"fmt"
 	"slices"
 
+	"github.com/maypok86/otter/v2"
+
 	"spangraph/internal/pressure"
+	"spangraph/internal/query"
+	"spangraph/internal/store"
+	"spangraph/internal/store/embedded/chunk"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
-// loadBytes is how much of the chunks is decoded at once when many traces are gone through.
-const loadBytes = 16 << 20
-
-// history is what the store holds of one trace.
-type history struct {
-	ref    trace.Ref
-	chunks []int64 // ascending
-	size   int64
-	spans  int
-
-	// Filled in by loadHistories.
-	records []trace.Record
-	logs    []trace.Log
+// loaded is a trace whose large values are still deferred. Its Trace is nil while it has only logs, or if the rules leave it out.
+type loaded struct {
+	*trace.Trace
+	row      traceRow
+	contents chunk.Contents
+	pieces   pieceReader
 }
 
-// locate finds the chunks of the traces that have any, in the order in which the traces first came.
-// It passes each chunk's marks to visit, unless that is nil.
-func locate(tx *transaction, refs []trace.Ref, visit func(ref trace.Ref, marks []byte)) ([]*history, error) {
-	if len(refs) == 0 {
-		return nil, nil
+type origin struct {
+	resource trace.Attributes
+	scope    trace.Scope
+	bytes    int
+}
+
+func newOriginCache() *otter.Cache[chunk.Origin, origin] {
+	return otter.Must(&otter.Options[chunk.Origin, origin]{
+		MaximumWeight: 16 << 20, Weigher: func(_ chunk.Origin, o origin) uint32 { return uint32(4*o.bytes + itemOverhead) },
+	})
+}
+
+func (s *Store) originOf(t *transaction, number chunk.Origin) origin {
+	o, cached := s.origins.GetIfPresent(number)
+	if !cached {
+		data := value[[]byte](t, "SELECT data FROM origins WHERE number = ?", number)
+		var err error
+		o.resource, o.scope, err = chunk.DecodeOrigin(data)
+		if t.fail(err); t.err == nil {
+			o.bytes = len(data)
+			s.origins.Set(number, o)
+		}
 	}
-	hashes := make([]int64, len(refs))
-	for i, ref := range refs {
-		hashes[i] = hashOf(ref)
+	return o
+}
+
+// eachTrace visits traces in the order of their numbers, and holds one at a time.
+func (s *Store) eachTrace(t *transaction, space string, found []traceRow, visit func(*loaded)) {
+	byNumber := make(map[int64]traceRow, len(found))
+	for _, row := range found {
+		byNumber[row.number] = row
 	}
-	ids, err := column[int64](tx, tx.directory.newChunks(hashes))
-	if ids = append(ids, tx.directory.find(hashes)...); len(ids) == 0 || err != nil {
+	var current *loaded
+	finish := func() {
+		if current != nil && t.ok() {
+			if s.resolve(t, space, current); t.err == nil && current.Trace != nil {
+				visit(current)
+			}
+		}
+	}
+	var number int64
+	var data sql.RawBytes
+	t.each("SELECT trace, data FROM chunks WHERE trace "+among+" ORDER BY trace, rowid", []any{list(numbersOf(found))}, []any{&number, &data}, func() {
+		if current == nil || current.row.number != number {
+			finish()
+			row := byNumber[number]
+			current = &loaded{row: row, pieces: pieceReader{tx: t, trace: number}, contents: chunk.Contents{TraceID: row.id, Records: make([]trace.Record, 0, row.spans)}}
+		}
+		t.fail(current.contents.Add(data, nil))
+	})
+	finish()
+}
+
+func (s *Store) resolve(t *transaction, space string, l *loaded) {
+	c := &l.contents
+	var from origin
+	for i := range c.Records {
+		if i == 0 || c.Origins[i] != c.Origins[i-1] {
+			from = s.originOf(t, c.Origins[i])
+		}
+		c.Records[i].Resource, c.Records[i].Scope = from.resource, from.scope
+	}
+	if int64(len(c.Records)) > l.row.spans {
+		tied := trace.TiedCopies(c.Records)
+		for i := range c.Records {
+			if slices.Contains(tied, c.Records[i].SpanID) {
+				l.pieces.fill(stored(recordSlots(nil, &c.Records[i])))
+			}
+		}
+	}
+	l.Trace = s.config.Rules.Resolve(space, c.Records, c.Logs)
+
+	// A dialect that has changed can want more of a value than was extracted from it.
+	if missed := slices.DeleteFunc(slices.Clone(c.Deferred), func(d *trace.Deferred) bool { return !d.Missed || len(d.Where) == 0 }); len(missed) > 0 {
+		for _, d := range missed {
+			d.Value = l.pieces.value(d)
+		}
+		l.Trace = s.config.Rules.Resolve(space, c.Records, c.Logs)
+	}
+	if l.Trace != nil && l.row.cut {
+		l.NoteMissingSpans(fmt.Sprintf("%d spans or %d MiB", s.config.MaxSpans, trace.MaxBytes>>20))
+	}
+}
+
+// stored leaves out the values of which only extracts were kept.
+func stored(slots []slot) []slot {
+	return slices.DeleteFunc(slots, func(s slot) bool { return len(s.Where) == 0 })
+}
+
+// Traces implements store.Reader. A chunk is read whole, so every level is included.
+func (s *Store) Traces(ctx context.Context, refs []trace.Ref, detail store.Detail) (map[trace.Ref]*trace.Trace, error) {
+	traces := map[trace.Ref]*trace.Trace{}
+	err := s.read(ctx, func(t *transaction) {
+		filling := filling{Store: s, detail: detail, left: detail.Limit()}
+		for id, ids := range trace.IDsBySpace(refs) {
+			found := findNamed(t, s.spaceRow(id).number, ids)
+			s.admit(t, found)
+			s.eachTrace(t, id, found, func(l *loaded) {
+				filling.fill(l)
+				traces[l.Ref] = l.Trace
+			})
+		}
+	})
+	if err != nil {
 		return nil, err
 	}
+	return traces, nil
+}
 
-	wanted := make(map[trace.Ref]*history, len(refs))
-	for _, ref := range refs {
-		wanted[ref] = nil
+// spanBytes is about what a span takes in memory without its large values.
+const spanBytes = 2 << 10
+
+// admit waits for the memory that the traces take.
+func (s *Store) admit(t *transaction, found []traceRow) {
+	var spans int64
+	for _, row := range found {
+		spans += row.spans
 	}
-	var found []*history
-	var chunk history
-	var id int64
-	var marks []byte
-	columns, targets := "id, space, trace_id, new_spans, size", []any{&id, &chunk.ref.Space, &chunk.ref.TraceID, &chunk.spans, &chunk.size}
-	if visit != nil {
-		columns, targets = columns+", marks", append(targets, &marks)
+	if len(found) > 1 && spans > 2*max(trace.MaxSpans, int64(s.config.MaxSpans)) {
+		t.fail(store.ErrTooMuchToLoad)
 	}
-	err = tx.each("SELECT "+columns+" FROM chunks WHERE "+exactly("id", ids), nil, targets, func() error {
-		h, isWanted := wanted[chunk.ref]
-		if !isWanted { // another trace with the same hash
-			return nil
+	t.fail(pressure.Spend(t.ctx, spans*spanBytes))
+}
+
+// filling loads the large values of picked spans, as far as they fit.
+type filling struct {
+	*Store
+	detail store.Detail
+	left   int64
+}
+
+func (f *filling) fill(l *loaded) {
+	// contentPerByte is about the memory that a byte of content takes until its answer is written.
+	const contentPerByte = 3
+	defer l.NoteContentLeftOut()
+	if len(l.contents.Deferred) == 0 {
+		return
+	}
+	for _, span := range f.detail.Picked(l.Trace) {
+		slots := slices.DeleteFunc(stored(spanSlots(nil, span)), func(s slot) bool {
+			return f.detail.Keys != nil && !slices.Contains(f.detail.Keys, s.key) || f.detail.WithoutContent && (s.key == "" || f.dialects.ClassOf(s.key) == dialect.ClassContent)
+		})
+		var size int64
+		for _, s := range slots {
+			size += s.Size
 		}
-		if h == nil {
-			h = &history{ref: chunk.ref}
-			wanted[h.ref], found = h, append(found, h)
+		if f.left -= size; f.left < 0 && size > 0 {
+			span.Record.ContentGap = trace.ContentTooLarge
+			continue
 		}
-		h.chunks, h.size, h.spans = append(h.chunks, id), h.size+chunk.size, h.spans+chunk.spans
-		if visit != nil {
-			visit(h.ref, marks)
+		if l.pieces.tx.fail(pressure.Spend(l.pieces.tx.ctx, contentPerByte*size)); l.pieces.tx.ok() {
+			l.pieces.fill(slots)
 		}
-		return nil
+	}
+	for _, span := range l.Spans {
+		for _, s := range spanSlots(nil, span) {
+			s.set(nil)
+		}
+	}
+}
+
+// source is the rows.Source of one space.
+type source struct {
+	*Store
+	space spaceRow
+}
+
+func (s source) Visit(ctx context.Context, ids []string, test query.AttributeTest, visit func(*trace.Trace)) error {
+	return s.db.read(ctx, func(t *transaction) {
+		s.eachTrace(t, s.space.id, findNamed(t, s.space.number, ids), func(l *loaded) {
+			f := filling{Store: s.Store, detail: store.Detail{AllSpans: true, Keys: []string{test.Of().Key}}, left: trace.MaxBytes}
+			if f.fill(l); f.left < 0 {
+				t.fail(store.ErrTooMuchToLoad)
+			} else if t.ok() {
+				visit(l.Trace)
+			}
+		})
 	})
-	for _, h := range found {
-		slices.Sort(h.chunks)
-	}
-	slices.SortFunc(found, func(a, b *history) int { return cmp.Compare(a.chunks[0], b.chunks[0]) })
-	return found, err
-}
-
-func hashOf(ref trace.Ref) int64 { return idOf(ref.Space, []byte(ref.TraceID)) }
-
-func chunksOf(histories []*history) (ids []int64) {
-	for _, h := range histories {
-		ids = append(ids, h.chunks...)
-	}
-	return ids
-}
-
-// loadHistories reads the records and logs of located traces, in the order of their arrival.
-func loadHistories(tx *transaction, histories []*history) error {
-	ids := chunksOf(histories)
-	if len(ids) == 0 {
-		return nil
-	}
-	packed, err := loadPieces(tx, ids)
-	if err != nil {
-		return err
-	}
-	chunks := make(map[int64]storedChunk, len(ids))
-	used := map[int64]struct{}{}
-	for _, id := range ids {
-		if chunks[id], err = unpackChunk(packed[id]); err != nil {
-			return err
-		}
-		delete(packed, id)
-		for i := range chunks[id].Records {
-			record := &chunks[id].Records[i]
-			used[record.Resource], used[record.Scope] = struct{}{}, struct{}{}
-		}
-	}
-	origins, err := loadOrigins(tx, slices.Collect(maps.Keys(used)))
-	for _, h := range histories {
-		h.records = make([]trace.Record, 0, h.spans)
-		for _, id := range h.chunks {
-			for i := range chunks[id].Records {
-				h.records = append(h.records, chunks[id].Records[i].record(h.ref.TraceID, origins))
-			}
-			for _, log := range chunks[id].Logs {
-				h.logs = append(h.logs, trace.Log{TraceID: h.ref.TraceID, SpanID: log.SpanID, Event: log.event()})
-			}
-			delete(chunks, id)
-		}
-	}
-	return err
-}
-
-func sizeOf(histories []*history) (size int64) {
-	for _, h := range histories {
-		size += h.size
-	}
-	return size
-}
-
-// withLoaded loads located traces and passes them to visit.
-func withLoaded(tx *transaction, histories []*history, visit func([]*history) error) error {
-	size := sizeOf(histories)
-	pressure.Add(size)
-	defer pressure.Add(-size)
-	if err := loadHistories(tx, histories); err != nil {
-		return err
-	}
-	return visit(histories)
-}
-
-// inPortions loads any number of traces, a few megabytes at a time.
-func inPortions(tx *transaction, refs []trace.Ref, visit func([]*history) error) error {
-	histories, err := locate(tx, refs, nil)
-	if err != nil {
-		return err
-	}
-	for len(histories) > 0 {
-		count, size := 1, histories[0].size
-		for ; count < len(histories) && size+histories[count].size <= loadBytes; count++ {
-			size += histories[count].size
-		}
-		if err := withLoaded(tx, histories[:count], visit); err != nil {
-			return err
-		}
-		clear(histories[:count])
-		histories = histories[count:]
-	}
-	return nil
-}
-
-// resolve gives nil for a trace that has only logs so far.
-func (s *Store) resolve(h *history) *trace.Trace {
-	return s.config.Rules.Resolve(h.ref.Space, h.records, h.logs)
 }

@@ -30,12 +30,13 @@ func child(t *testing.T, dir string) *exec.Cmd {
 func TestKillLosesNoAcknowledgedSpan(t *testing.T) {
 	if dir := os.Getenv(childFolder); dir != "" {
 		s := open(t, Config{Dir: dir})
-		if err := s.read(t.Context(), func(tx *transaction) error { return tx.exec("SET checkpoint_threshold = '100KB'") }); err != nil {
-			t.Fatal(err)
-		}
+		checkpointAt(t, s, 20)
 		for number := int(totals(t, s, "a").Count)/20 + 1; ; number++ {
 			put(t, s, calls("a", number, 1, 20))
-			fmt.Println(number)
+			if fmt.Println(number); number%7 == 0 {
+				totals(t, s, "a")
+				_ = s.rows.Save()
+			}
 		}
 	}
 
@@ -95,7 +96,7 @@ func TestWritesStopBeforeTheDiskIsFull(t *testing.T) {
 
 // A limit on file size makes the kernel refuse writes as a full disk does, and needs no privileges.
 func TestDiskThatFillsUnawares(t *testing.T) {
-	for name, checkpointAt := range map[string]string{"InTheLog": "1GB", "InACheckpoint": "300KB"} {
+	for name, pages := range map[string]int{"InTheLog": 1 << 20, "InACheckpoint": 75} {
 		t.Run(name, func(t *testing.T) {
 			dir := os.Getenv(childFolder)
 			if dir == "" {
@@ -105,11 +106,15 @@ func TestDiskThatFillsUnawares(t *testing.T) {
 				return
 			}
 			s := open(t, Config{Dir: dir})
-			if err := s.read(t.Context(), func(tx *transaction) error { return tx.exec("SET checkpoint_threshold = '" + checkpointAt + "'") }); err != nil {
-				t.Fatal(err)
-			}
+			checkpointAt(t, s, pages)
 			fillDisk(t, s)
 		})
+	}
+}
+
+func checkpointAt(t *testing.T, s *Store, pages int) {
+	if _, err := s.db.writer.Exec(fmt.Sprint("PRAGMA wal_autocheckpoint = ", pages)); err != nil {
+		t.Fatal(err)
 	}
 }
 

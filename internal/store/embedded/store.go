@@ -1,5 +1,5 @@
-// Package embedded keeps spans in a DuckDB file. What was received is kept for good, as chunks; the
-// tables that queries read are derived from those by package trace and package query.
+// Package embedded keeps spans in a data folder. What was received is kept for good, in a SQLite file, with its
+// large values apart and stored once in each trace. Queries read rows, which are derived from that.
 package embedded
 
 import (
@@ -9,18 +9,21 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/semaphore"
 
+	"spangraph/internal/cache"
 	"spangraph/internal/fault"
 	"spangraph/internal/store"
+	"spangraph/internal/store/embedded/chunk"
+	"spangraph/internal/store/rows"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/dialect"
 )
 
-// DefaultMinFreeBytes leaves DuckDB room for a checkpoint.
+// DefaultMinFreeBytes leaves room to delete, and to write rows.
 const DefaultMinFreeBytes = 256 << 20
 
 // Config sets up a Store. Only Dir is required.
@@ -31,25 +34,31 @@ type Config struct {
 	Retention    time.Duration // 0 keeps everything
 	MinFreeBytes int64         // below this much free disk, writes are refused; 0 is DefaultMinFreeBytes
 	Logger       *slog.Logger
-
-	directoryStep int64 // tests have few chunks
 }
 
-// Store is a store.Store, store.Writer and store.Clearer.
+// Store is a store.Store, store.Writer, store.Clearer and store.Deriver.
 type Store struct {
-	config Config
-	folder *folder
-	db     *database
-	hub    store.Hub
-	reads  *semaphore.Weighted
+	rows.Finder
+	config   Config
+	dialects *dialect.Set
+	folder   *folder
+	db       *database
+	rows     *rows.Folder
+	cache    cache.Cache
+	origins  *otter.Cache[chunk.Origin, origin]
+	hub      store.Hub
 
-	// One goroutine makes every change, so no two transactions conflict.
+	migration migration
 	writes    chan *write
-	jobs      chan func()
-	nextChunk int64
-	hasStale  atomic.Bool
+	// writing is held for each change to what was received. It guards growing.
+	writing sync.Mutex
+	growing *otter.Cache[int64, *holdings]
+	// indexing lets one trace at a time have its content read.
+	indexing *semaphore.Weighted
 
-	directoryDue chan struct{}
+	mutex  sync.Mutex
+	spaces map[string]*space
+	due    chan struct{} // there are changes to derive rows from
 
 	life    context.Context
 	end     context.CancelFunc
@@ -59,8 +68,8 @@ type Store struct {
 
 var errClosed = fault.New(fault.Unavailable, "the store is closed")
 
-// Open creates or opens the store in a folder, which no other process can use until Close. If the
-// rules have changed since the last time, it first resolves every trace again.
+// Open creates or opens the store in a folder, which no other process can use until Close. It returns at once:
+// an older format is migrated, and rows are derived anew, in the background. Requests wait for what they need.
 func Open(config Config) (*Store, error) {
 	config.MaxSpans = cmp.Or(config.MaxSpans, trace.MaxSpans)
 	config.MinFreeBytes = cmp.Or(config.MinFreeBytes, DefaultMinFreeBytes)
@@ -70,27 +79,52 @@ func Open(config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := openDatabase(held.databasePath(), config.Logger)
-	if err != nil {
+	s := &Store{
+		config: config, dialects: dialect.In(config.Rules), folder: held, indexing: semaphore.NewWeighted(1),
+		writes: make(chan *write), spaces: map[string]*space{}, due: make(chan struct{}, 1),
+	}
+	s.Finder = rows.Finder{Find: s.find, Load: s.Traces}
+	if err := s.prepareMigration(); err != nil {
+		return nil, errors.Join(err, held.release())
+	}
+	if s.db, err = openDatabase(held.databasePath()); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", config.Dir, err), held.release())
 	}
-	db.directory.Store(&directory{step: cmp.Or(config.directoryStep, directoryStep)})
-	s := &Store{
-		config: config, folder: held, db: db, reads: semaphore.NewWeighted(int64(maxReads)),
-		writes: make(chan *write), jobs: make(chan func()), directoryDue: make(chan struct{}, 1),
-	}
 	s.life, s.end = context.WithCancel(context.Background())
-	s.close = sync.OnceValue(func() error {
-		s.end()
-		s.running.Wait()
-		return errors.Join(db.close(), held.release())
+	s.cache, s.origins, s.growing = cache.NewLocal(), newOriginCache(), newHoldingsCache()
+	s.rows = rows.Open(rows.Config{
+		Dir: held.rowsPath(), Version: config.Rules.Version(), Logger: config.Logger,
+		Holds: func(key string) bool { return !s.mayBeContent(key) },
 	})
-	if err := s.prepare(); err != nil {
+	s.close = sync.OnceValue(s.shutDown)
+	if err := errors.Join(s.loadSpaces(), s.checkReadings()); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", config.Dir, err), s.Close())
 	}
-	s.running.Go(s.serve)
-	s.running.Go(s.keepDirectory)
+	s.running.Go(func() {
+		if s.migrate(); s.life.Err() == nil {
+			s.running.Go(s.takeWrites)
+			s.running.Go(s.keepDeriving)
+			s.running.Go(s.keepUp)
+		}
+	})
 	return s, nil
+}
+
+func (s *Store) mayBeContent(key string) bool {
+	class := s.dialects.ClassOf(key)
+	return class == dialect.ClassContent || class == dialect.ClassMixed
+}
+
+func (s *Store) shutDown() error {
+	s.end()
+	s.running.Wait()
+	for _, sp := range s.allSpaces() { // wait for the requests that derive
+		_ = sp.deriving.Acquire(context.Background(), 1)
+	}
+	s.rows.Close()
+	s.origins.StopAllGoroutines()
+	s.growing.StopAllGoroutines()
+	return errors.Join(s.cache.Close(), s.db.close(), s.folder.release())
 }
 
 // Close finishes the write under way, stops running queries and lets go of the folder.
@@ -98,85 +132,34 @@ func (s *Store) Close() error { return s.close() }
 
 // Ready implements store.Store.
 func (s *Store) Ready(ctx context.Context) error {
-	return s.readNow(ctx, func(tx *transaction) error { return tx.exec("SELECT 1 FROM settings") })
+	ctx, cancel := context.WithTimeout(ctx, time.Second) // a migration can take far longer
+	defer cancel()
+	return s.read(ctx, func(t *transaction) { value[int](t, "SELECT count(*) FROM settings") })
+}
+
+// serve runs a request once the store is migrated, and ends it if the store closes.
+func (s *Store) serve(ctx context.Context, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	err := s.life.Err()
+	if err == nil {
+		err = s.migration.wait(ctx)
+	}
+	if err == nil {
+		err = work(ctx)
+	}
+	if err != nil && s.life.Err() != nil {
+		return errClosed
+	}
+	return err
+}
+
+func (s *Store) read(ctx context.Context, work func(*transaction)) error {
+	return s.serve(ctx, func(ctx context.Context) error { return s.db.read(ctx, work) })
 }
 
 // Watch implements store.Reader.
 func (s *Store) Watch(ctx context.Context, space string) (<-chan []string, error) {
 	return s.hub.Listen(ctx, space), nil
-}
-
-func (s *Store) serve() {
-	upkeep := time.NewTicker(upkeepEvery)
-	defer upkeep.Stop()
-	for {
-		select {
-		case <-s.life.Done():
-			return
-		case first := <-s.writes:
-			s.commitGroup(s.gather(first))
-		case job := <-s.jobs:
-			job()
-		case <-upkeep.C:
-			if err := s.keepUp(); err != nil && s.life.Err() == nil {
-				s.config.Logger.Error("the embedded store's upkeep failed", "error", err)
-			}
-		}
-	}
-}
-
-// asWriter runs a job in the writing goroutine. Once started, it goes on if the caller leaves.
-func (s *Store) asWriter(ctx context.Context, job func() error) error {
-	done := make(chan error, 1)
-	select {
-	case s.jobs <- func() { done <- job() }:
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-s.life.Done():
-		return errClosed
-	}
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// read runs queries on one snapshot, once it is their turn. They may be run twice.
-func (s *Store) read(ctx context.Context, queries func(*transaction) error) error {
-	if err := s.reads.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer s.reads.Release(1)
-	return s.readNow(ctx, queries)
-}
-
-func (s *Store) readNow(ctx context.Context, queries func(*transaction) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
-	err := s.db.transact(ctx, queries)
-	if errors.Is(err, errReopened) {
-		err = s.db.transact(ctx, queries)
-	}
-	switch {
-	case err == nil:
-		return nil
-	case s.life.Err() != nil:
-		return errClosed
-	case ctx.Err() != nil:
-		return ctx.Err()
-	}
-	return err
-}
-
-// query is read for the derived tables, which it first brings up to date in these spaces.
-func (s *Store) query(ctx context.Context, spaces []string, queries func(*transaction) error) error {
-	if s.hasStale.Load() {
-		if err := s.asWriter(ctx, func() error { return s.refresh("list_contains(?::VARCHAR[], space)", validTexts(spaces)) }); err != nil {
-			return err
-		}
-	}
-	return s.read(ctx, queries)
 }

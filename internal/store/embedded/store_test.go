@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -75,18 +76,27 @@ func load(t testing.TB, s *Store, number int) *trace.Trace {
 func rowCounts(t *testing.T, s *Store) map[string]int64 {
 	t.Helper()
 	counts := map[string]int64{}
-	err := s.read(t.Context(), func(tx *transaction) (err error) {
-		for _, table := range append([]string{"chunks", "pieces", "origins", "resources", "labels"}, traceTables...) {
-			if counts[table], err = single[int64](tx, "SELECT count(*) FROM "+table); err != nil {
-				return err
-			}
+	err := s.read(t.Context(), func(tx *transaction) {
+		for _, table := range append([]string{"traces", "origins"}, traceTables...) {
+			counts[table] = value[int64](tx, "SELECT count(*) FROM "+table)
 		}
-		return nil
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return counts
+}
+
+// spansSaying counts the spans in which a text is found.
+func spansSaying(t *testing.T, s *Store, space, needle string) int64 {
+	t.Helper()
+	a := everything(space, query.Spans)
+	a.Filter = query.Text{Needle: needle}
+	cells, err := s.Aggregate(t.Context(), []query.Aggregate{a})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cells[0].At(query.Key{}, query.Measures{}).Count
 }
 
 func reopen(t *testing.T, s *Store, config Config) *Store {
@@ -102,6 +112,7 @@ func TestRecordsComeBackAsTheyWereSent(t *testing.T) {
 	values := trace.Attributes{
 		"text": "a\x00b", "whole": int64(-3), "round": 2.0, "yes": true, "none": nil, "": "",
 		"list": []any{int64(1), []any{}, map[string]any{"k": 1e300}},
+		"long": strings.Repeat("\"é\\\xff\x00 ", 999), "large": []any{map[string]any{"k": strings.Repeat("x", 999), "n": 2.0}, nil},
 	}
 	sent := trace.Record{
 		TraceID: traceID(1), SpanID: spanID(2), ParentID: spanID(1), Name: "naïve\x00name", OtelKind: "CLIENT", Start: noon.Add(7),
@@ -110,7 +121,7 @@ func TestRecordsComeBackAsTheyWereSent(t *testing.T) {
 		Events: []trace.Event{{Name: "retry", Time: noon.Add(9), Attributes: values}},
 		Links:  []trace.Link{{TraceID: traceID(8), SpanID: spanID(9), Attributes: values}},
 	}
-	s := open(t, Config{Dir: filepath.Join(t.TempDir(), "it's a folder #%&")})
+	s := open(t, Config{Dir: filepath.Join(t.TempDir(), "it's a folder #%&?")})
 	put(t, s, store.Batch{Space: "a", Records: []trace.Record{sent}})
 	s = reopen(t, s, Config{})
 	if got := *load(t, s, 1).Root.Record; !reflect.DeepEqual(got, sent) {
@@ -133,7 +144,7 @@ func TestWritingAgainChangesNothing(t *testing.T) {
 
 	slices.Reverse(batch.Records)
 	put(t, s, batch)
-	if after := rowCounts(t, s); !reflect.DeepEqual(after, before) || before["spans"] != 3 {
+	if after := rowCounts(t, s); !reflect.DeepEqual(after, before) || before["chunks"] != 1 {
 		t.Errorf("rows went from %v to %v", before, after)
 	}
 	put(t, s, calls("a", 2, 1, 1))
@@ -153,31 +164,28 @@ func TestSpansPastTheLimitAreRejected(t *testing.T) {
 	if receipt.RejectedSpans != 2 || !strings.Contains(receipt.Reason, "limit of 5 spans") {
 		t.Errorf("past the limit: %+v", receipt)
 	}
-	if got := totals(t, s, "a").Count; got != 7 {
-		t.Errorf("%d spans, want 5 and 2", got)
+	if got := totals(t, s, "a"); got.Count != 7 || got.Usage.UnknownCalls != 5+1 { // no call states its output
+		t.Errorf("got %+v, want 5 and 2 spans, and one more unknown call", got)
+	}
+	if got := load(t, s, 1).Warnings; got[len(got)-1].Code != trace.WarnTooLarge {
+		t.Errorf("got the warnings %v", got)
 	}
 	if got := load(t, s, 1).Span(spanID(5)).Record.End; !got.Equal(noon.Add(time.Hour)) {
 		t.Errorf("a full trace did not take a later copy of a span: it ends at %v", got)
 	}
 }
 
-func TestLargeTraceIsResolvedWhenQueried(t *testing.T) {
+func TestATraceThatGrowsIsWholeWhenQueried(t *testing.T) {
 	s := open(t, Config{})
 	grow := func(from, to int) {
 		for first := from; first < to; first += 200 {
 			put(t, s, calls("a", 1, first+1, first+200))
-		}
-		if rowCounts(t, s)["stale"] == 0 {
-			t.Fatal("the trace was resolved after every write")
 		}
 	}
 	expect := func(spans int64) {
 		t.Helper()
 		if got := totals(t, s, "a"); got.Count != spans || got.Usage.Input != 10*(spans-1) {
 			t.Errorf("%d spans and %d tokens, want %d spans", got.Count, got.Usage.Input, spans)
-		}
-		if rows := rowCounts(t, s); rows["stale"] != 0 || rows["traces"] != 1 {
-			t.Errorf("rows: %v", rows)
 		}
 	}
 	grow(0, 2000)
@@ -192,8 +200,9 @@ func TestLargeTraceIsResolvedWhenQueried(t *testing.T) {
 
 func TestNewRulesRebuildTheFigures(t *testing.T) {
 	s := open(t, Config{})
+	const oneStep = 8000 // as many as one step derives
 	batch := store.Batch{Space: "a"}
-	for number := 1; number <= refreshTraces+1; number++ {
+	for number := 1; number <= oneStep+1; number++ {
 		batch.Records = append(batch.Records, call(number, 2))
 	}
 	put(t, s, batch)
@@ -202,17 +211,17 @@ func TestNewRulesRebuildTheFigures(t *testing.T) {
 		t.Fatalf("cost before: %+v", got)
 	}
 	s = reopen(t, s, Config{Rules: trace.Rules{Dialects: dialect.New(nil, []string{"charge"})}})
-	if got := totals(t, s, "a"); got.Cost.Reported != 0.5*(refreshTraces+1) || got.Count != refreshTraces+2 {
+	if got := totals(t, s, "a"); got.Cost.Reported != 0.5*(oneStep+1) || got.Count != oneStep+2 {
 		t.Errorf("after: %+v", got)
 	}
 }
 
 func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, formatFile), []byte("3\n"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, formatFile), []byte("4\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Open(Config{Dir: dir}); err == nil || !strings.Contains(err.Error(), "has format 3") {
+	if _, err := Open(Config{Dir: dir}); err == nil || !strings.Contains(err.Error(), "has format 4") {
 		t.Errorf("Open: %v", err)
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
@@ -220,18 +229,11 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	}
 }
 
-func TestPathWithQuestionMarkIsRefused(t *testing.T) {
-	if _, err := Open(Config{Dir: filepath.Join(t.TempDir(), "what?")}); err == nil || !strings.Contains(err.Error(), "question mark") {
-		t.Errorf("Open: %v", err)
-	}
-}
-
 func TestOthersCannotReadTheFolder(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new")
 	put(t, open(t, Config{Dir: dir}), calls("a", 1, 1, 1))
 	err := filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
-		// DuckDB creates its log anew after each checkpoint; the folder around it keeps it private.
-		if err == nil && info.Mode().Perm()&0o077 != 0 && filepath.Ext(path) != ".wal" {
+		if err == nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 		return err
@@ -276,14 +278,16 @@ func TestClearLeavesNothingOfTheSpace(t *testing.T) {
 		return batch
 	}
 	put(t, s, talk("b"))
+	spansSaying(t, s, "b", "hello")
 	before := rowCounts(t, s)
 	put(t, s, talk("a"), calls("a", 1, 3, 3))
+	spansSaying(t, s, "a", "hello")
 	for _, want := range []int64{3, 0} {
 		if spans, err := s.Clear(t.Context(), "a"); spans != want || err != nil {
 			t.Errorf("Clear gave %d, %v; want %d", spans, err, want)
 		}
 	}
-	if after := rowCounts(t, s); !reflect.DeepEqual(after, before) || before["labels"] != 2 || before["texts"] != 1 {
+	if after := rowCounts(t, s); !reflect.DeepEqual(after, before) || before["sayings"] != 1 || before["turns"] != 1 {
 		t.Errorf("rows: %v, want %v", after, before)
 	}
 	if put(t, s, talk("a")); totals(t, s, "a").Count != 3 || totals(t, s, "b").Count != 3 {
@@ -318,46 +322,66 @@ func TestConcurrentWritesAndReads(t *testing.T) {
 func TestOneBadWriteDoesNotFailItsGroup(t *testing.T) {
 	s := open(t, Config{})
 	bad := calls("a", 2, 1, 1)
-	bad.Records[0].Name = "not UTF-8 \xff"
+	bad.Records[0].Attributes = trace.Attributes{"no attribute's value": make(chan int)}
 	var group []*write
 	for _, batch := range []store.Batch{calls("a", 1, 1, 2), bad} {
-		w := &write{origins: originSet{}, done: make(chan error, 1)}
-		if err := w.add(batch); err != nil {
+		w := &write{origins: map[originKey]*newOrigin{}, done: make(chan error, 1)}
+		if err := w.add(batch, s.dialects, 0); err != nil {
 			t.Fatal(err)
 		}
 		group = append(group, w)
 	}
-	_ = s.asWriter(t.Context(), func() error { s.commitGroup(group); return nil })
+	s.commitGroup(group)
 	if good, bad := <-group[0].done, <-group[1].done; good != nil || bad == nil || totals(t, s, "a").Count != 2 {
 		t.Errorf("the good write gave %v and the bad one %v", good, bad)
 	}
 }
 
-func TestStatementsDoNotGrowWithThePage(t *testing.T) {
+func TestDamagedOrLostRowsAreDerivedAgain(t *testing.T) {
 	s := open(t, Config{})
-	var refs []trace.Ref
-	var batches []store.Batch
-	for number := 1; number <= 50; number++ {
-		refs, batches = append(refs, trace.Ref{Space: "a", TraceID: traceID(number)}), append(batches, calls("a", number, 1, 2))
-	}
-	put(t, s, batches...)
-	statements := func(refs []trace.Ref) int64 {
-		ctx, tally := store.WithTally(t.Context())
-		if traces, err := s.Traces(ctx, refs, store.Events); err != nil || len(traces) != len(refs) {
-			t.Fatalf("%d traces, %v", len(traces), err)
+	put(t, s, calls("a", 1, 1, 30), calls("a", 2, 1, 20))
+	for name, damage := range map[string]func(path string) error{
+		"deleted": os.Remove,
+		"overwritten": func(path string) error {
+			data, err := os.ReadFile(path)
+			return errors.Join(err, os.WriteFile(path, append(make([]byte, len(data)/3), data[len(data)/3:]...), 0o600))
+		},
+	} {
+		totals(t, s, "a")
+		if err := s.Close(); err != nil {
+			t.Fatal(err)
 		}
-		return tally.Requests.Load()
-	}
-	if one, fifty := statements(refs[:1]), statements(refs); one == 0 || one != fifty {
-		t.Errorf("%d statements for one trace and %d for fifty", one, fifty)
+		files, _ := filepath.Glob(filepath.Join(s.folder.rowsPath(), "a", "*.rows"))
+		if len(files) == 0 || damage(files[0]) != nil {
+			t.Fatal("no file could be ", name)
+		}
+		s = reopen(t, s, Config{})
+		hits, err := s.FindTraces(t.Context(), query.Page{Space: "a", Range: query.AllTime, Order: query.Order{By: query.Start}})
+		if got := totals(t, s, "a"); got.Count != 50 || got.Usage.Input != 480 || len(hits) != 2 || err != nil {
+			t.Errorf("%s: got %+v, %v, %v", name, got, hits, err)
+		}
 	}
 }
 
-// endless would keep DuckDB busy for days.
+func TestAgentTracesOnly(t *testing.T) {
+	s := open(t, Config{Rules: trace.Rules{AgentTracesOnly: true}})
+	put(t, s, calls("a", 1, 1, 1), calls("a", 2, 1, 2), calls("web", 1, 1, 1))
+	if spaces, err := s.Spaces(t.Context()); totals(t, s, "a").Count != 2 || load(t, s, 1) != nil || !slices.Equal(spaces, []string{"a"}) || err != nil {
+		t.Errorf("a trace without an AI span shows; spaces %v, %v", spaces, err)
+	}
+	if put(t, s, calls("a", 1, 2, 2)); totals(t, s, "a").Count != 4 {
+		t.Error("a trace that has gained a call does not show whole")
+	}
+	if s = reopen(t, s, Config{}); totals(t, s, "web").Count != 1 {
+		t.Error("the others were not kept")
+	}
+}
+
+// endless would keep SQLite busy for days.
 func endless(ctx context.Context, s *Store, started func()) error {
-	return s.read(ctx, func(tx *transaction) error {
+	return s.read(ctx, func(tx *transaction) {
 		time.AfterFunc(50*time.Millisecond, started)
-		return tx.exec("SELECT max(hash(range)) FROM range(1e15::BIGINT)")
+		value[int64](tx, "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers) SELECT n FROM numbers")
 	})
 }
 

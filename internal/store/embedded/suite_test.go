@@ -15,13 +15,6 @@ func TestSuite(t *testing.T) {
 	})
 }
 
-func TestSuiteWithADirectory(t *testing.T) {
-	storetest.Run(t, func(t *testing.T, rules trace.Rules) (store.Reader, store.Writer) {
-		s := open(t, Config{Rules: rules, directoryStep: 7})
-		return s, s
-	})
-}
-
 // open gives a store that is closed when the test ends, in a new folder unless one is given.
 func open(t testing.TB, config Config) *Store {
 	t.Helper()

@@ -3,138 +3,136 @@ package embedded
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/binary"
+	"errors"
+	"reflect"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
+	"time"
 
 	"spangraph/internal/fault"
-	"spangraph/internal/pressure"
 	"spangraph/internal/store"
+	"spangraph/internal/store/embedded/chunk"
 	"spangraph/internal/trace"
 )
 
-const (
-	// groupBytes is where a commit stops taking more of the waiting writes.
-	groupBytes = 16 << 20
-	// itemOverhead is about what a record takes in memory beyond its encoded size.
-	itemOverhead = 512
-)
+// groupBytes is where a commit stops taking more of the waiting writes.
+const groupBytes = 16 << 20
 
-// write is one call of Write, encoded by its caller so that the writing goroutine has less to do.
+// write is one call of Write. Its caller does all that needs nothing stored, so that the writing goroutine has less to do.
 type write struct {
 	items   []item
-	origins originSet
+	origins map[originKey]*newOrigin
 	size    int64
+	// migrated items were taken in once, so none is left out as a copy or as past a limit.
+	migrated bool
 
 	receipt store.Receipt
 	done    chan error
 }
 
-// item is a record or a log.
+// item is a record or a log, with its large values deferred.
 type item struct {
-	ref     trace.Ref
-	record  *trace.Record
-	log     *trace.Log
-	data    []byte
-	origins [2]int64
-	mark    mark
+	ref      trace.Ref
+	record   *trace.Record
+	log      *trace.Log
+	origin   *newOrigin
+	large    []largeValue
+	received int64
+	batch    int // in its write
 }
 
-// mark tells, without decoding a chunk, which spans it has and whether an item was sent before.
-type mark [24]byte
-
-func markOf(spanID string, data []byte) (m mark) {
-	if spanID != "" {
-		binary.BigEndian.PutUint64(m[:8], xxhash.Sum64String(spanID))
-	}
-	digest := sha256.Sum256(data)
-	copy(m[8:], digest[:])
-	return m
+// originKey knows a shared map by its address. The write's records keep it alive.
+type originKey struct {
+	space, name, version string
+	resource, attributes uintptr
 }
 
-// span is a hash of the span id, or 0 for a log.
-func (m mark) span() uint64 { return binary.BigEndian.Uint64(m[:8]) }
-
-func (i *item) size() int64 { return int64(len(i.data)) + itemOverhead }
+type newOrigin struct {
+	hash [sha256.Size]byte // covers the space, so that no two share one
+	data []byte
+}
 
 // Write implements store.Writer.
 func (s *Store) Write(ctx context.Context, batches []store.Batch) (store.Receipt, error) {
-	w := &write{origins: originSet{}, done: make(chan error, 1)}
+	w := &write{origins: map[originKey]*newOrigin{}, done: make(chan error, 1)}
 	for _, batch := range batches {
-		if err := w.add(batch); err != nil {
+		if err := w.add(batch, s.dialects, time.Now().UnixMilli()); err != nil {
 			return store.Receipt{}, err
 		}
 	}
 	if len(w.items) == 0 {
 		return store.Receipt{}, nil
 	}
-	if err := ctx.Err(); err != nil {
-		return store.Receipt{}, err
-	}
-	pressure.Add(w.size)
-	defer pressure.Add(-w.size)
-	select {
-	case s.writes <- w:
-	case <-ctx.Done():
-		return store.Receipt{}, ctx.Err()
-	case <-s.life.Done():
-		return store.Receipt{}, errClosed
-	}
-	if err := <-w.done; err != nil {
+	err := s.serve(ctx, func(ctx context.Context) error {
+		if err := s.keepPace(ctx, batches); err != nil {
+			return err
+		}
+		select {
+		case s.writes <- w:
+			return <-w.done
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+	if err != nil {
 		return store.Receipt{}, err
 	}
 	return w.receipt, nil
 }
 
-func (w *write) add(batch store.Batch) error {
+func (w *write) add(batch store.Batch, dialects trace.Dialects, received int64) error {
 	if err := store.CheckSpace(batch.Space); err != nil {
 		return err
 	}
+	const itemBytes = 200
+	number := len(w.items)
 	w.items = slices.Grow(w.items, len(batch.Records)+len(batch.Logs))
+	push := func(i item, d *deferrer) error {
+		i.ref.Space, i.large, i.received, i.batch = batch.Space, d.values, received, number
+		w.items, w.size = append(w.items, i), w.size+itemBytes
+		for _, value := range d.values {
+			w.size += value.Size
+		}
+		return d.err
+	}
 	for i := range batch.Records {
-		record := &batch.Records[i]
-		resource, err := w.origins.add(batch.Space, trace.Scope{Attributes: record.Resource})
-		if err != nil {
+		var d deferrer
+		record := d.record(&batch.Records[i], dialects)
+		from, err := w.originOf(batch.Space, record)
+		if err := errors.Join(err, push(item{ref: trace.Ref{TraceID: record.TraceID}, record: record, origin: from}, &d)); err != nil {
 			return err
 		}
-		scope, err := w.origins.add(batch.Space, record.Scope)
-		if err != nil {
-			return err
-		}
-		data, err := encodeRecord(record, resource, scope)
-		if err != nil {
-			return err
-		}
-		w.push(item{
-			ref: trace.Ref{Space: batch.Space, TraceID: record.TraceID}, record: record,
-			data: data, origins: [2]int64{resource, scope}, mark: markOf(record.SpanID, data),
-		})
 	}
-	type repeat struct {
-		traceID string
-		mark    mark
-	}
-	repeats := map[repeat]uint64{}
-	for i := range batch.Logs {
-		log := &batch.Logs[i]
-		data, err := encoder.Marshal(storeEvent(log.SpanID, log.Event))
-		if err != nil {
+	for _, log := range batch.Logs {
+		var d deferrer
+		log.Event = d.event(log.Event)
+		if err := push(item{ref: trace.Ref{TraceID: log.TraceID}, log: &log}, &d); err != nil {
 			return err
 		}
-		// A prompt can hold one message twice, so equal records of one batch are told apart by their number.
-		first := markOf("", data)
-		numbered := first
-		binary.BigEndian.PutUint64(numbered[16:], binary.BigEndian.Uint64(first[16:])+repeats[repeat{log.TraceID, first}])
-		repeats[repeat{log.TraceID, first}]++
-		w.push(item{ref: trace.Ref{Space: batch.Space, TraceID: log.TraceID}, log: log, data: data, mark: numbered})
 	}
 	return nil
 }
 
-func (w *write) push(i item) {
-	w.items = append(w.items, i)
-	w.size += i.size()
+func (w *write) originOf(space string, record *trace.Record) (*newOrigin, error) {
+	key := originKey{space, record.Scope.Name, record.Scope.Version, reflect.ValueOf(record.Resource).Pointer(), reflect.ValueOf(record.Scope.Attributes).Pointer()}
+	if w.origins[key] == nil {
+		data, err := chunk.EncodeOrigin(record)
+		if err != nil {
+			return nil, err
+		}
+		w.origins[key] = &newOrigin{sha256.Sum256(append([]byte(space+"\x00"), data...)), data}
+	}
+	return w.origins[key], nil
+}
+
+func (s *Store) takeWrites() {
+	for {
+		select {
+		case <-s.life.Done():
+			return
+		case first := <-s.writes:
+			s.commitGroup(s.gather(first))
+		}
+	}
 }
 
 // gather adds the writes that are waiting, so that many small senders share one commit.
@@ -152,10 +150,10 @@ func (s *Store) gather(first *write) []*write {
 }
 
 func (s *Store) commitGroup(group []*write) {
-	err := s.commit(group)
+	err := s.commit(group, nil)
 	if err != nil && len(group) > 1 && fault.Of(err).Code != fault.Unavailable {
 		for _, w := range group { // one sender's fault must not cost the others their spans
-			w.done <- s.commit([]*write{w})
+			w.done <- s.commit([]*write{w}, nil)
 		}
 		return
 	}

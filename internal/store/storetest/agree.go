@@ -89,7 +89,7 @@ func sameDistribution(a, b query.Distribution) bool {
 	rounding := 1e-9 * float64(b.Count) * max(b.Min*b.Min, b.Max*b.Max)
 	return a.Count == b.Count && near(a.Sum, b.Sum) && near(a.Min, b.Min) && near(a.Max, b.Max) &&
 		(near(a.Squares, b.Squares) || math.Abs(a.Squares-b.Squares) <= rounding) &&
-		maps.Equal(a.Buckets, b.Buckets) && slices.Equal(a.Bins, b.Bins)
+		slices.Equal(a.Buckets, b.Buckets) && slices.Equal(a.Bins, b.Bins)
 }
 
 func sizes(sets []query.Set) []int {
@@ -113,13 +113,7 @@ func (s *suite) agreeOnPage(t *testing.T, subject query.Subject, page query.Page
 	t.Helper()
 	asked := fmt.Sprintf("page of %d %s %s by %+v after %+v\nfilter %.1000s", page.Limit, subject,
 		describeRange(page.Range), page.Order, page.After, fmt.Sprintf("%#v", page.Filter))
-	collector := query.NewCollector(page, func(row query.Row) *trace.Summary { return &row.Trace.Summary })
-	for _, resolved := range s.inMemory(page.Space) {
-		for row := range subject.Rows(resolved) {
-			collector.Offer(row)
-		}
-	}
-	want := collector.Hits()
+	want := page.Evaluate(subject, s.inMemory(page.Space))
 
 	got, summaries, err := s.find(t, subject, page)
 	if err != nil {
@@ -130,8 +124,8 @@ func (s *suite) agreeOnPage(t *testing.T, subject query.Subject, page query.Page
 			t.Errorf("%s\nrow %d\n   got %+v\n  want %+v", asked, i, got[i], want[i].Position)
 			return got
 		}
-		if subject == query.Traces && !sameSummary(asAsked(summaries[i], page), asAsked(*want[i].Item, page)) {
-			t.Errorf("%s\nrow %d\n   got %+v\n  want %+v", asked, i, summaries[i], *want[i].Item)
+		if subject == query.Traces && !sameSummary(summaries[i], want[i].Item.Trace.Summary) {
+			t.Errorf("%s\nrow %d\n   got %+v\n  want %+v", asked, i, summaries[i], want[i].Item.Trace.Summary)
 			return got
 		}
 	}
@@ -186,16 +180,4 @@ func describeSpan(s *trace.Span) string {
 		s.Service, s.Status, s.ErrorType, s.Call.RequestModel, s.Call.ResponseModel, s.Call.Provider, s.Tool.Name,
 		s.Agent, s.User, s.ReportedUsage, s.Usage, s.TotalUsage, len(s.Doubles),
 	)
-}
-
-// asAsked drops what the page lets a store leave out.
-func asAsked(t trace.Summary, page query.Page) trace.Summary {
-	switch page.Reads {
-	case query.AllButOwners:
-		t.Service, t.Conversation, t.Title, t.AgentKey, t.UserKey, t.SoleUserKey = "", "", "", "", "", ""
-	case query.ConversationAlone:
-		t = trace.Summary{Ref: t.Ref, Conversation: t.Conversation}
-	case query.WholeSummary:
-	}
-	return t
 }

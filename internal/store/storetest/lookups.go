@@ -104,7 +104,7 @@ func (s *suite) testDetail(t *testing.T) {
 			}
 			// One request is allowed for a cached list of fields that expires in between.
 			if few, many := requests(refs[:2]), requests(refs); few == 0 || many > few+1 {
-				t.Errorf("detail %d: %d requests for 2 traces and %d for 50", detail, few, many)
+				t.Errorf("detail %d: %d requests for 2 traces and %d for 50", detail.Level, few, many)
 			}
 		}
 	})
@@ -123,13 +123,13 @@ func (s *suite) testNames(t *testing.T) {
 		turn(0, "Zeroth", keyUserHash, userKey("user-72")),
 		s.build(in.at(5*time.Hour), step("request").with("enduser.id", "user-73")))
 
-	users := must(s.reader.Users(t.Context(), s.space, []string{userKey("user-71"), userKey("user-72"), userKey("user-73"), userKey("nobody")}))(t)
+	users := must(s.reader.Users(t.Context(), s.space, []string{userKey("user-71"), userKey("user-72"), userKey("user-73"), userKey("nobody")}, nil))(t)
 	for id, want := range map[string][2]string{"user-71": {"user-71", "name-b"}, "user-72": {}, "user-73": {"user-73"}, "nobody": {}} {
 		if got := users[userKey(id)]; got.ID != want[0] || got.Name != want[1] {
 			t.Errorf("%s: got %+v, want id and name %q", id, got, want)
 		}
 	}
-	agents := must(s.reader.Agents(t.Context(), s.space, []string{"renamed", "nobody"}))(t)
+	agents := must(s.reader.Agents(t.Context(), s.space, []string{"renamed", "nobody"}, nil))(t)
 	if want := (trace.Agent{Key: "renamed", Name: "Latest"}); len(agents) != 1 || agents["renamed"] != want {
 		t.Errorf("got agents %+v, want only %+v", agents, want)
 	}
@@ -146,7 +146,7 @@ func (s *suite) testNames(t *testing.T) {
 			agentKeys, userKeys = append(agentKeys, id), append(userKeys, userKey(id))
 		}
 		s.write(t, space, batches...)
-		users, agents := must(s.reader.Users(t.Context(), space, userKeys))(t), must(s.reader.Agents(t.Context(), space, agentKeys))(t)
+		users, agents := must(s.reader.Users(t.Context(), space, userKeys, nil))(t), must(s.reader.Agents(t.Context(), space, agentKeys, nil))(t)
 		for id := range ages {
 			if user := users[userKey(id)]; user.ID != id || user.Name != "new "+id || agents[id].Name != "new "+id {
 				t.Errorf("%q: got %+v and %+v", id, user, agents[id])
@@ -173,10 +173,10 @@ func (s *suite) testSpaces(t *testing.T) {
 		if !slices.Contains(listed, space) {
 			t.Errorf("Spaces lacks %s", space)
 		}
-		if user := must(s.reader.Users(t.Context(), space, []string{userKey("user-1")}))(t)[userKey("user-1")]; user.Name != space {
+		if user := must(s.reader.Users(t.Context(), space, []string{userKey("user-1")}, nil))(t)[userKey("user-1")]; user.Name != space {
 			t.Errorf("%s has user %+v", space, user)
 		}
-		if agent := must(s.reader.Agents(t.Context(), space, []string{"a"}))(t)["a"]; agent.Name != space {
+		if agent := must(s.reader.Agents(t.Context(), space, []string{"a"}, nil))(t)["a"]; agent.Name != space {
 			t.Errorf("%s has agent %+v", space, agent)
 		}
 		want := []string{
@@ -209,8 +209,8 @@ func (s *suite) testSpaces(t *testing.T) {
 		in.space = absent
 		s.expectFigures(t, in, figures{Cost: &trace.Cost{}})
 		s.expectMatches(t, in.where(query.Text{Needle: "x"}), query.Spans)
-		users := must(s.reader.Users(t.Context(), absent, []string{userKey("user-1")}))(t)
-		agents := must(s.reader.Agents(t.Context(), absent, []string{"a"}))(t)
+		users := must(s.reader.Users(t.Context(), absent, []string{userKey("user-1")}, nil))(t)
+		agents := must(s.reader.Agents(t.Context(), absent, []string{"a"}, nil))(t)
 		if keys := must(s.reader.AttributeKeys(t.Context(), absent))(t); len(users)+len(agents)+len(keys) > 0 {
 			t.Errorf("got users %v, agents %v and keys %v", users, agents, keys)
 		}

@@ -4,23 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 	"testing"
 
 	"spangraph/internal/query"
 	"spangraph/internal/store"
+	"spangraph/internal/testenv"
 	"spangraph/internal/trace"
 )
 
 // testProperty asks random questions about a random forest. SPANGRAPH_TEST_SEED picks another forest.
 // Each question has a seed of its own, so -run repeats one alone.
 func (s *suite) testProperty(t *testing.T) {
-	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("SPANGRAPH_TEST_SEED"), "1"), 10, 64)
-	if err != nil {
-		t.Fatalf("SPANGRAPH_TEST_SEED: %v", err)
-	}
+	seed := testenv.Seed(t)
 	s.tracesMade = 1_000_000 // the forest's ids must not depend on which tests ran before
 	spaces := []string{s.space + "_forest", s.space + "_grove"}
 	f := &forest{Rand: rand.New(rand.NewPCG(seed, 0)), suite: s}

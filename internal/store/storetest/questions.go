@@ -215,6 +215,5 @@ func (e *examiner) page(subject query.Subject) query.Page {
 	return query.Page{
 		Space: pick(e.Rand, e.spaces...), Range: e.timeRange(), Filter: e.maybeFilter(subject), Limit: pick(e.Rand, 1, 7, 50, 0),
 		Order: query.Order{By: pick(e.Rand, query.Start, query.Start, query.Duration, query.TotalTokens, query.Cost), Descending: e.IntN(2) == 0},
-		Reads: pick(e.Rand, query.WholeSummary, query.WholeSummary, query.AllButOwners, query.ConversationAlone),
 	}
 }

@@ -96,7 +96,7 @@ func (s *suite) checkTurn(t *testing.T, in scope, recording *fixture.Recording, 
 		{"failedToolCalls", int(ofKind(trace.KindTool).Errors), want.FailedToolCalls},
 		{"conversationId", loaded.Conversation, recording.ConversationID},
 		{"userId", loaded.UserKey, wantKey},
-		{"userId", must(s.reader.Users(t.Context(), in.space, []string{wantKey}))(t)[wantKey].ID, recording.UserID},
+		{"userId", must(s.reader.Users(t.Context(), in.space, []string{wantKey}, nil))(t)[wantKey].ID, recording.UserID},
 		{"input", input, want.Input},
 		{"output", output, want.Output},
 	} {

@@ -127,3 +127,13 @@ func (s *suite) testSearch(t *testing.T) {
 		s.expectShares(t, in.where(query.Text{Needle: "okapi"}), query.Spans, query.Model, shares{"small": usage(100, 10)})
 	})
 }
+
+func (s *suite) testPlainSpellings(t *testing.T) {
+	in := s.freshDay()
+	curly, broken := chat(1, 1).with(keyMessages, said("I don’t know, she said: “later”")), chat(1, 1).with(keyMessages, said("your  order\r\n\thas\u00a0shipped"))
+	s.write(t, s.space, s.build(in.at(time.Hour), round("a", curly, broken)))
+	for needle, want := range map[string]*node{"don't know": curly, "DON’T": curly, `said: "later"`: curly, "your order has shipped": broken, "order\nhas": broken} {
+		s.expectMatches(t, in.where(query.Text{Needle: needle}), query.Spans, want.label)
+	}
+	s.expectMatches(t, in.where(query.Text{Needle: "yourorder"}), query.Spans)
+}

@@ -45,6 +45,8 @@ func Run(t *testing.T, open Harness) {
 	t.Run("AwkwardText", s.testAwkwardText)
 	t.Run("AttributeValues", s.testAttributeValues)
 	t.Run("Search", s.testSearch)
+	t.Run("PlainSpellings", s.testPlainSpellings)
+	t.Run("PickedContent", s.testPickedContent)
 	t.Run("Scale", s.testScale)
 	t.Run("Property", s.testProperty)
 }

@@ -72,13 +72,7 @@ func (m *memory) Traces(ctx context.Context, refs []trace.Ref, _ store.Detail) (
 }
 
 func (m *memory) rows(subject query.Subject, page query.Page) []query.Hit[query.Row] {
-	collector := query.NewCollector(page, func(row query.Row) query.Row { return row })
-	for _, resolved := range m.traces {
-		for row := range subject.Rows(resolved) {
-			collector.Offer(row)
-		}
-	}
-	return collector.Hits()
+	return page.Evaluate(subject, slices.Collect(maps.Values(m.traces)))
 }
 
 func (m *memory) FindTraces(_ context.Context, page query.Page) (hits []query.Hit[trace.Summary], _ error) {
@@ -110,18 +104,18 @@ func (m *memory) spans(space string, filter query.Filter) (spans []*trace.Span) 
 	return spans
 }
 
-func (m *memory) Users(_ context.Context, space string, keys []string) (map[string]trace.User, error) {
+func (m *memory) Users(_ context.Context, space string, keys []string, among query.Filter) (map[string]trace.User, error) {
 	users := map[string]trace.User{}
-	for _, span := range m.spans(space, query.Is(query.User, keys...)) {
+	for _, span := range m.spans(space, query.And(among, query.Is(query.User, keys...))) {
 		before := users[span.User.Key]
 		users[span.User.Key] = trace.User{Key: span.User.Key, ID: cmp.Or(span.User.ID, before.ID), Name: cmp.Or(span.User.Name, before.Name)}
 	}
 	return users, nil
 }
 
-func (m *memory) Agents(_ context.Context, space string, keys []string) (map[string]trace.Agent, error) {
+func (m *memory) Agents(_ context.Context, space string, keys []string, among query.Filter) (map[string]trace.Agent, error) {
 	agents := map[string]trace.Agent{}
-	for _, span := range m.spans(space, query.All{query.Is(query.Agent, keys...), query.Is(query.Kind, trace.KindRound, trace.KindAgent)}) {
+	for _, span := range m.spans(space, query.All{among, query.Is(query.Agent, keys...), query.Is(query.Kind, trace.KindRound, trace.KindAgent)}) {
 		agents[span.Agent.Key] = span.Agent
 	}
 	return agents, nil
@@ -138,3 +132,9 @@ func (m *memory) AttributeKeys(_ context.Context, space string) ([]string, error
 func (m *memory) Watch(ctx context.Context, space string) (<-chan []string, error) {
 	return m.hub.Listen(ctx, space), nil
 }
+
+func (m *memory) Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]store.Turn, error) {
+	return store.Loader(m.Traces).Turns(ctx, refs)
+}
+
+func (*memory) HoldsAllContent() {}

@@ -17,25 +17,26 @@ type reading struct {
 }
 
 // Of returns the span's content, or nil when it recorded none. A call borrows what it lacks from its doubles.
-func Of(span *trace.Span) *Content {
-	said := read(span)
-	definitions := readDefinitions(said.definitions)
+func Of(span *trace.Span) *Content { return new(read(span)).content() }
+
+func (s *reading) content() *Content {
+	definitions := readDefinitions(s.definitions)
 	if definitions == nil {
-		definitions = said.in.definitions
+		definitions = s.in.definitions
 	}
-	if said.in.isEmpty() && said.out.isEmpty() && said.instructions == "" && definitions == nil {
+	if s.in.isEmpty() && s.out.isEmpty() && s.instructions == "" && definitions == nil {
 		return nil
 	}
 	content := &Content{
-		SystemInstructions: cmp.Or(said.instructions, SystemText(said.in.messages)),
-		InputMessages:      said.in.messages,
-		OutputMessages:     said.out.messages,
+		SystemInstructions: cmp.Or(s.instructions, SystemText(s.in.messages)),
+		InputMessages:      s.in.messages,
+		OutputMessages:     s.out.messages,
 		ToolDefinitions:    definitions,
-		RawInput:           said.in.raw,
-		RawOutput:          said.out.raw,
+		RawInput:           s.in.raw,
+		RawOutput:          s.out.raw,
 	}
-	if said.ofTool {
-		content.ToolArguments, content.ToolResult = said.in.data, said.out.data
+	if s.ofTool {
+		content.ToolArguments, content.ToolResult = s.in.data, s.out.data
 	}
 	return content
 }
@@ -88,4 +89,23 @@ func (s *reading) add(span *trace.Span, withOutput bool) {
 	if s.definitions == nil {
 		s.definitions = recorded.firstOf(dialect.Definitions)
 	}
+}
+
+// Sources lists the spans that a span's content is read from, itself first.
+func Sources(span *trace.Span) []*trace.Span {
+	sources := append([]*trace.Span{span}, span.Doubles...)
+	for _, record := range sources {
+		if record.Parent != nil && dialect.Of(record).Content().OnParent {
+			sources = append(sources, record.Parent)
+		}
+	}
+	return sources
+}
+
+// Gap gives the reason why a store has left out some of those spans' content, or nothing.
+func Gap(span *trace.Span) (gap trace.ContentGap) {
+	for _, source := range Sources(span) {
+		gap = cmp.Or(gap, source.Record.ContentGap)
+	}
+	return gap
 }

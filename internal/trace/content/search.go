@@ -13,25 +13,58 @@ import (
 	"spangraph/internal/trace"
 )
 
-// separator parts the pieces of a search text. Fold removes it, so no needle can span two pieces.
-const separator = "\x1f"
+// Separator parts the pieces of a search text. Fold removes it, so no needle can span two pieces.
+const Separator = "\x1f"
 
 // maxEncodings bounds how often JSON inside a JSON string is opened. Each layer doubles the
 // backslashes, so no ordinary encoder reaches it.
 const maxEncodings = 32
 
-// Fold folds case by Unicode's full rules, under which "Straße" and "STRASSE" are equal.
+// Fold gives the form in which text is compared. It folds case by Unicode's full rules, under which "Straße" and
+// "STRASSE" are equal, makes curly quotation marks plain, and any run of white space one blank.
 func Fold(text string) string {
 	const replacement = "\uFFFD"
-	text = strings.ReplaceAll(strings.ToValidUTF8(text, replacement), separator, replacement)
-	if !strings.ContainsFunc(text, func(letter rune) bool { return letter > unicode.MaxASCII }) {
-		return strings.ToLower(text)
+	if !isASCII(text) {
+		text = plainMarks.Replace(strings.ToValidUTF8(text, replacement))
+		// Package cases swaps the two cases of Cherokee where it should fold them, so lower them first.
+		text = cases.Fold().String(strings.Map(lowerCherokeeAndBlanks, text))
 	}
-	// Package cases swaps the two cases of Cherokee where it should fold them, so lower them first.
-	return cases.Fold().String(strings.Map(lowerCherokee, text))
+	folded, blank := make([]byte, 0, len(text)), false
+	for i := range len(text) {
+		c := text[i]
+		switch wasBlank := blank; {
+		case c == ' ' || c >= '\t' && c <= '\r':
+			if blank = true; !wasBlank {
+				folded = append(folded, ' ')
+			}
+			continue
+		case c >= 'A' && c <= 'Z':
+			folded = append(folded, c+'a'-'A')
+		case c == Separator[0]:
+			folded = append(folded, replacement...)
+		default:
+			folded = append(folded, c)
+		}
+		blank = false
+	}
+	return string(folded)
 }
 
-func lowerCherokee(letter rune) rune {
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] > unicode.MaxASCII {
+			return false
+		}
+	}
+	return true
+}
+
+var plainMarks = strings.NewReplacer("‘", "'", "’", "'", "ʼ", "'", "“", `"`, "”", `"`)
+
+func lowerCherokeeAndBlanks(letter rune) rune {
+	if unicode.IsSpace(letter) {
+		return ' '
+	}
 	if letter >= 'Ꭰ' && letter <= 'Ᏽ' {
 		return unicode.ToLower(letter)
 	}
@@ -41,8 +74,14 @@ func lowerCherokee(letter rune) rune {
 // SearchText is the folded text of what was said in a span: instructions, messages, and the strings
 // and numbers in tool arguments and results. It leaves out JSON's keys, roles, type tags and tool definitions.
 func SearchText(span *trace.Span) string {
-	said := read(span)
-	var text searchText
+	var pieces []string
+	Say(span, func(piece string) { pieces = append(pieces, Fold(piece)) })
+	return strings.Join(pieces, Separator)
+}
+
+// Say visits the pieces of SearchText before they are folded, and reports whether Of gives anything for the span.
+func Say(span *trace.Span, visit func(piece string)) (hasContent bool) {
+	said, text := read(span), searchText(visit)
 	text.addValue(said.instructions, maxEncodings)
 	for _, one := range []*side{&said.in, &said.out} {
 		for _, message := range one.messages {
@@ -52,7 +91,7 @@ func SearchText(span *trace.Span) string {
 		}
 		text.addValue(one.data, maxEncodings)
 	}
-	return text.String()
+	return said.content() != nil
 }
 
 func saidIn(part Part) any {
@@ -86,19 +125,15 @@ func saidIn(part Part) any {
 // binaryParts hold encoded bytes, in which any short needle would be found.
 var binaryParts = []string{"blob", "binary", "inline_data", "inlineData", "image", "image_url", "audio", "input_audio"}
 
-type searchText struct{ strings.Builder }
+type searchText func(piece string)
 
-func (s *searchText) add(piece string) {
-	if piece == "" {
-		return
+func (s searchText) add(piece string) {
+	if piece != "" {
+		s(piece)
 	}
-	if s.Len() > 0 {
-		s.WriteString(separator)
-	}
-	s.WriteString(Fold(piece))
 }
 
-func (s *searchText) addValue(value any, encodings int) {
+func (s searchText) addValue(value any, encodings int) {
 	switch value := value.(type) {
 	case string:
 		s.addString(value, encodings)
@@ -117,7 +152,7 @@ func (s *searchText) addValue(value any, encodings int) {
 	}
 }
 
-func (s *searchText) addString(text string, encodings int) {
+func (s searchText) addString(text string, encodings int) {
 	if !opensJSON(text) {
 		s.add(text)
 		return

@@ -10,7 +10,12 @@ import (
 // Turn returns the user's message that began the trace and the final reply, or "" for either that
 // was not recorded. Only the main line is asked, outermost span first: an agent's span has the words
 // as they were exchanged, where a model's has them among history and templates.
-func Turn(t *trace.Trace) (input, output string) {
+func Turn(t *trace.Trace) (input, output string) { return TurnWithin(t, MaxTurnSteps) }
+
+// MaxTurnSteps is how many steps are asked for the input. Any number can borrow one double, and each would parse it again.
+const MaxTurnSteps = 16
+
+func turnSteps(t *trace.Trace) []*trace.Span {
 	line := MainLine(t)
 	steps := OfKind(line, trace.KindModel)
 	if len(steps) == 0 {
@@ -19,11 +24,26 @@ func Turn(t *trace.Trace) (input, output string) {
 	if len(steps) == 0 && len(line) > 0 && line[0] == t.Root {
 		steps = []*trace.Span{t.Root}
 	}
+	return steps
+}
+
+// TurnSpans lists the spans whose content TurnWithin reads.
+func TurnSpans(t *trace.Trace, firstSteps int) (spans []*trace.Span) {
+	steps, listed := turnSteps(t), map[*trace.Span]bool{}
+	for i, span := range steps {
+		for ; (i < firstSteps || i == len(steps)-1) && span != nil && !listed[span]; span = span.Parent {
+			listed[span], spans = true, append(spans, span)
+		}
+	}
+	return spans
+}
+
+// TurnWithin is Turn, with the input sought in only so many steps.
+func TurnWithin(t *trace.Trace, firstSteps int) (input, output string) {
+	steps := turnSteps(t)
 	if len(steps) == 0 {
 		return "", ""
 	}
-
-	const firstSteps = 16 // any number can borrow one double, and each would parse it again
 	asked := map[*trace.Span]bool{}
 	for i := 0; i < min(len(steps), firstSteps) && input == ""; i++ {
 		input = outermost(steps[i], asked, func(span *trace.Span) string {

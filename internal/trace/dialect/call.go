@@ -74,11 +74,21 @@ func (r *Reading) finishReasons() (reasons []string) {
 		add(item.String())
 	}
 	for i := 0; i < len(r.events) && value == nil; i++ {
-		if event := &r.events[i]; event.Name == ChoiceEvent {
-			add(cmp.Or(event.Attributes.Text("finish_reason"), documentOf(cmp.Or(event.Attributes[EventBodyKey], event.Body)).Get("finish_reason").Str))
-		}
+		add(FinishReasonIn(&r.events[i]))
 	}
 	return reasons
+}
+
+// FinishReasonIn gives the finish reason that an event states, as it is written.
+func FinishReasonIn(event *trace.Event) string {
+	if event.Name != ChoiceEvent {
+		return ""
+	}
+	body := event.Attributes[EventBodyKey]
+	if body == nil {
+		body = event.Body
+	}
+	return cmp.Or(event.Attributes.Text("finish_reason"), trace.AsText(at(body, "finish_reason")))
 }
 
 func (r *Reading) timeToFirstToken() *time.Duration {

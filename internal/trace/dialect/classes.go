@@ -156,3 +156,31 @@ func (d *Dialect) readKeys(withDetails bool) []string {
 	}
 	return names
 }
+
+// UnreadContent lists patterns, in which * stands for any text, of keys that hold content and that no fact is read from.
+// A pattern also covers the keys below those that it matches.
+func (s *Set) UnreadContent() (patterns []string) {
+	needed := slices.AppendSeq(slices.Collect(maps.Keys(s.ids)), maps.Keys(s.classes.structure.exact))
+	for _, d := range s.withStandard() {
+		for _, key := range d.Content {
+			holdsNeeded := slices.ContainsFunc(needed, func(other string) bool { return strings.HasPrefix(other+".", key.Key+".") })
+			if IsBare(key.Key) || key.Use == EventField {
+				continue
+			} else if !holdsNeeded {
+				patterns = append(patterns, key.Key)
+			} else if key.Spread == Indexed {
+				patterns = append(patterns, key.Key+".*.content")
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(patterns)))
+}
+
+// DetailEvents lists the names of the events that a call's finish reason or first token is read from.
+func (s *Set) DetailEvents() []string {
+	names := []string{ChoiceEvent}
+	for _, d := range s.withStandard() {
+		names = append(names, d.FirstTokenEvents...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}

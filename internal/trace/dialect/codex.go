@@ -45,4 +45,5 @@ var codex = &Dialect{
 		}
 	},
 	Reads: []string{"thread.id"},
+	Takes: map[Field][]string{Conversation: {"thread.id"}},
 }

@@ -40,6 +40,8 @@ type Dialect struct {
 	Usage  func(r *Reading, stated *usage) // before the counts are made inclusive
 	Finish func(r *Reading)
 	Reads  []string
+	// Takes says which of those keys Finish may take a field's value from, so that a store can look for the value.
+	Takes map[Field][]string
 }
 
 // Mark matches a span that meets all of its conditions. Scope and Name may end in *.

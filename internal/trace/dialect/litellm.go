@@ -59,7 +59,7 @@ var liteLLM = &Dialect{
 			r.Traits |= trace.LastCallOnly
 		}
 	},
-	Reads: prefixed("llm.*.", "model", "modelVersion", "id", "usage", "usageMetadata", "service_tier", "data"),
+	Reads: prefixed("llm.*.", "model", "modelVersion", "id", "usage", "usageMetadata", "service_tier", "data", "choices"),
 }
 
 var kindByLiteLLMCall = map[string]trace.Kind{
@@ -89,9 +89,9 @@ func readRawCall(r *Reading, prefix string) {
 	if provider := strings.Split(prefix, ".")[1]; provider != "None" {
 		r.setProvider(provider)
 	}
-	if reason := FinishReasonOf(cmp.Or(text("stop_reason"), documentOf(text("choices")).Get("0.finish_reason").Str)); reason != "" {
+	if reason := FinishReasonOf(cmp.Or(text("stop_reason"), trace.AsText(at(r.Record.Attributes[prefix+"choices"], "0.finish_reason")))); reason != "" {
 		r.Call.FinishReasons = []string{reason}
 	}
-	r.addUsageObject(documentOf(text("usage", "usageMetadata")), trace.Count{})
+	r.addUsageObject(documentOf(cmp.Or(trace.AsText(at(r.Record.Attributes[prefix+"usage"], "")), trace.AsText(at(r.Record.Attributes[prefix+"usageMetadata"], "")))), trace.Count{})
 	r.Tokens.Output.Known = r.Tokens.Output.Known || r.Kind == trace.KindEmbedding && r.Tokens.Input.Known
 }

@@ -205,18 +205,25 @@ func (s *Set) ForeignMarks() (marks []Mark) {
 	return marks
 }
 
-// Keys lists, sorted, the attributes that some dialect reads the fields from.
-func (s *Set) Keys(fields ...Field) []string {
-	names := map[string]bool{}
+// Sources lists, sorted, the attributes that some dialect reads the fields from: those that are nothing but the
+// field, and those that hold it somewhere within.
+func (s *Set) Sources(fields ...Field) (whole, within []string) {
 	for _, d := range s.withStandard() {
 		for _, field := range fields {
-			for _, key := range slices.Concat(d.Keys[field], d.Fallbacks[field]) {
-				names[s.attributeOf(d, key)] = true
+			for _, key := range slices.Concat(d.Keys[field], d.Fallbacks[field], d.Takes[field]) {
+				if name := s.attributeOf(d, key); name == key {
+					whole = append(whole, name)
+				} else {
+					within = append(within, name)
+				}
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(names))
+	return slices.Compact(slices.Sorted(slices.Values(whole))), slices.Compact(slices.Sorted(slices.Values(within)))
 }
+
+// FigureKeys lists the keys for which Affects holds, but for those that are only spelled like a count.
+func (s *Set) FigureKeys() []string { return slices.Sorted(maps.Keys(s.classes.figures.exact)) }
 
 // Affects reports whether the figures of some span can depend on an attribute. They are the same when
 // records hold only those.

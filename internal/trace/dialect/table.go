@@ -120,9 +120,8 @@ func (t *Table) Affects(key string) bool {
 	return t.classes.figures.has(key) || SpelledLikeInputTokens(key)
 }
 
-// UserOf reads the user that attributes name.
-func (t *Table) UserOf(attributes trace.Attributes) trace.User {
-	var facts trace.Facts
-	t.set.Read(&trace.Record{Attributes: attributes}, nil, &facts)
-	return facts.User
+// Reads reports whether any fact of some span can depend on an attribute.
+func (t *Table) Reads(key string) bool {
+	_, known := t.set.ids[key]
+	return known || t.Affects(key)
 }

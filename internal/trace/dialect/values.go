@@ -56,6 +56,13 @@ func (r *Reading) from(s *source) any {
 		return nil
 	}
 	value := r.values[r.places[s.id]]
+	if deferred, ok := value.(*trace.Deferred); ok {
+		return extract(deferred, s.path, func(value any) any { return r.within(s, value) })
+	}
+	return r.within(s, value)
+}
+
+func (r *Reading) within(s *source, value any) any {
 	switch {
 	case !s.inDocument:
 		return single(value)
@@ -66,6 +73,33 @@ func (r *Reading) from(s *source) any {
 		return valueOf(gjson.Parse(text))
 	}
 	return value
+}
+
+// documentMark begins a list that stands for a part of a document among extracts, which hold attributes' types alone.
+const documentMark = "\x00json"
+
+func extract(from *trace.Deferred, path string, read func(value any) any) any {
+	found := from.Extract(path, func(value any) any {
+		value = read(value)
+		if document, ok := value.(gjson.Result); ok {
+			return []any{documentMark, strings.Clone(document.Raw)}
+		}
+		return value
+	})
+	if pair, ok := found.([]any); ok && len(pair) == 2 && pair[0] == documentMark {
+		return gjson.Parse(trace.AsText(pair[1]))
+	}
+	return found
+}
+
+// at reads a path of a value that no key of a dialect names. The empty path is the whole value.
+func at(value any, path string) any {
+	if deferred, ok := value.(*trace.Deferred); ok {
+		return extract(deferred, path, func(value any) any { return at(value, path) })
+	} else if path == "" {
+		return single(value)
+	}
+	return valueOf(documentOf(value).Get(path))
 }
 
 // document remembers the last one, since several fields are often read from it.

@@ -1,0 +1,63 @@
+package pressure
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// A request may take some memory freely, more while it is one of a few, and any amount while it is the only one. It
+// keeps its places until it ends. The one at the top never waits, so none waits for ever.
+var tiers = []struct {
+	freeUpTo int64
+	places   *semaphore.Weighted
+}{
+	{4 << 20, semaphore.NewWeighted(4)},
+	{32 << 20, semaphore.NewWeighted(1)},
+}
+
+type budget struct {
+	mutex sync.Mutex
+	spent int64
+	held  int // the first so many tiers
+	ended bool
+}
+
+type budgetKey struct{}
+
+// WithBudget starts to count a request's memory. Call end once that is no longer in use.
+func WithBudget(ctx context.Context) (_ context.Context, end func()) {
+	b := new(budget)
+	ctx, stop := context.WithCancel(ctx)
+	return context.WithValue(ctx, budgetKey{}, b), func() {
+		stop() // which ends any wait in Spend
+		b.mutex.Lock()
+		defer b.mutex.Unlock()
+		for _, tier := range tiers[:b.held] {
+			tier.places.Release(1)
+		}
+		b.held, b.ended = 0, true
+	}
+}
+
+// WithoutBudget is for work that others may wait for, and that has bounds of its own.
+func WithoutBudget(ctx context.Context) context.Context {
+	return context.WithValue(ctx, budgetKey{}, nil)
+}
+
+// Spend counts memory that the request is about to take, and waits until it is the request's turn.
+func Spend(ctx context.Context, bytes int64) error {
+	b, counted := ctx.Value(budgetKey{}).(*budget)
+	if !counted {
+		return nil
+	}
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	for b.spent += bytes; !b.ended && b.held < len(tiers) && b.spent > tiers[b.held].freeUpTo; b.held++ {
+		if err := tiers[b.held].places.Acquire(ctx, 1); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"spangraph/internal/store"
+	"spangraph/internal/store/elastic/client"
+	"spangraph/internal/store/elastic/stream"
+	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
+)
+
+// loadSource reads documents whole if all of them are wanted and fit. Else it reads them without
+// content, and then the picked spans once more.
+func (r *Reader) loadSource(ctx context.Context, ids []string, detail store.Detail, visit func(Loaded)) error {
+	needsMore := detail.Level == store.LevelEvents && detail.Keys == nil ||
+		!detail.WithoutContent && (detail.Keys == nil || slices.ContainsFunc(detail.Keys, r.mayHoldContent))
+	g, err := gathered{}, error(store.ErrTooMuchToLoad)
+	if detail.AllSpans && needsMore {
+		err = r.readSource(ctx, detail.Limit(), r.picked(detail, ids, nil, g)...)
+	}
+	if errors.Is(err, store.ErrTooMuchToLoad) {
+		if g, err = r.readOutlines(ctx, ids, detail.Level); err == nil && needsMore {
+			err = r.readPicked(ctx, ids, detail, g)
+		}
+	}
+	if err == nil && r.statesWholeCost(g) {
+		var m *stream.Mapping
+		if m, err = r.Mapping(ctx, r.Traces); err == nil {
+			r.dropTruncatedCosts(m, g)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, d := range g {
+		if loaded := r.resolve(d); loaded.Trace != nil {
+			loaded.NoteContentLeftOut()
+			visit(loaded)
+		}
+	}
+	return nil
+}
+
+func (r *Reader) mayHoldContent(key string) bool {
+	return r.Dialects.ClassOf(key) != dialect.ClassStructure
+}
+
+func (r *Reader) withoutContent(s sourceSearch) sourceSearch {
+	s.Body["_source"], s.page = client.Object{"excludes": r.unreadContent()}, 8*firstBulkyPage
+	return s
+}
+
+// picked gives the searches for all that is wanted of some spans, or of all.
+func (r *Reader) picked(detail store.Detail, ids, spanIDs []string, into gathered) []sourceSearch {
+	spans, events := r.spansOf(ids, nil, into), r.eventFactsOf(ids, into)
+	if detail.WithoutContent {
+		spans = r.withoutContent(spans)
+	}
+	if detail.Level == store.LevelEvents {
+		events = r.eventsOf(ids, into)
+	}
+	for _, s := range []sourceSearch{spans, events} {
+		s.Body["query"] = client.AllOf(s.Body["query"].(client.Object), client.Terms(stream.SpanID, spanIDs...))
+	}
+	return []sourceSearch{spans, events}
+}
+
+// readOutlines reads spans without the content that no fact depends on, and the events that facts do depend on.
+func (r *Reader) readOutlines(ctx context.Context, ids []string, level store.Level) (gathered, error) {
+	g := gathered{}
+	events := r.eventFactsOf(ids, g)
+	if level == store.LevelEvents {
+		names := r.Dialects.DetailEvents()
+		events = r.eventsOf(ids, g)
+		events.Body["query"] = client.AllOf(client.Terms(stream.TraceID, ids...), client.AnyOf(
+			stream.EventFacts(), client.Terms(stream.EventName, names...), client.Terms(stream.AttributePrefix+trace.EventNameKey, names...)))
+	}
+	if err := r.readSource(ctx, trace.MaxBytes, r.withoutContent(r.spansOf(ids, nil, g)), events); err != nil {
+		return nil, err
+	}
+	var tiedSpans []string
+	tied := g.idsWhere(func(d *documents) bool {
+		ties := trace.TiedCopies(d.records)
+		tiedSpans = append(tiedSpans, ties...)
+		return len(ties) > 0
+	})
+	if len(tied) == 0 {
+		return g, nil
+	}
+	whole := gathered{}
+	err := r.readSource(ctx, trace.MaxBytes, r.picked(store.Attributes, tied, tiedSpans, whole)[0])
+	for id, d := range whole {
+		g.of(id).replace(d, false)
+	}
+	return g, err
+}
+
+// readPicked reads the picked spans in the traces' order, until they pass the limit.
+func (r *Reader) readPicked(ctx context.Context, ids []string, detail store.Detail, g gathered) error {
+	var picked []*trace.Record
+	for _, id := range ids {
+		if loaded := r.resolve(g.of(id)); loaded.Trace != nil {
+			for _, span := range detail.Picked(loaded.Trace) {
+				picked = append(picked, new(*span.Record))
+			}
+		}
+	}
+	for left, size := detail.Limit(), 2*firstBulkyPage; len(picked) > 0; {
+		var traceIDs, spanIDs []string
+		for _, record := range picked[:min(size, len(picked))] {
+			traceIDs, spanIDs = append(traceIDs, record.TraceID), append(spanIDs, record.SpanID)
+		}
+		whole, limit := gathered{}, left
+		if size == 1 && left == detail.Limit() { // so that any read gets somewhere
+			limit = trace.MaxBytes
+		}
+		err := r.readSource(ctx, limit, r.picked(detail, slices.Compact(traceIDs), spanIDs, whole)...)
+		if errors.Is(err, store.ErrTooMuchToLoad) && size > 1 && left == detail.Limit() {
+			size = (len(spanIDs) + 3) / 4
+			continue
+		} else if errors.Is(err, store.ErrTooMuchToLoad) {
+			break
+		} else if err != nil {
+			return err
+		}
+		var bytes int64
+		for id, d := range whole {
+			bytes += d.size()
+			g.of(id).replace(d, true)
+		}
+		picked, left = picked[len(spanIDs):], left-bytes
+		size = int(min(2*sourcePageBytes*int64(len(spanIDs))/(bytes+1)+1, maxIDs))
+	}
+
+	leftOut := map[[2]string]bool{}
+	for _, record := range picked {
+		leftOut[[2]string{record.TraceID, record.SpanID}] = true
+	}
+	for id, d := range g {
+		for i := 0; i < len(d.records) && len(leftOut) > 0; i++ {
+			if leftOut[[2]string{id, d.records[i].SpanID}] {
+				d.records[i].ContentGap = trace.ContentTooLarge
+			}
+		}
+	}
+	return nil
+}

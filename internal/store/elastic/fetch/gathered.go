@@ -1,0 +1,168 @@
+package fetch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"spangraph/internal/trace"
+)
+
+// A trace within the limit can have more documents than spans: copies, and several events a span.
+const documentsPerSpan = 4
+
+// gathered is what has been read of some traces, by id.
+type gathered map[string]*documents
+
+// documents are those of one trace.
+type documents struct {
+	records      []trace.Record
+	events, logs []trace.Log
+	// lossy says that rows cannot tell the trace right, as when a value that matters was not indexed.
+	lossy bool
+	cut   bool // it has more than were read
+	// maybeSynthetic says that its _source may have been made from the indexed values.
+	maybeSynthetic bool
+	warnings       []trace.Warning
+}
+
+func (g gathered) of(id string) *documents {
+	if g[id] == nil {
+		g[id] = new(documents)
+	}
+	return g[id]
+}
+
+func isSpan(record *trace.Record) bool { return record.TraceID != "" && record.SpanID != "" }
+
+// add takes over records. Those of one trace end up side by side, as they will be read.
+func (g gathered) add(records []trace.Record) {
+	owners, added := make([]*documents, len(records)), map[*documents]int{}
+	for i := range records {
+		if i > 0 && records[i].TraceID == records[i-1].TraceID && owners[i-1] != nil && isSpan(&records[i]) {
+			owners[i] = owners[i-1]
+		} else if isSpan(&records[i]) {
+			owners[i] = g.of(records[i].TraceID)
+		}
+		added[owners[i]]++
+	}
+	for d, count := range added {
+		if d != nil {
+			d.records = slices.Grow(d.records, count)
+		}
+	}
+	for i, d := range owners {
+		if d != nil {
+			d.records = append(d.records, records[i])
+		}
+	}
+}
+
+func (g gathered) idsWhere(test func(*documents) bool) (ids []string) {
+	for id, d := range g {
+		if test(d) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// inOrderOfStart keeps neighbours in time together, which makes their rows smaller.
+func (g gathered) inOrderOfStart() []string {
+	var starts []*trace.Record
+	for _, d := range g {
+		if len(d.records) > 0 {
+			starts = append(starts, &d.records[0])
+		}
+	}
+	slices.SortFunc(starts, func(a, b *trace.Record) int { return a.Start.Compare(b.Start) })
+	ids := make([]string, len(starts))
+	for i, record := range starts {
+		ids[i] = record.TraceID
+	}
+	return ids
+}
+
+// pastLimit reports whether reading more of the trace's spans, in order of start, is of no use.
+func (d *documents) pastLimit(maxSpans int) bool {
+	if len(d.records) <= maxSpans {
+		return false
+	}
+	d.cut = d.cut || len(d.records) > documentsPerSpan*max(maxSpans, trace.MaxSpans)
+	return d.cut || len(earliestSpans(d.records, maxSpans)) < len(d.records)
+}
+
+// earliestSpans keeps the records of as many spans as the limit allows.
+func earliestSpans(records []trace.Record, maxSpans int) []trace.Record {
+	if len(records) <= maxSpans {
+		return records
+	}
+	slices.SortStableFunc(records, func(a, b trace.Record) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.SpanID, b.SpanID)) })
+	seen := make(map[string]bool, maxSpans)
+	for i := range records {
+		if seen[records[i].SpanID] = true; len(seen) > maxSpans {
+			return records[:i]
+		}
+	}
+	return records
+}
+
+// attachEvents gives span events back to their spans. A span that was sent n times stored each event n
+// times. Equal events beyond that are real, such as the same message twice in one prompt.
+func attachEvents(records []trace.Record, events []trace.Log) {
+	if len(events) == 0 {
+		return
+	}
+	copies := map[string]int{}
+	for i := range records {
+		copies[records[i].SpanID]++
+	}
+	keys, stored := make([]string, len(events)), map[string]int{}
+	for i, event := range events {
+		keys[i] = fmt.Sprintln(event.SpanID, event.Time.UnixMilli(), event.Name, event.Attributes, event.Body)
+		stored[keys[i]]++
+	}
+	bySpan, kept := map[string][]trace.Event{}, map[string]int{}
+	for i, event := range events {
+		if kept[keys[i]]*copies[event.SpanID] < stored[keys[i]] {
+			kept[keys[i]]++
+			bySpan[event.SpanID] = append(bySpan[event.SpanID], event.Event)
+		}
+	}
+	for i := range records {
+		records[i].Events = bySpan[records[i].SpanID]
+	}
+}
+
+// takeOut drops some traces, and gives their ids.
+func (g gathered) takeOut(test func(*documents) bool) []string {
+	ids := g.idsWhere(test)
+	for _, id := range ids {
+		delete(g, id)
+	}
+	return ids
+}
+
+// replace takes fuller documents of some spans in place of those that it has.
+func (d *documents) replace(fuller *documents, withEvents bool) {
+	replaced := map[string]bool{}
+	for i := range fuller.records {
+		replaced[fuller.records[i].SpanID] = true
+	}
+	d.records = append(slices.DeleteFunc(d.records, func(r trace.Record) bool { return replaced[r.SpanID] }), fuller.records...)
+	if withEvents {
+		isReplaced := func(log trace.Log) bool { return replaced[log.SpanID] }
+		d.events, d.logs = append(slices.DeleteFunc(d.events, isReplaced), fuller.events...), append(slices.DeleteFunc(d.logs, isReplaced), fuller.logs...)
+	}
+}
+
+func (d *documents) size() (bytes int64) {
+	for i := range d.records {
+		bytes += int64(trace.SizeOf(map[string]any(d.records[i].Attributes)))
+	}
+	for _, log := range slices.Concat(d.events, d.logs) {
+		bytes += int64(trace.SizeOf(map[string]any(log.Attributes)) + trace.SizeOf(log.Body))
+	}
+	return bytes
+}

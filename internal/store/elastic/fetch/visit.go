@@ -1,0 +1,110 @@
+package fetch
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store"
+	"spangraph/internal/store/elastic/client"
+	"spangraph/internal/store/elastic/stream"
+	"spangraph/internal/trace"
+	"spangraph/internal/trace/content"
+)
+
+// Visit implements rows.Source.
+func (r *Reader) Visit(ctx context.Context, ids []string, test query.AttributeTest, visit func(*trace.Trace)) error {
+	m, err := r.Mapping(ctx, r.Traces)
+	if err != nil {
+		return err
+	}
+	passing, err := r.CountAmong(ctx, ids, spanPrefilter(m, test))
+	if err != nil {
+		return err
+	}
+	return r.inPortions(passing.IDs(), func(ids []string) error {
+		var loaded []*trace.Trace
+		detail := store.Detail{Level: store.LevelRecords, AllSpans: true, Keys: []string{test.Of().Key}, MaxBytes: limitFor(ids)}
+		if err := r.Load(ctx, ids, detail, func(l Loaded) { loaded = append(loaded, l.Trace) }); err != nil {
+			return err
+		} else if slices.ContainsFunc(loaded, (*trace.Trace).LacksContent) {
+			return store.ErrTooMuchToLoad
+		}
+		for _, t := range loaded {
+			visit(t)
+		}
+		return nil
+	})
+}
+
+// Search implements rows.Source.
+func (r *Reader) Search(ctx context.Context, ids []string, test query.Filter, visit func(traceID, spanID string)) error {
+	const tracesAtOnce = 100
+	for chunk := range slices.Chunk(ids, maxIDs) {
+		passing, err := r.maybeMatching(ctx, chunk, test)
+		if err != nil {
+			return err
+		}
+		for portion := range slices.Chunk(passing, tracesAtOnce) {
+			if err := r.searchLoaded(ctx, portion, test, visit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// searchLoaded goes on with the spans that did not fit, until none is left.
+func (r *Reader) searchLoaded(ctx context.Context, ids []string, test query.Filter, visit func(traceID, spanID string)) error {
+	detail := store.Detail{Level: store.LevelEvents, AllSpans: true, MaxBytes: portionBytes}
+	pick := func(t *trace.Trace) []*trace.Span { return t.Spans }
+	for before := math.MaxInt; len(ids) > 0; {
+		left, count := map[string][]string{}, 0
+		err := r.Load(ctx, ids, detail, func(l Loaded) {
+			for _, span := range pick(l.Trace) {
+				if span == nil || ctx.Err() != nil {
+					continue
+				} else if content.Gap(span) != "" {
+					left[l.TraceID], count = append(left[l.TraceID], span.Record.SpanID), count+1
+				} else if query.Matches(test, query.Row{Trace: l.Trace, Span: span}) {
+					visit(l.TraceID, span.Record.SpanID)
+				}
+			}
+		})
+		if err != nil {
+			return err
+		} else if count >= before && detail.MaxBytes == 0 {
+			return store.ErrTooMuchToLoad
+		} else if count >= before { // one call's records are larger than a portion
+			detail.MaxBytes = 0
+		}
+		pick = func(t *trace.Trace) (spans []*trace.Span) {
+			for _, id := range left[t.TraceID] {
+				spans = append(spans, t.Span(id))
+			}
+			return spans
+		}
+		ids, before, detail.AllSpans, detail.Pick = slices.Sorted(maps.Keys(left)), count, false, pick
+	}
+	return nil
+}
+
+func (r *Reader) maybeMatching(ctx context.Context, ids []string, test query.Filter) ([]string, error) {
+	text, isText := test.(query.Text)
+	if !isText {
+		return ids, nil
+	}
+	var searches []client.Search
+	for _, in := range []stream.Signal{r.Traces, r.Logs} {
+		search, err := r.textSearch(ctx, in, ids, patternFor(content.Fold(text.Needle)))
+		if searches = append(searches, search); err != nil {
+			return nil, err
+		}
+	}
+	results, err := r.Client.Search(ctx, searches...)
+	found := stream.Counts{}
+	found.Add(results...)
+	return found.IDs(), err
+}

@@ -1,0 +1,102 @@
+package stream
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"spangraph/internal/store/elastic/client"
+	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
+)
+
+// Holding matches at least the documents that have a value, indexed or not, in one of the fields.
+func (m *Mapping) Holding(fields ...string) client.Object {
+	clauses := []client.Object{client.Terms(Ignored, fields...)}
+	for _, field := range m.Mapped(fields...) {
+		if m.hidden(field) {
+			return client.AllOf()
+		}
+		clauses = append(clauses, client.Exists(field))
+	}
+	return client.AnyOf(clauses...)
+}
+
+// MaybeEqual matches at least the documents in which one of the fields has one of the values.
+func (m *Mapping) MaybeEqual(fields, values []string) client.Object {
+	// Text in a query on a numeric field fails the shard.
+	whole := slices.DeleteFunc(slices.Clone(values), func(value string) bool {
+		_, err := strconv.ParseInt(value, 10, 64)
+		return err != nil
+	})
+	clauses := []client.Object{client.Terms(Ignored, fields...)}
+	for _, field := range m.Mapped(fields...) {
+		switch {
+		case m.Only(field, KeywordTypes):
+			clauses = append(clauses, client.Terms(field, values...))
+		case m.Only(field, LongType), len(whole) == len(values) && m.Only(field, []string{"long", "keyword"}):
+			clauses = append(clauses, client.Terms(field, whole...))
+		case len(values) > 0 || !m.Faithful(field):
+			clauses = append(clauses, m.Holding(field))
+		}
+	}
+	return client.AnyOf(clauses...)
+}
+
+// Foreign matches at least the spans that are neither plain OpenTelemetry nor Agent Builder's.
+func (s *Space) Foreign(m *Mapping) client.Object {
+	var clauses []client.Object
+	var held []string
+	patterns := map[[2]string]bool{}
+	like := func(field, pattern string) {
+		if start, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix && !patterns[[2]string{field, pattern}] {
+			clauses = append(clauses, client.Prefix(field, start))
+		} else if !patterns[[2]string{field, pattern}] {
+			clauses = append(clauses, client.Terms(field, pattern))
+		}
+		patterns[[2]string{field, pattern}] = true
+	}
+	for _, mark := range s.Dialects.ForeignMarks() {
+		switch {
+		case mark.Scope != "":
+			like(Scope, mark.Scope)
+		case mark.Name != "":
+			like(Name, mark.Name)
+		case mark.Value != "":
+			clauses = append(clauses, m.MaybeEqual(FieldsOf(mark.Key), []string{mark.Value}))
+		default:
+			held = append(held, mark.Key)
+		}
+	}
+	return client.AnyOf(append(clauses, m.Holding(FieldsOf(held...)...))...)
+}
+
+// NamedLikeOperation matches the spans whose name can give them a kind.
+func NamedLikeOperation() client.Object {
+	clauses := []client.Object{client.Terms(Name, dialect.Operations()...)}
+	for _, operation := range dialect.Operations() {
+		clauses = append(clauses, client.Prefix(Name, operation+" "))
+	}
+	return client.AnyOf(clauses...)
+}
+
+// TokenLike lists the fields that are spelled like a count of input tokens.
+func (m *Mapping) TokenLike() []string {
+	return slices.DeleteFunc(slices.Clone(m.Fields), func(field string) bool {
+		return !strings.HasPrefix(field, AttributePrefix) || !dialect.SpelledLikeInputTokens(field)
+	})
+}
+
+// Failed matches the spans whose status is an error.
+func Failed() client.Object {
+	return client.Object{"term": client.Object{Status: client.Object{"value": strings.ToLower(string(trace.StatusError)), "case_insensitive": true}}}
+}
+
+// EventFacts matches the events and log records that rows can depend on.
+func EventFacts() client.Object {
+	var clauses []client.Object
+	for _, field := range FieldsOf(dialect.EventKeys...) {
+		clauses = append(clauses, client.Exists(field))
+	}
+	return client.AllOf(client.Exists(TraceID), client.AnyOf(append(clauses, client.Terms(Ignored, FieldsOf(dialect.EventKeys...)...))...))
+}

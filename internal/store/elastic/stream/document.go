@@ -1,0 +1,90 @@
+package stream
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"spangraph/internal/store/elastic/client"
+	"spangraph/internal/trace"
+)
+
+// document is a span, a span event or a log record as the OpenTelemetry mapping stores it.
+type document map[string]any
+
+func documentOf(value any) document {
+	d, _ := value.(map[string]any)
+	return d
+}
+
+func (d document) text(key string) string { return trace.AsText(d[key]) }
+
+func (d document) attributes() trace.Attributes { return trace.Attributes(documentOf(d["attributes"])) }
+
+// RecordOf reads a span.
+func RecordOf(h client.Hit) trace.Record {
+	d := documentOf(client.Native(h.Source))
+	status, scope := documentOf(d["status"]), documentOf(d["scope"])
+	dropped, _ := d["dropped_attributes_count"].(int64)
+	record := trace.Record{
+		TraceID: d.text(TraceID), SpanID: d.text(SpanID), ParentID: d.text(ParentID),
+		Name: d.text(Name), OtelKind: otelKindOf(d.text(Kind)), TraceState: d.text("trace_state"),
+		Start: h.Time(), End: endOf(h.Time(), d[Duration]),
+		Status: statusOf(status.text("code")), StatusMessage: status.text("message"),
+		Attributes: d.attributes(), DroppedAttributes: uint32(dropped), Resource: documentOf(d["resource"]).attributes(),
+		Scope: trace.Scope{Name: scope.text("name"), Version: scope.text("version"), Attributes: scope.attributes()},
+	}
+	for _, item := range ListOf(d["links"]) {
+		link := documentOf(item)
+		record.Links = append(record.Links, trace.Link{TraceID: link.text(TraceID), SpanID: link.text(SpanID), Attributes: link.attributes()})
+	}
+	return record
+}
+
+// IsLogRecord tells a log record from a span event.
+func IsLogRecord(h client.Hit) bool { return h.Source[Observed] != nil }
+
+// LogOf reads a span event or a log record.
+func LogOf(h client.Hit) trace.Log {
+	d := documentOf(client.Native(h.Source))
+	event := trace.Event{Name: d.text(EventName), Time: h.Time(), Attributes: d.attributes()}.Named()
+	body := documentOf(d["body"])
+	if event.Body = body["structured"]; event.Body == nil {
+		event.Body = body["text"]
+	}
+	return trace.Log{TraceID: d.text(TraceID), SpanID: d.text(SpanID), Event: event}
+}
+
+// ListOf reads a value that may be one item or several.
+func ListOf(value any) []any {
+	if items, ok := value.([]any); ok || value == nil {
+		return items
+	}
+	return []any{value}
+}
+
+// endOf gives no end for a span that had none, which writers store as no duration or one beyond int64.
+func endOf(start time.Time, duration any) time.Time {
+	if nanoseconds, ok := duration.(int64); ok {
+		return start.Add(time.Duration(nanoseconds))
+	}
+	return time.Time{}
+}
+
+func statusOf(code string) trace.Status {
+	for _, status := range []trace.Status{trace.StatusOK, trace.StatusError} {
+		if strings.EqualFold(code, string(status)) {
+			return status
+		}
+	}
+	return trace.StatusUnset
+}
+
+func otelKindOf(name string) trace.OtelKind {
+	return trace.OtelKinds[max(slices.IndexFunc(trace.OtelKinds, func(kind trace.OtelKind) bool { return strings.EqualFold(name, string(kind)) }), 0)]
+}
+
+// MaybeSynthetic is false for a _source that is surely the one that was sent. Elasticsearch spells a time in one way.
+func MaybeSynthetic(h client.Hit) bool {
+	return h.Source[client.TimestampField] == h.Time().Format("2006-01-02T15:04:05.000Z")
+}

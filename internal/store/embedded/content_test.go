@@ -1,0 +1,167 @@
+package embedded
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"spangraph/internal/pricing"
+	"spangraph/internal/store"
+	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
+)
+
+const inputKey, outputKey = "gen_ai.input.messages", "gen_ai.output.messages"
+
+func letters(random *rand.Rand, size int) string {
+	text := make([]byte, size)
+	for i := range text {
+		text[i] = "abcdefghijklmnopqrstuvwxyz    "[random.IntN(30)]
+	}
+	return string(text)
+}
+
+func messages(texts ...string) string {
+	var all []any
+	for i, text := range texts {
+		all = append(all, map[string]any{"role": []string{"user", "assistant"}[(len(texts)-1-i)%2], "parts": []any{map[string]any{"type": "text", "content": text}}})
+	}
+	encoded, _ := json.Marshal(all)
+	return string(encoded)
+}
+
+func TestAHistoryThatIsSentAgainIsStoredOnce(t *testing.T) {
+	for name, write := range map[string]func(said []string) any{
+		"JSON":             func(said []string) any { return messages(said...) },
+		"JSON within JSON": func(said []string) any { return fmt.Sprintf(`{"request":%q}`, messages(said...)) },
+		"one text":         func(said []string) any { return strings.Join(said, "\n") },
+		"a list": func(said []string) (list any) {
+			_ = json.Unmarshal([]byte(messages(said...)), &list)
+			return list
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, random := open(t, Config{}), rand.New(rand.NewPCG(1, 0))
+			const runs, distinctBytes = 4, 4 * 50 * 4000
+			sent := map[[2]int]any{}
+			for run := 1; run <= runs; run++ {
+				var said []string
+				for number := 2; number <= 51; number++ {
+					record := call(run, number)
+					said = append(said, letters(random, 4000))
+					record.Attributes[inputKey], sent[[2]int{run, number}] = write(said), write(said)
+					if put(t, s, store.Batch{Space: "a", Records: []trace.Record{record}}); number == 30 {
+						s = reopen(t, s, Config{})
+					}
+				}
+			}
+			s = reopen(t, s, Config{})
+			if info, err := os.Stat(s.folder.databasePath()); err != nil || info.Size() > distinctBytes*3/2 {
+				t.Errorf("%d bytes hold %d: %v", info.Size(), distinctBytes, err)
+			}
+			for run := 1; run <= runs; run++ {
+				for i, span := range load(t, s, run).Spans {
+					if !reflect.DeepEqual(span.Record.Attributes[inputKey], sent[[2]int{run, i + 2}]) {
+						t.Fatalf("call %d of run %d came back changed", i+2, run)
+					}
+				}
+			}
+		})
+	}
+}
+
+// loseContent makes any reading of large values fail.
+func loseContent(t *testing.T, s *Store) {
+	if err := s.db.write(t.Context(), func(tx *transaction) { tx.exec("UPDATE blocks SET data = x'00'") }); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestFiguresNeedNoContent(t *testing.T) {
+	record, long := call(1, 2), strings.Repeat("word ", 200)
+	record.Attributes = trace.Attributes{
+		"genkit:type": "action", "genkit:metadata:subtype": "model", "genkit:name": "openai/gpt-4o",
+		"genkit:output": fmt.Sprintf(`{"message":{"role":"model","content":[{"text":%q}]},"finishReason":"length","usage":{"inputTokens":70,"outputTokens":9},"own":{"user":"user-5"}}`, long),
+	}
+	s := open(t, Config{})
+	put(t, s, store.Batch{Space: "a", Records: []trace.Record{record}})
+
+	file := filepath.Join(t.TempDir(), "dialects.yaml")
+	if err := os.WriteFile(file, []byte(`[{name: own, match: {key: "genkit:type"}, keys: {user: "genkit:output#own.user"}}]`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	own, err := dialect.Load(file, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s = reopen(t, s, Config{Rules: trace.Rules{Dialects: own}}); load(t, s, 1).UserKey != trace.Hash("user-5") {
+		t.Error("a new dialect did not get to read the content")
+	}
+
+	prices, err := pricing.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	loseContent(t, s)
+	s = reopen(t, s, Config{Rules: trace.Rules{Pricer: prices}})
+	if got := totals(t, s, "a"); got.Usage != (trace.Usage{Input: 70, Output: 9}) || !got.Cost.HasEstimated {
+		t.Errorf("with new prices: %+v", got)
+	}
+	refs := trace.RefsOf("a", []string{traceID(1)})
+	if loaded, err := s.Traces(t.Context(), refs, store.Detail{Level: store.LevelEvents}); err != nil || fmt.Sprint(loaded[refs[0]].Root.Call.FinishReasons) != "[length]" {
+		t.Errorf("without picked spans: %v", err)
+	}
+	if _, err := s.Traces(t.Context(), refs, store.Events); err == nil {
+		t.Error("the content was not lost")
+	}
+}
+
+func TestSearchAndTurnsFollowAGrowingTrace(t *testing.T) {
+	s, refs := open(t, Config{}), trace.RefsOf("a", []string{traceID(1)})
+	said := []string{"Where is my kettle?" + strings.Repeat(" Please.", 100)}
+	for number := 2; number <= 5; number++ {
+		record, reply := call(1, number), fmt.Sprint("Reply ", number)
+		record.Attributes[inputKey], record.Attributes[outputKey] = messages(said...), fmt.Sprintf(`[{"role":"assistant","content":%q}]`, reply)
+		put(t, s, store.Batch{Space: "a", Records: []trace.Record{record}})
+		for _, when := range []string{"before it is indexed", "after"} {
+			if turns, err := s.Turns(t.Context(), refs); err != nil || turns[refs[0]] != (store.Turn{Input: said[0], Output: reply}) {
+				t.Errorf("%s: got %v, %v", when, turns, err)
+			}
+			if kettles, replies := spansSaying(t, s, "a", "KETTLE"), spansSaying(t, s, "a", reply); kettles != int64(number-1) || replies != 1 {
+				t.Errorf("after call %d: %d and %d spans", number, kettles, replies)
+			}
+		}
+		said = append(said, reply, "Go on")
+	}
+	better := call(1, 5)
+	better.End = noon.Add(time.Hour)
+	if put(t, s, store.Batch{Space: "a", Records: []trace.Record{better}}); spansSaying(t, s, "a", "kettle") != 3 {
+		t.Error("a copy without content has replaced a span, which is still found")
+	}
+}
+
+func TestContentGivesWayBeforeFiguresAtTheLimitOfATrace(t *testing.T) {
+	s := open(t, Config{})
+	say := func(number int) store.Batch {
+		batch := calls("a", 1, number, number)
+		batch.Records[0].Attributes[inputKey] = messages(strings.Repeat("word ", 100))
+		return batch
+	}
+	put(t, s, say(2))
+	put(t, s, say(3))
+	held, _ := s.growing.GetIfPresent(1)
+	held.size = trace.MaxBytes * 3 / 4
+	if receipt := put(t, s, say(4)); receipt != (store.Receipt{}) || totals(t, s, "a").Usage.Input != 30 {
+		t.Errorf("got %+v", receipt)
+	}
+	got := load(t, s, 1)
+	if last := got.Warnings[len(got.Warnings)-1]; last.Code != trace.WarnContentTooLarge || last.SpanID != spanID(4) || got.Span(spanID(4)).Record.Attributes[inputKey] != nil {
+		t.Errorf("got %+v", got.Warnings)
+	}
+}

@@ -1,0 +1,166 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store/embedded/chunk"
+	"spangraph/internal/store/embedded/pieces"
+	"spangraph/internal/trace"
+	"spangraph/internal/trace/content"
+)
+
+// sayings is a row of the index for search. A trace's rows list each distinct piece of its spans'
+// content.SearchText once, and which pieces each span has. A later row's word on a span counts.
+type sayings struct{ texts, spans []byte }
+
+// said is what one span says.
+type said struct {
+	_          struct{} `cbor:",toarray"`
+	SpanID     []byte
+	Source     uint64 // a hash of all that it was read from
+	HasContent bool
+	Texts      pieces.Runs
+}
+
+// eachSayings visits a trace's rows, or those of several in the order of their numbers.
+func eachSayings(t *transaction, numbers []int64, visit func(trace int64, texts []string, spans func() []said)) {
+	var number int64
+	var texts, spans []byte
+	t.each("SELECT trace, texts, spans FROM sayings WHERE trace "+among+" ORDER BY trace, rowid", []any{list(numbers)}, []any{&number, &texts, &spans}, func() {
+		visit(number, unpackBlock(t, texts), func() (all []said) {
+			data, err := chunk.Unpack(spans)
+			t.fail(errors.Join(err, chunk.Unmarshal(data, &all)))
+			return all
+		})
+	})
+}
+
+// sourceOf changes whenever what a span says may have. Equal large values of a trace print alike.
+func sourceOf(span *trace.Span) uint64 {
+	hash := xxhash.New()
+	for _, record := range content.Sources(span) {
+		_, _ = fmt.Fprintln(hash, record.Kind, record.Status, record.Record.Attributes, record.Events) // a hash never fails to write
+	}
+	return hash.Sum64()
+}
+
+// newSayings reads the spans that are new or have changed, one at a time.
+func (l *loaded) newSayings() (rows []sayings) {
+	t := l.pieces.tx
+	var pool pieces.Pool
+	known := map[string]uint64{}
+	eachSayings(t, []int64{l.row.number}, func(_ int64, texts []string, spans func() []said) {
+		pool.Recall(texts)
+		for _, span := range spans() {
+			known[chunk.UnpackID(span.SpanID)] = span.Source
+		}
+	})
+
+	var pending []said
+	flushed := pool.Bytes()
+	flush := func() {
+		var texts []string
+		for _, block := range pool.Blocks() {
+			texts = append(texts, block...)
+		}
+		spans, err := chunk.Marshal(pending)
+		t.fail(err)
+		rows, pending, flushed = append(rows, sayings{packBlock(texts), chunk.PackText(spans)}), nil, pool.Bytes()
+	}
+	// Most of a prompt was in the one before, and need not be folded again.
+	folded := map[pieces.Key]uint32{}
+	for _, span := range l.Spans {
+		next, source := said{SpanID: chunk.PackID(span.Record.SpanID)}, sourceOf(span)
+		if before, isKnown := known[span.Record.SpanID]; isKnown && before == source || !t.ok() {
+			continue
+		}
+		var slots []slot
+		for _, source := range content.Sources(span) {
+			slots = spanSlots(slots, source)
+		}
+		undo := l.pieces.fill(slots)
+		next.Source, next.HasContent = source, content.Say(span, func(text string) {
+			key := pieces.Whole(text).Key
+			number, seen := folded[key]
+			if !seen {
+				number = pool.Add(pieces.Whole(content.Fold(text)))
+				folded[key] = number
+			}
+			next.Texts = next.Texts.With(number)
+		})
+		if undo(); next.HasContent || known[span.Record.SpanID] != 0 {
+			pending = append(pending, next)
+		}
+		if pool.Bytes()-flushed > 1<<20 {
+			flush()
+		}
+	}
+	if len(pending) > 0 {
+		flush()
+	}
+	return rows
+}
+
+// Search implements rows.Source.
+func (s source) Search(ctx context.Context, ids []string, test query.Filter, visit func(traceID, spanID string)) error {
+	var found []traceRow
+	if err := s.db.read(ctx, func(t *transaction) { found = findNamed(t, s.space.number, ids) }); err != nil {
+		return err
+	}
+	var numbers []int64
+	idOf := map[int64]string{}
+	for _, row := range found {
+		if idOf[row.number] = row.id; row.unread > allRead {
+			numbers = append(numbers, row.number)
+		}
+	}
+	if len(numbers) > 0 {
+		if err := s.readContent(ctx, s.space, numbers, allRead); err != nil {
+			return err
+		}
+	}
+
+	text, isText := test.(query.Text)
+	needle := content.Fold(text.Needle)
+	return s.db.read(ctx, func(t *transaction) {
+		var current int64
+		var hits []bool
+		var anyHit bool
+		matches := map[string]bool{}
+		finish := func() {
+			for id, matching := range matches {
+				if matching {
+					visit(idOf[current], id)
+				}
+			}
+			clear(matches)
+		}
+		eachSayings(t, numbersOf(found), func(number int64, texts []string, spans func() []said) {
+			if number != current {
+				finish()
+				current, hits, anyHit = number, hits[:0], false
+			}
+			for _, text := range texts {
+				hits = append(hits, isText && strings.Contains(text, needle))
+				anyHit = anyHit || hits[len(hits)-1]
+			}
+			if isText && !anyHit {
+				return
+			}
+			for _, span := range spans() {
+				matching := !isText && span.HasContent
+				for number := range span.Texts.All() {
+					matching = matching || int(number) < len(hits) && hits[number]
+				}
+				matches[chunk.UnpackID(span.SpanID)] = matching
+			}
+		})
+		finish()
+	})
+}

@@ -1,0 +1,184 @@
+package rows
+
+import (
+	"context"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"spangraph/internal/fault"
+	"spangraph/internal/pressure"
+	"spangraph/internal/query"
+)
+
+// Aggregate gives the cells of each of some ascending ranges, in place of the aggregate's own range and spaces.
+// It also tells whether they follow from the rows alone, and so hold for as long as the digests of Hours do.
+func (s *Snapshot) Aggregate(ctx context.Context, source Source, a *query.Aggregate, ranges []query.Range) (cells []query.Cells, fromRows bool, err error) {
+	sum := sums{cells: make([]query.Cells, len(ranges))}
+	for i := range sum.cells {
+		sum.cells[i] = query.Cells{}
+	}
+	time := query.Union(ranges...)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, p := range s.parts {
+		if len(time.Within(p.span())) > 0 {
+			group.Go(fault.Contained(func() error {
+				scan := p.scan(ctx, source)
+				scan.aggregate(a, ranges, &sum)
+				return scan.done()
+			}))
+		}
+	}
+	err = group.Wait()
+	return sum.cells, !sum.askedSource, err
+}
+
+// These are about what a cell takes until its answer is written.
+const cellBytes, seriesBytes, setBytes = 500, 150, 250
+
+type sums struct {
+	mutex       sync.Mutex
+	cells       []query.Cells
+	askedSource bool
+}
+
+func (s *scan) aggregate(a *query.Aggregate, ranges []query.Range, into *sums) {
+	if s.excludes(a.Subject, a.Filter) {
+		return
+	}
+	g := grouping{scan: s, subject: a.Subject, rows: s.matching(a.Subject, a.Filter, s.within(a.Subject, ranges))}
+	var keys []cellKey
+	var partials []query.Partial
+	if len(g.rows) > 0 {
+		keys = g.split(a.GroupBy, ranges)
+		if s.err == nil {
+			s.err = pressure.Spend(s.ctx, int64(len(keys)*(cellBytes+len(a.Measures.Series)*seriesBytes+len(a.Measures.Distinct)*setBytes)))
+		}
+		partials = g.measure(a.Measures)
+	}
+
+	into.mutex.Lock()
+	defer into.mutex.Unlock()
+	into.askedSource = into.askedSource || s.askedSource
+	for i, key := range keys {
+		into.cells[key.within].Take(key.Key, &partials[i])
+	}
+}
+
+// grouping puts each of some rows into a group.
+type grouping struct {
+	*scan
+	subject query.Subject
+	rows    []uint32
+	groups
+}
+
+// groups numbers the distinct combinations of some codes, in the order in which they first occur.
+type groups struct {
+	of    []uint32 // for each item
+	first []uint32 // for each group, its first item
+}
+
+// refine splits groups by a code below count for each item.
+func (s *scan) refine(g groups, codes []uint32, count int) groups {
+	refined := groups{of: s.list(len(g.of)), first: s.list(min(len(g.of), len(g.first)*count))[:0]}
+	if combinations := len(g.first) * count; combinations <= 8*len(g.of) {
+		plusOne := s.list(combinations)
+		clear(plusOne)
+		for i, group := range g.of {
+			slot := &plusOne[int(group)*count+int(codes[i])]
+			if *slot == 0 {
+				refined.first = append(refined.first, uint32(i))
+				*slot = uint32(len(refined.first))
+			}
+			refined.of[i] = *slot - 1
+		}
+		return refined
+	}
+	known := map[uint64]uint32{}
+	for i, group := range g.of {
+		combination := uint64(group)<<32 | uint64(codes[i])
+		number, found := known[combination]
+		if !found {
+			number, refined.first = uint32(len(refined.first)), append(refined.first, uint32(i))
+			known[combination] = number
+		}
+		refined.of[i] = number
+	}
+	return refined
+}
+
+type cellKey struct {
+	query.Key
+	within int // the place of its range
+}
+
+// split makes the groups, and gives their keys.
+func (g *grouping) split(by query.Grouping, ranges []query.Range) []cellKey {
+	g.groups = groups{of: g.list(len(g.rows)), first: []uint32{0}}
+	clear(g.of)
+	type texts struct {
+		codes []uint32
+		dictionary
+	}
+	var columns []texts
+	for _, field := range by.Fields {
+		codes, values := g.field(g.subject, field, g.rows)
+		columns = append(columns, texts{codes, values})
+	}
+	for _, attribute := range by.Attributes {
+		codes, values := g.attribute(g.subject, attribute, g.rows)
+		columns = append(columns, texts{codes, values})
+	}
+	timeOf := g.splitByTime(by.Step.Milliseconds(), ranges)
+	for _, c := range columns {
+		g.groups = g.refine(g.groups, c.codes, c.Len())
+	}
+
+	keys, values := make([]cellKey, len(g.first)), make([]string, len(columns))
+	for group, item := range g.first {
+		for i, c := range columns {
+			values[i] = c.At(c.codes[item])
+		}
+		keys[group] = timeOf(item)
+		keys[group].Group = query.GroupOf(values...)
+	}
+	return keys
+}
+
+// splitByTime splits by range and by step, and gives the function that tells both for an item.
+func (g *grouping) splitByTime(step int64, ranges []query.Range) func(item uint32) cellKey {
+	bounds := newBounds(ranges)
+	keyAt := func(start int64) (key cellKey) {
+		if key.within, _ = bounds.find(float64(start)); step > 0 {
+			key.Step = start / step * step
+		}
+		return key
+	}
+	if within, inside := bounds.find(float64(g.From)); inside && float64(g.To) <= bounds.to[within] && keyAt(g.From) == keyAt(g.To-1) {
+		key := keyAt(g.From)
+		return func(uint32) cellKey { return key }
+	}
+
+	var keys []cellKey
+	var from, to float64 // the time that has the last key
+	var code uint32
+	known, codes := map[cellKey]uint32{}, g.list(len(g.rows))
+	for i, start := range g.numbers(g.subject, query.Start, g.rows) {
+		if (start < from || start >= to) && g.err == nil {
+			key, found := keyAt(int64(start)), false
+			if code, found = known[key]; !found {
+				code, known[key], keys = uint32(len(keys)), uint32(len(keys)), append(keys, key)
+			}
+			if from, to = bounds.from[key.within], bounds.to[key.within]; step > 0 {
+				from, to = max(from, float64(key.Step)), min(to, float64(key.Step+step))
+			}
+		}
+		codes[i] = code
+	}
+	keys = append(keys, cellKey{}) // for a scan that has failed
+	g.groups = g.refine(g.groups, codes, len(keys))
+	return func(item uint32) cellKey { return keys[codes[item]] }
+}

@@ -1,0 +1,171 @@
+// Package column packs a list of numbers or texts into few bytes, from which any item can be read in place.
+package column
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+	"math/bits"
+	"sort"
+)
+
+// Kind says what a column holds.
+type Kind uint8
+
+// The kinds.
+const (
+	Integers Kind = iota
+	Numbers       // floats, of which NaN stands for none
+	Texts
+	IDs // texts that are all 16 lower-case hex digits, and seldom repeat
+)
+
+// Column is a packed list. Each item is a cell of the same few bits. The zero value reads as zeros, NaNs or empty texts.
+type Column struct {
+	Kind  Kind
+	cells cells
+	base  int64   // of integers, and of numbers that have a scale
+	scale float64 // numbers are whole multiples of its inverse; 0 if the cells hold their bits
+
+	Dictionary // of texts, whose cells are their codes
+	bytes      int
+}
+
+// Bytes is the memory that the column takes.
+func (c *Column) Bytes() int { return c.bytes }
+
+// Constant reports whether all items are known to be equal.
+func (c *Column) Constant() bool { return c.cells.width == 0 }
+
+// Integer gives one item.
+func (c *Column) Integer(row uint32) int64 { return c.base + int64(c.cells.at(row)) }
+
+// Number gives one item.
+func (c *Column) Number(row uint32) float64 { return c.numberOf(c.cells.at(row)) }
+
+func (c *Column) numberOf(cell uint64) float64 {
+	switch {
+	case cell == 0:
+		return math.NaN()
+	case c.scale == 0:
+		return math.Float64frombits(cell - 1)
+	case c.scale == 1:
+		return float64(c.base + int64(cell))
+	}
+	return float64(c.base+int64(cell)) / c.scale
+}
+
+// Code gives the place of an item's text in the dictionary.
+func (c *Column) Code(row uint32) uint32 { return uint32(c.cells.at(row)) }
+
+// Text gives one item.
+func (c *Column) Text(row uint32) string {
+	if c.Kind == IDs {
+		return hex.EncodeToString(binary.BigEndian.AppendUint64(make([]byte, 0, wordBytes), c.cells.at(row)))
+	}
+	return c.At(c.Code(row))
+}
+
+// Codes puts the codes of some rows, or their small integers, into a list of the same length.
+func (c *Column) Codes(rows, into []uint32) []uint32 {
+	cells, base := c.cells, uint32(c.base)
+	for i, row := range rows {
+		into[i] = base + uint32(cells.at(row))
+	}
+	return into
+}
+
+// Values puts the numbers of some rows into a list of the same length.
+func (c *Column) Values(rows []uint32, into []float64) []float64 {
+	for i, row := range rows {
+		into[i] = c.numberOf(c.cells.at(row))
+	}
+	return into
+}
+
+// Dictionary is distinct texts in ascending order. The first is the empty text.
+type Dictionary struct {
+	ends  cells
+	texts string
+	count int // without the first
+}
+
+// Len is the number of texts.
+func (d *Dictionary) Len() int { return d.count + 1 }
+
+// At gives the text with a code.
+func (d *Dictionary) At(code uint32) string {
+	if code == 0 {
+		return ""
+	}
+	return d.texts[d.ends.at(code-1):d.ends.at(code)]
+}
+
+// Seek gives the code of the first text that is not before this one, and whether they are equal.
+func (d *Dictionary) Seek(text string) (uint32, bool) {
+	code := uint32(sort.Search(d.Len(), func(code int) bool { return d.At(uint32(code)) >= text }))
+	return code, int(code) < d.Len() && d.At(code) == text
+}
+
+// cells are unsigned integers of one width in bits. The data has room for a word to be read at the last.
+type cells struct {
+	width uint64
+	mask  uint64
+	data  []byte
+}
+
+const wordBytes = 8
+
+func (c *cells) at(i uint32) uint64 {
+	if c.width == 0 {
+		return 0
+	}
+	bit := uint64(i) * c.width
+	return binary.LittleEndian.Uint64(c.data[bit/8:]) >> (bit % 8) & c.mask
+}
+
+func (c *cells) set(i uint32, value uint64) {
+	if value != 0 {
+		bit := uint64(i) * c.width
+		binary.LittleEndian.PutUint64(c.data[bit/8:], binary.LittleEndian.Uint64(c.data[bit/8:])|value<<(bit%8))
+	}
+}
+
+func newCells(count int, greatest uint64) cells {
+	width := uint64(bits.Len64(greatest))
+	if width > 57 { // it could not be shifted within a word
+		width = 64
+	}
+	return cellsOver(width, make([]byte, (uint64(count)*width+7)/8+wordBytes))
+}
+
+func cellsOver(width uint64, data []byte) cells { return cells{width, 1<<width - 1, data} }
+
+// Append adds the column's bytes.
+func (c *Column) Append(to []byte) []byte {
+	header := []uint64{
+		uint64(c.Kind), uint64(c.base), uint64(c.scale), c.cells.width, uint64(len(c.cells.data)), uint64(c.count), c.ends.width, uint64(len(c.ends.data)),
+	}
+	for _, number := range header {
+		to = binary.AppendUvarint(to, number)
+	}
+	return append(append(append(to, c.cells.data...), c.ends.data...), c.texts...)
+}
+
+// Parse is the reverse of Append. The caller has checked the bytes, and leaves them to the column.
+func Parse(data []byte) *Column {
+	c := new(Column)
+	next := func() uint64 {
+		number, width := binary.Uvarint(data)
+		data = data[width:]
+		return number
+	}
+	c.Kind, c.base, c.scale = Kind(next()), int64(next()), float64(next())
+	width, size, count, endsWidth, endsSize := next(), next(), next(), next(), next()
+	if c.texts = string(data[size+endsSize:]); len(c.texts) > len(data)/8 { // not to hold the texts twice
+		data = append([]byte(nil), data[:size+endsSize]...)
+	}
+	c.cells, c.ends, c.count = cellsOver(width, data[:size]), cellsOver(endsWidth, data[size:size+endsSize]), int(count)
+	c.bytes = cap(data) + len(c.texts)
+	return c
+}

@@ -1,0 +1,160 @@
+package column
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+// OfIntegers packs integers.
+func OfIntegers(values []int64) *Column {
+	c := &Column{Kind: Integers}
+	if len(values) == 0 {
+		return c
+	}
+	c.base = slices.Min(values)
+	c.cells = newCells(len(values), uint64(slices.Max(values)-c.base))
+	for i, value := range values {
+		c.cells.set(uint32(i), uint64(value-c.base))
+	}
+	return c
+}
+
+// scales are those of counts, and of nanoseconds that are given in milliseconds.
+var scales = []float64{1, 1e6}
+
+// OfNumbers packs numbers, as integers if that loses nothing.
+func OfNumbers(values []float64) *Column {
+	c := &Column{Kind: Numbers}
+	least, greatest := math.Inf(1), math.Inf(-1)
+	for _, value := range values {
+		if !math.IsNaN(value) {
+			least, greatest = min(least, value), max(greatest, value)
+		}
+	}
+	if least > greatest {
+		return c
+	}
+	for _, scale := range scales {
+		const exactUpTo = 1 << 52
+		inexact := func(value float64) bool { return math.RoundToEven(value*scale)/scale != value && !math.IsNaN(value) }
+		if max(-least, greatest)*scale < exactUpTo && !slices.ContainsFunc(values, inexact) {
+			c.scale, c.base = scale, int64(math.RoundToEven(least*scale))-1
+			break
+		}
+	}
+	cellOf := func(value float64) uint64 {
+		if c.scale == 0 {
+			return math.Float64bits(value) + 1
+		}
+		return uint64(int64(math.RoundToEven(value*c.scale)) - c.base)
+	}
+	if c.scale == 0 {
+		c.cells = newCells(len(values), math.MaxUint64)
+	} else {
+		c.cells = newCells(len(values), cellOf(greatest))
+	}
+	for i, value := range values {
+		if !math.IsNaN(value) {
+			c.cells.set(uint32(i), cellOf(value))
+		}
+	}
+	return c
+}
+
+// OfIDs packs texts that seldom repeat.
+func OfIDs(texts []string) *Column {
+	c := &Column{Kind: IDs, cells: newCells(len(texts), math.MaxUint64)}
+	for i, text := range texts {
+		id, ok := parseID(text)
+		if !ok {
+			var plain TextList
+			for row, text := range texts {
+				plain.Add(uint32(row), text)
+			}
+			return plain.Pack(len(texts))
+		}
+		c.cells.set(uint32(i), id)
+	}
+	return c
+}
+
+func parseID(text string) (id uint64, ok bool) {
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c >= '0' && c <= '9':
+			id = id<<4 | uint64(c-'0')
+		case c >= 'a' && c <= 'f':
+			id = id<<4 | uint64(c-'a'+10)
+		default:
+			return 0, false
+		}
+	}
+	return id, len(text) == 16
+}
+
+// TextList gathers texts for a column. Rows that it is not told of have the empty text. The zero value is ready.
+type TextList struct {
+	Distinct []string // in the order of their first use
+	Rows     []uint32
+	Places   []uint32 // in Distinct, one for each of Rows
+
+	known  map[string]uint32
+	recent [2]placed
+}
+
+// Add gives a row its text.
+func (l *TextList) Add(row uint32, text string) {
+	if text != "" {
+		l.AddPlace(row, l.PlaceOf(text))
+	}
+}
+
+// AddPlace is Add for a text whose place is known.
+func (l *TextList) AddPlace(row, place uint32) {
+	l.Rows, l.Places = append(l.Rows, row), append(l.Places, place)
+}
+
+// PlaceOf gives the place of a text that is not empty, and a new one if it has none.
+func (l *TextList) PlaceOf(text string) uint32 {
+	// Spans share their texts, which then compare by address however long they are.
+	for _, recent := range l.recent {
+		if recent.text == text {
+			return recent.place
+		}
+	}
+	given := text
+	place, known := l.known[text]
+	if !known {
+		if l.known == nil {
+			l.known = map[string]uint32{}
+		}
+		place, text = uint32(len(l.Distinct)), strings.Clone(text) // it may be part of something large
+		l.known[text], l.Distinct = place, append(l.Distinct, text)
+	}
+	l.recent[1], l.recent[0] = l.recent[0], placed{given, place}
+	return place
+}
+
+type placed struct {
+	text  string
+	place uint32
+}
+
+// Pack gives the column of this many rows.
+func (l *TextList) Pack(rows int) *Column {
+	sorted, codes := slices.Sorted(slices.Values(l.Distinct)), make([]uint64, len(l.Distinct))
+	c := &Column{Kind: Texts, cells: newCells(rows, uint64(len(sorted)))}
+	c.texts, c.count = strings.Join(sorted, ""), len(sorted)
+	c.ends = newCells(len(sorted)+1, uint64(len(c.texts)))
+	var end uint64
+	for i, text := range sorted {
+		codes[l.known[text]], end = uint64(i+1), end+uint64(len(text))
+		c.ends.set(uint32(i+1), end)
+	}
+	for i, row := range l.Rows {
+		c.cells.set(row, codes[l.Places[i]])
+	}
+	c.bytes = len(c.cells.data) + len(c.ends.data) + len(c.texts)
+	return c
+}

@@ -1,0 +1,127 @@
+package rows
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store/rows/column"
+)
+
+// matching gives those of the rows that the filter chooses. It leaves the list as it is.
+func (s *scan) matching(subject query.Subject, filter query.Filter, rows []uint32) []uint32 {
+	if len(rows) == 0 || s.err != nil {
+		return nil
+	}
+	switch f := filter.(type) {
+	case nil:
+		return rows
+	case query.All:
+		quick, slow := s.quickFirst(f)
+		for _, part := range slices.Concat(quick, slow) {
+			rows = s.matching(subject, part, rows)
+		}
+		return rows
+	case query.Any:
+		quick, slow := s.quickFirst(f)
+		rest := rows
+		for _, part := range slices.Concat(quick, slow) {
+			rest = s.except(rest, s.matching(subject, part, rest))
+		}
+		return s.except(rows, rest)
+	case query.Not:
+		return s.except(rows, s.matching(subject, f.Filter, rows))
+	case query.HasSpan:
+		return s.havingSpan(subject, f.Filter, rows)
+	case query.In:
+		return s.withText(subject, f.Field, rows, func(d *column.Dictionary) []bool { return codesOf(d, slices.Sorted(slices.Values(f.Values))) })
+	case query.Prefix:
+		return s.withText(subject, f.Field, rows, func(d *column.Dictionary) []bool { return codesWithPrefix(d, f.Text) })
+	case query.Compare:
+		values := s.numbers(subject, f.Number, rows)
+		return s.keep(rows, func(i int) bool { return f.Operator.Holds(values[i], f.Value) }) // never for NaN
+	case query.AttributeTest:
+		return s.withAttribute(subject, f, rows)
+	case query.Text, query.HasContent:
+		if subject == query.Traces {
+			return nil
+		}
+		return s.searchAtSource(filter, rows)
+	}
+	s.err = fmt.Errorf("rows cannot decide a filter of type %T", filter)
+	return nil
+}
+
+// quickFirst sets apart the filters that may have traces loaded, so that they see only what the others leave.
+func (s *scan) quickFirst(filters []query.Filter) (quick, slow []query.Filter) {
+	for _, filter := range filters {
+		needs := query.NeedsOf(filter)
+		if needs.Content || slices.ContainsFunc(needs.Attributes, s.mayLack) {
+			slow = append(slow, filter)
+		} else {
+			quick = append(quick, filter)
+		}
+	}
+	return quick, slow
+}
+
+func (s *scan) withText(subject query.Subject, field query.Field, rows []uint32, choose func(*column.Dictionary) []bool) []uint32 {
+	c, _ := s.fieldColumn(subject, field)
+	chosen := choose(&c.Dictionary)
+	if chosen == nil {
+		return nil
+	}
+	codes, _ := s.field(subject, field, rows)
+	kept, n := s.list(len(rows)), 0
+	for i, code := range codes {
+		if kept[n] = rows[i]; chosen[code] {
+			n++
+		}
+	}
+	return kept[:n]
+}
+
+func codesWithPrefix(d *column.Dictionary, prefix string) (marked []bool) {
+	first, _ := d.Seek(prefix)
+	for code := max(first, 1); int(code) < d.Len() && strings.HasPrefix(d.At(code), prefix); code++ {
+		marked = mark(marked, int(code), d.Len())
+	}
+	return marked
+}
+
+func (s *scan) havingSpan(subject query.Subject, filter query.Filter, rows []uint32) []uint32 {
+	traces, found := s.tracesOf(subject, rows), make([]bool, s.Traces)
+	for _, t := range s.tracesOf(query.Spans, s.matching(query.Spans, filter, s.allSpansOf(traces))) {
+		found[t] = true
+	}
+	return s.keep(rows, func(i int) bool { return found[traces[i]] })
+}
+
+// allSpansOf lists the spans of some ascending traces, which may repeat.
+func (s *scan) allSpansOf(traces []uint32) []uint32 {
+	spans := s.list(s.Spans)[:0]
+	for i, t := range traces {
+		if i == 0 || t != traces[i-1] {
+			spans = s.appendSpans(spans, t)
+		}
+	}
+	return spans
+}
+
+// excludes tells from dictionaries alone that the filter chooses no row, which makes a look-up by id quick.
+func (s *scan) excludes(subject query.Subject, filter query.Filter) bool {
+	switch f := filter.(type) {
+	case query.All:
+		return slices.ContainsFunc(f, func(part query.Filter) bool { return s.excludes(subject, part) })
+	case query.HasSpan:
+		return s.excludes(query.Spans, f.Filter)
+	case query.In:
+		c, _ := s.fieldColumn(subject, f.Field)
+		return !slices.ContainsFunc(f.Values, func(value string) bool {
+			_, found := c.Seek(value)
+			return found
+		})
+	}
+	return false
+}

@@ -1,0 +1,200 @@
+package rows
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+)
+
+// measure gives the measures of each group.
+func (g *grouping) measure(m query.Measures) []query.Partial {
+	partials := make([]query.Partial, len(g.first))
+	g.count(partials)
+	g.addFigures(partials, m)
+	if m.Extent {
+		g.addExtents(partials)
+	}
+	sets, series := make([]query.Set, len(partials)*len(m.Distinct)), make([]query.Distribution, len(partials)*len(m.Series))
+	for i := range partials {
+		partials[i].Distinct, sets = sets[:len(m.Distinct):len(m.Distinct)], sets[len(m.Distinct):]
+		partials[i].Series, series = series[:len(m.Series):len(m.Series)], series[len(m.Series):]
+	}
+	for i, field := range m.Distinct {
+		g.addDistinct(field, func(group uint32) *query.Set { return &partials[group].Distinct[i] })
+	}
+	for i := range m.Series {
+		g.addSeries(&m.Series[i], func(group uint32) *query.Distribution { return &partials[group].Series[i] })
+	}
+	return partials
+}
+
+func (g *grouping) count(partials []query.Partial) {
+	statuses, texts := g.field(g.subject, query.Status, g.rows)
+	failed, anyFailed := texts.Seek(string(trace.StatusError))
+	for i, group := range g.of {
+		if partials[group].Count++; statuses[i] == failed && anyFailed {
+			partials[group].Errors++
+		}
+	}
+}
+
+func (g *grouping) addFigures(partials []query.Partial, m query.Measures) {
+	totals := make([]int64, len(partials))
+	for _, count := range counts {
+		if count.ofCost && !m.Cost || !count.ofCost && !m.Usage {
+			continue
+		}
+		c := g.column(ownColumn(g.subject, count.name))
+		if c.Constant() && c.Integer(0) == 0 {
+			continue
+		}
+		clear(totals)
+		for i, group := range g.of {
+			totals[group] += c.Integer(g.rows[i])
+		}
+		for group, total := range totals {
+			*count.in(&partials[group].Usage, &partials[group].Cost) = total
+		}
+	}
+	if !m.Cost {
+		return
+	}
+	for _, amount := range amounts {
+		c := g.column(ownColumn(g.subject, amount.name))
+		if c.Constant() { // no row has it
+			continue
+		}
+		sums, known := make([]float64, len(partials)), make([]bool, len(partials))
+		for i, usd := range g.values(c, g.rows) {
+			if group := g.of[i]; !math.IsNaN(usd) {
+				sums[group], known[group] = sums[group]+usd, true
+			}
+		}
+		for group := range partials {
+			usd, isKnown := amount.in(&partials[group].Cost)
+			*usd, *isKnown = sums[group], known[group]
+		}
+	}
+}
+
+func (g *grouping) addExtents(partials []query.Partial) {
+	starts, ends := g.numbers(g.subject, query.Start, g.rows), g.numbers(g.subject, query.End, g.rows)
+	for group, item := range g.first {
+		partials[group].FirstStart = starts[item]
+	}
+	for i, group := range g.of {
+		p := &partials[group]
+		p.FirstStart, p.LastEnd = min(p.FirstStart, starts[i]), max(p.LastEnd, ends[i])
+	}
+}
+
+func (g *grouping) addDistinct(field query.Field, in func(group uint32) *query.Set) {
+	codes, texts := g.field(g.subject, field, g.rows)
+	space := g.column(fieldColumn(query.Traces, query.Space)).Text(0)
+	hashOf := byCode(texts, func(text string) uint64 { return query.DistinctHash(space, field, text) })
+	for group := range g.first {
+		*in(uint32(group)) = query.Set{}
+	}
+	for _, item := range g.refine(g.groups, codes, texts.Len()).first {
+		if code := codes[item]; code != 0 {
+			(*in(g.of[item]))[hashOf(code)] = struct{}{}
+		}
+	}
+}
+
+func (g *grouping) seriesValues(series *query.Series) []float64 {
+	if series.Number != "" {
+		return g.numbers(g.subject, series.Number, g.rows)
+	}
+	codes, texts := g.attribute(g.subject, series.Attribute, g.rows)
+	values, numberOf := g.numberLists.take(len(codes)), byCode(texts, func(text string) float64 { return orNaN(query.NumberOf(query.ValueOf(text))) })
+	for i, code := range codes {
+		values[i] = numberOf(code)
+	}
+	return values
+}
+
+func (g *grouping) addSeries(series *query.Series, in func(group uint32) *query.Distribution) {
+	all := g.seriesValues(series)
+	values, of := all[:0], g.list(len(all))[:0]
+	for i, value := range all {
+		if !math.IsNaN(value) {
+			values, of = append(values, value), append(of, g.of[i])
+		}
+	}
+	byGroup := make([]query.Distribution, len(g.first))
+	for i, value := range values {
+		d := &byGroup[of[i]]
+		if d.Count == 0 || value < d.Min {
+			d.Min = value
+		}
+		if d.Count == 0 || value > d.Max {
+			d.Max = value
+		}
+		d.Count, d.Sum = d.Count+1, d.Sum+value
+	}
+	means := make([]float64, len(byGroup))
+	for group := range byGroup {
+		means[group] = byGroup[group].Mean()
+	}
+	for i, value := range values {
+		d, distance := &byGroup[of[i]], value-means[of[i]]
+		if d.Squares += distance * distance; len(series.Bounds) > 0 {
+			if d.Bins == nil {
+				d.Bins = make([]int64, len(series.Bounds)+1)
+			}
+			d.Bins[series.BinOf(value)]++
+		}
+	}
+	if series.Percentiles && len(values) > 0 {
+		g.addBuckets(values, of, byGroup)
+	}
+	for group := range byGroup {
+		*in(uint32(group)) = byGroup[group]
+	}
+}
+
+// addBuckets sorts the values by bucket, after which each group's buckets come in order.
+func (s *scan) addBuckets(values []float64, groupOf []uint32, into []query.Distribution) {
+	buckets, least, greatest := make([]int32, len(values)), int32(math.MaxInt32), int32(math.MinInt32)
+	for i, value := range values {
+		buckets[i] = query.BucketOf(value)
+		least, greatest = min(least, buckets[i]), max(greatest, buckets[i])
+	}
+	sorted := s.list(len(values))
+	if width := int(greatest-least) + 1; width < 16*len(values) {
+		next := s.list(width + 1)
+		clear(next)
+		for _, bucket := range buckets {
+			next[bucket-least+1]++
+		}
+		for i := range width {
+			next[i+1] += next[i]
+		}
+		for i, bucket := range buckets {
+			sorted[next[bucket-least]] = uint32(i)
+			next[bucket-least]++
+		}
+	} else {
+		for i := range sorted {
+			sorted[i] = uint32(i)
+		}
+		slices.SortFunc(sorted, func(a, b uint32) int { return cmp.Compare(buckets[a], buckets[b]) })
+	}
+	room := make([]query.Bucket, len(values))
+	for group := range into {
+		size := min(into[group].Count, int64(greatest-least)+1)
+		into[group].Buckets, room = room[:0:size], room[size:]
+	}
+	for _, i := range sorted {
+		d := &into[groupOf[i]]
+		if last := len(d.Buckets) - 1; last >= 0 && d.Buckets[last].Index == buckets[i] {
+			d.Buckets[last].Count++
+		} else {
+			d.Buckets = append(d.Buckets, query.Bucket{Index: buckets[i], Count: 1})
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package rows
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/cespare/xxhash/v2"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store/rows/column"
+)
+
+// pack turns the lists into a segment in memory.
+func (l *lists) pack(folder *Folder) *Segment {
+	var firsts, owners []int64
+	for t, spans := range *listIn(l.integers, spanCounts) {
+		firsts = append(firsts, int64(len(owners)))
+		for range spans {
+			owners = append(owners, int64(t))
+		}
+	}
+	digests := l.digests(firsts, owners)
+
+	w := segmentWriter{index: index{Spans: l.size[query.Spans], Traces: l.size[query.Traces]}}
+	w.add(spanIDs, column.OfIDs(l.spanIDs))
+	w.add(firstSpans, column.OfIntegers(firsts))
+	w.add(tracesOfSpans, column.OfIntegers(owners))
+	w.add(traceDigests, column.OfIntegers(digests))
+	for id, list := range l.texts {
+		if len(list.Rows) > 0 {
+			w.add(id, list.Pack(l.size[id.Subject]))
+		}
+	}
+	for id, list := range l.numbers {
+		w.add(id, column.OfNumbers(*list))
+	}
+	for id, list := range l.integers {
+		w.add(id, column.OfIntegers(*list))
+	}
+
+	w.From = math.MaxInt64
+	for _, start := range *listIn(l.numbers, numberColumn(query.Spans, query.Start)) {
+		w.From, w.To = min(w.From, int64(start)), max(w.To, int64(start)+1)
+	}
+	hours, sizes := listIn(l.texts, traceHours), *listIn(l.integers, spanCounts)
+	for t, place := range hours.Places {
+		w.Hours = w.Hours.add(hoursIn(hours.Distinct[place]), uint64(digests[t]), sizes[t])
+	}
+	return w.finish(folder)
+}
+
+// digests gives each trace a hash of all that its rows hold, whatever else is in the segment.
+func (l *lists) digests(firsts, owners []int64) []int64 {
+	hashes := map[query.Subject][]uint64{query.Spans: make([]uint64, len(owners)), query.Traces: make([]uint64, len(firsts))}
+	seedOf := func(id columnID) uint64 { return xxhash.Sum64String(fmt.Sprint(id)) }
+	for id, list := range l.texts {
+		into, seed, ofTexts := hashes[id.Subject], seedOf(id), make([]uint64, len(list.Distinct))
+		for place, text := range list.Distinct {
+			ofTexts[place] = mix(seed ^ xxhash.Sum64String(text))
+		}
+		for i, row := range list.Rows {
+			into[row] += ofTexts[list.Places[i]]
+		}
+	}
+	for id, list := range l.numbers {
+		into, seed := hashes[id.Subject], seedOf(id)
+		for row, value := range *list {
+			into[row] += mix(seed ^ math.Float64bits(value))
+		}
+	}
+	for id, list := range l.integers {
+		into, seed := hashes[id.Subject], seedOf(id)
+		for row, value := range *list {
+			into[row] += mix(seed ^ uint64(value))
+		}
+	}
+	ofTraces := hashes[query.Traces]
+	for row, hash := range hashes[query.Spans] {
+		ofTraces[owners[row]] += mix(hash + xxhash.Sum64String(l.spanIDs[row]))
+	}
+	digests := make([]int64, len(firsts))
+	for t, hash := range ofTraces {
+		digests[t] = int64(mix(hash) >> 1)
+	}
+	return digests
+}
+
+// mix spreads each bit over all, as SplitMix64 does.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// merge makes one segment of the live rows of some parts.
+func merge(folder *Folder, parts []*part) (*Segment, error) {
+	l := newLists()
+	for _, p := range parts {
+		s := p.read()
+		live := map[query.Subject][]uint32{query.Spans: s.liveRows(query.Spans), query.Traces: s.liveRows(query.Traces)}
+		for id := range p.places {
+			if id.Family != linkFamily {
+				l.copy(id, s.columnOnce(id), live[id.Subject])
+			}
+		}
+		for subject, rows := range live {
+			l.size[subject] += len(rows)
+		}
+		if s.err != nil {
+			return nil, s.err
+		}
+	}
+	return l.pack(folder), nil
+}
+
+func (l *lists) copy(id columnID, from *column.Column, rows []uint32) {
+	switch {
+	case id == spanIDs:
+		for _, row := range rows {
+			l.spanIDs = append(l.spanIDs, from.Text(row))
+		}
+	case from.Kind == column.Integers:
+		list := listIn(l.integers, id)
+		for _, row := range rows {
+			*list = append(*list, from.Integer(row))
+		}
+	case from.Kind == column.Numbers:
+		list := listIn(l.numbers, id)
+		*list = append(*list, from.Values(rows, make([]float64, len(rows)))...)
+	default:
+		list, first, placesPlusOne := listIn(l.texts, id), l.size[id.Subject], make([]uint32, from.Len())
+		for i, row := range rows {
+			if code := from.Code(row); code != 0 {
+				if placesPlusOne[code] == 0 {
+					placesPlusOne[code] = list.PlaceOf(from.At(code)) + 1
+				}
+				list.AddPlace(uint32(first+i), placesPlusOne[code]-1)
+			}
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package rows
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store/rows/column"
+)
+
+// Row is a span or a trace that was found.
+type Row struct {
+	part    *part
+	subject query.Subject
+	row     uint32
+}
+
+// Found collects a page.
+type Found = query.Collector[Row]
+
+// Find offers the rows of a page that start within some time.
+func (s *Snapshot) Find(ctx context.Context, source Source, subject query.Subject, page query.Page, within query.Ranges, into *Found) error {
+	// The start nearest to the head of a page in order of start.
+	best := func(p *part) float64 {
+		if page.Order.Descending {
+			return float64(p.To - 1)
+		}
+		return float64(p.From)
+	}
+	parts := slices.SortedFunc(slices.Values(s.parts), func(a, b *part) int {
+		return page.Order.Compare(query.Position{Value: best(a)}, query.Position{Value: best(b)})
+	})
+	byStart := page.Order.By == query.Start
+	if byStart {
+		within = within.Within(page.Rest())
+	}
+	for _, p := range parts {
+		if byStart && into.ClosedTo(best(p), false) {
+			break
+		} else if len(within.Within(p.span())) == 0 {
+			continue
+		}
+		scan := p.scan(ctx, source)
+		scan.find(subject, page, within, into)
+		if err := scan.done(); err != nil {
+			return err
+		}
+		if page.Limit > 0 {
+			into.Hits()
+		}
+	}
+	return nil
+}
+
+func (s *scan) find(subject query.Subject, page query.Page, within query.Ranges, into *Found) {
+	tests, isAll := page.Filter.(query.All)
+	if !isAll {
+		tests = query.All{page.Filter}
+	}
+	quick, slow := s.quickFirst(tests)
+	if s.excludes(subject, page.Filter) {
+		return
+	}
+	rows := s.matching(subject, query.All(quick), s.within(subject, within))
+	if len(slow) == 0 {
+		s.offer(subject, page.Order, rows, into)
+		return
+	}
+	values := s.numbers(subject, page.Order.By, rows)
+	admitted := func(value float64) bool { return into.Admits(value, math.IsNaN(value)) }
+	// Loading traces is slow, so the best rows are tried first, a few more each time.
+	type candidate struct {
+		row   uint32
+		value float64
+	}
+	var candidates []candidate
+	for i, value := range values {
+		if admitted(value) {
+			candidates = append(candidates, candidate{rows[i], value})
+		}
+	}
+	slices.SortFunc(candidates, func(a, b candidate) int { return page.Order.Compare(positionAt(a.value), positionAt(b.value)) })
+	for size := 2 * cmp.Or(page.Limit, len(candidates)); len(candidates) > 0 && admitted(candidates[0].value) && s.err == nil; size *= 8 {
+		next := make([]uint32, min(size, len(candidates)))
+		for i := range next {
+			next[i] = candidates[i].row
+		}
+		slices.Sort(next)
+		s.offer(subject, page.Order, s.matching(subject, query.All(slow), next), into)
+		candidates = candidates[len(next):]
+		into.Hits()
+	}
+}
+
+func positionAt(value float64) query.Position {
+	if math.IsNaN(value) {
+		return query.Position{Null: true}
+	}
+	return query.Position{Value: value}
+}
+
+func (s *scan) offer(subject query.Subject, order query.Order, rows []uint32, into *Found) {
+	if len(rows) == 0 {
+		return
+	}
+	values, traces := s.numbers(subject, order.By, rows), s.tracesOf(subject, rows)
+	var names, spans *column.Column
+	for i := range rows {
+		if order.Descending { // rows are mostly in order of start
+			i = len(rows) - 1 - i
+		}
+		if !into.Admits(values[i], math.IsNaN(values[i])) {
+			continue
+		}
+		if names == nil {
+			if names = s.column(traceIDs); subject == query.Spans {
+				spans = s.column(spanIDs)
+			}
+		}
+		position := positionAt(values[i])
+		if position.TraceID = names.Text(traces[i]); spans != nil {
+			position.SpanID = spans.Text(rows[i])
+		}
+		into.Offer(query.Hit[Row]{Position: position, Item: Row{s.part, subject, rows[i]}})
+	}
+}
+
+// Field gives a field that the row's subject owns.
+func (r Row) Field(field query.Field) (string, error) {
+	read := r.part.read()
+	text := read.column(fieldColumn(r.subject, field)).Text(r.row)
+	return text, read.err
+}

@@ -1,0 +1,145 @@
+package rows
+
+import (
+	"slices"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store/rows/column"
+)
+
+// part is a segment as one snapshot sees it, without the traces that were replaced or removed.
+type part struct {
+	*Segment
+	dead      []bool // by trace; nil for none
+	liveSpans int
+	hours     HourSums
+}
+
+func wholePart(s *Segment) *part { return &part{Segment: s, liveSpans: s.Spans, hours: s.Hours} }
+
+// reading reads the columns of one part. After an error they all read as empty, so check err at the end.
+type reading struct {
+	*part
+	err    error
+	firsts *column.Column
+}
+
+func (p *part) read() *reading { return &reading{part: p} }
+
+type cachedColumn struct {
+	segment uint64
+	id      columnID
+}
+
+func (r *reading) column(id columnID) *column.Column {
+	if _, exists := r.places[id]; !exists || r.err != nil {
+		return noColumn
+	}
+	c, cached := r.folder.columns.GetIfPresent(cachedColumn{r.id, id})
+	if !cached {
+		if c = r.columnOnce(id); r.err == nil {
+			r.folder.columns.Set(cachedColumn{r.id, id}, c)
+		}
+	}
+	return c
+}
+
+// columnOnce is for a column that nobody will ask for again.
+func (r *reading) columnOnce(id columnID) (c *column.Column) {
+	if r.err != nil {
+		return noColumn
+	}
+	c, r.err = r.load(id)
+	return c
+}
+
+// liveRows lists rows in ascending order, as all lists of rows are.
+func (r *reading) liveRows(subject query.Subject) []uint32 {
+	return r.appendLive(make([]uint32, 0, r.size(subject)), subject)
+}
+
+func (r *reading) appendLive(rows []uint32, subject query.Subject) []uint32 {
+	if r.dead == nil {
+		rows = rows[:r.size(subject)]
+		for i := range rows {
+			rows[i] = uint32(i)
+		}
+		return rows
+	}
+	for t, dead := range r.dead {
+		if !dead && subject == query.Traces {
+			rows = append(rows, uint32(t))
+		} else if !dead {
+			rows = r.appendSpans(rows, uint32(t))
+		}
+	}
+	return rows
+}
+
+func (r *reading) appendSpans(rows []uint32, t uint32) []uint32 {
+	first, end := r.spansOf(t)
+	for row := first; row < end; row++ {
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// spansOf gives the bounds of a trace's rows of spans.
+func (r *reading) spansOf(t uint32) (first, end uint32) {
+	if r.firsts == nil {
+		r.firsts = r.column(firstSpans)
+	}
+	if first, end = uint32(r.firsts.Integer(t)), uint32(r.Spans); int(t)+1 < r.Traces {
+		end = uint32(r.firsts.Integer(t + 1))
+	}
+	return first, end
+}
+
+// tracesWhere lists the live traces whose text in a column passes a test.
+func (r *reading) tracesWhere(id columnID, passes func(code uint32) bool) []uint32 {
+	c := r.column(id)
+	return slices.DeleteFunc(r.liveRows(query.Traces), func(t uint32) bool { return !passes(c.Code(t)) })
+}
+
+// tracesNamed lists the live traces with these ids, which are sorted.
+func (r *reading) tracesNamed(ids []string) []uint32 {
+	if named := codesOf(&r.column(traceIDs).Dictionary, ids); named != nil {
+		return r.tracesWhere(traceIDs, func(code uint32) bool { return named[code] })
+	}
+	return nil
+}
+
+// codesOf marks the codes of some sorted texts. It gives nil if the dictionary has none of them.
+func codesOf(d *column.Dictionary, texts []string) (marked []bool) {
+	const stepsPerSeek = 16
+	code := uint32(1)
+	for _, text := range texts {
+		if len(texts)*stepsPerSeek < d.Len() {
+			code, _ = d.Seek(text)
+		}
+		for int(code) < d.Len() && d.At(code) < text {
+			code++
+		}
+		if code > 0 && int(code) < d.Len() && d.At(code) == text {
+			marked = mark(marked, int(code), d.Len())
+		}
+	}
+	return marked
+}
+
+// without gives the part less some live traces, and the hours in which they had anything.
+func (r *reading) without(traces []uint32) (*part, []query.Hour) {
+	if len(traces) == 0 {
+		return r.part, nil
+	}
+	rest := &part{r.Segment, make([]bool, r.Traces), r.liveSpans, slices.Clone(r.hours)}
+	copy(rest.dead, r.dead)
+	var touched []query.Hour
+	hours, digests, sizes := r.column(traceHours), r.column(traceDigests), r.column(spanCounts)
+	for _, t := range traces {
+		own := hoursIn(hours.Text(t))
+		rest.dead[t], rest.liveSpans = true, rest.liveSpans-int(sizes.Integer(t))
+		rest.hours, touched = rest.hours.add(own, uint64(digests.Integer(t)), -sizes.Integer(t)), query.With(touched, own...)
+	}
+	return rest, touched
+}

@@ -1,0 +1,176 @@
+package rows
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store/rows/column"
+)
+
+// scan is one request's work on one part.
+type scan struct {
+	reading
+	*scratch
+	ctx         context.Context
+	source      Source
+	askedSource bool
+}
+
+func (p *part) scan(ctx context.Context, source Source) *scan {
+	p.lastUsed.Store(time.Now().UnixNano())
+	return &scan{reading: reading{part: p, err: ctx.Err()}, scratch: scratches.Get().(*scratch), ctx: ctx, source: source}
+}
+
+// done ends the life of all lists that the scan gave.
+func (s *scan) done() error {
+	s.rowLists.used, s.numberLists.used = 0, 0
+	scratches.Put(s.scratch)
+	return s.err
+}
+
+// scratch is memory for lists that live as long as a scan. Allocating them took longer than filling them.
+type scratch struct {
+	rowLists    arena[uint32]
+	numberLists arena[float64]
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+type arena[T any] struct {
+	block []T
+	used  int
+}
+
+// take gives a list whose items are left over from earlier use.
+func (a *arena[T]) take(length int) []T {
+	const maxBlock = 1 << 20
+	if a.used+length > len(a.block) {
+		a.block, a.used = make([]T, max(min(2*(a.used+length), maxBlock), length)), 0
+	}
+	a.used += length
+	return a.block[a.used-length : a.used : a.used]
+}
+
+func (s *scan) list(length int) []uint32 { return s.rowLists.take(length) }
+
+// within lists the live rows that start in one of some ascending ranges.
+func (s *scan) within(subject query.Subject, ranges []query.Range) []uint32 {
+	rows := s.appendLive(s.list(s.size(subject))[:0], subject)
+	ranges = query.Union(ranges...).Within(s.span())
+	if len(ranges) == 1 && ranges[0] == s.span() {
+		return rows
+	}
+	bounds, kept := newBounds(ranges), rows[:0]
+	for i, start := range s.numbers(subject, query.Start, rows) {
+		if _, inside := bounds.find(start); inside {
+			kept = append(kept, rows[i])
+		}
+	}
+	return kept
+}
+
+// bounds finds the range that holds a time, quickly if that is the same as last time.
+type bounds struct {
+	from, to []float64
+	last     int
+}
+
+func newBounds(ranges []query.Range) *bounds {
+	b := new(bounds)
+	for _, r := range ranges {
+		b.from, b.to = append(b.from, float64(r.From.UnixMilli())), append(b.to, float64(r.To.UnixMilli()))
+	}
+	return b
+}
+
+func (b *bounds) find(millis float64) (int, bool) {
+	if b.last < len(b.from) && b.from[b.last] <= millis && millis < b.to[b.last] {
+		return b.last, true
+	}
+	return b.search(millis)
+}
+
+func (b *bounds) search(millis float64) (int, bool) {
+	b.last, _ = slices.BinarySearch(b.to, millis+1)
+	return b.last, b.last < len(b.from) && b.from[b.last] <= millis
+}
+
+func (s *scan) numbers(subject query.Subject, number query.Number, rows []uint32) []float64 {
+	if number != query.End {
+		return s.values(s.column(numberColumn(subject, number)), rows)
+	}
+	ends := s.numbers(subject, query.Start, rows)
+	for i, duration := range s.numbers(subject, query.Duration, rows) {
+		ends[i] += duration
+	}
+	return ends
+}
+
+func (s *scan) values(c *column.Column, rows []uint32) []float64 {
+	return c.Values(rows, s.numberLists.take(len(rows)))
+}
+
+func (s *scan) codes(c *column.Column, rows []uint32) []uint32 {
+	return c.Codes(rows, s.list(len(rows)))
+}
+
+// tracesOf gives the trace of each row.
+func (s *scan) tracesOf(subject query.Subject, rows []uint32) []uint32 {
+	if subject == query.Traces {
+		return rows
+	}
+	return s.codes(s.column(tracesOfSpans), rows)
+}
+
+// dictionary turns codes into texts. Code 0 is the empty text, and others may be too.
+type dictionary interface {
+	Len() int
+	At(code uint32) string
+}
+
+type textList []string
+
+func (l textList) Len() int              { return len(l) }
+func (l textList) At(code uint32) string { return l[code] }
+
+// fieldColumn gives the column that holds a field for the subject, and whether its rows are the traces of spans.
+func (r *reading) fieldColumn(subject query.Subject, field query.Field) (c *column.Column, viaTrace bool) {
+	if subject == query.Spans && !subject.Owns(field) {
+		return r.column(fieldColumn(query.Traces, field)), true
+	}
+	return r.column(fieldColumn(subject, field)), false
+}
+
+// field gives a code for each row.
+func (s *scan) field(subject query.Subject, field query.Field, rows []uint32) ([]uint32, *column.Dictionary) {
+	c, viaTrace := s.fieldColumn(subject, field)
+	if viaTrace {
+		rows = s.tracesOf(subject, rows)
+	}
+	return s.codes(c, rows), &c.Dictionary
+}
+
+// keep lists the rows at whose place in the list a test holds.
+func (s *scan) keep(rows []uint32, holds func(i int) bool) []uint32 {
+	kept := s.list(len(rows))[:0]
+	for i, row := range rows {
+		if holds(i) {
+			kept = append(kept, row)
+		}
+	}
+	return kept
+}
+
+// except gives the rows that are not among some of them.
+func (s *scan) except(rows, some []uint32) []uint32 {
+	return s.keep(rows, func(i int) bool {
+		found := len(some) > 0 && some[0] == rows[i]
+		if found {
+			some = some[1:]
+		}
+		return !found
+	})
+}

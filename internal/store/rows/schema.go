@@ -1,0 +1,118 @@
+// Package rows keeps a row for each resolved span and trace, and answers pages and aggregates from them. Both
+// stores use it. Rows are derived, so they can always be made again, and they hold no content.
+//
+// The rows of some thousand whole traces form a segment, which is stored column by column and never changed.
+// A Table is the segments of one space, and a Folder holds the tables.
+package rows
+
+import (
+	"math"
+	"time"
+
+	"spangraph/internal/query"
+	"spangraph/internal/trace"
+)
+
+// formatVersion goes up when a segment's bytes, or what package query gives for a column, change.
+const formatVersion = 1
+
+// columnID names a column of a segment.
+type columnID struct {
+	Subject query.Subject
+	Family  family
+	Name    string
+}
+
+type family uint8
+
+const (
+	fieldFamily     family = iota // a query.Field
+	numberFamily                  // a query.Number
+	attributeFamily               // the query.GroupValue of a span's attribute
+	ownFamily                     // one of those below
+	linkFamily                    // a place in the segment, which says nothing of the trace
+)
+
+func fieldColumn(subject query.Subject, field query.Field) columnID {
+	return columnID{subject, fieldFamily, string(field)}
+}
+
+func numberColumn(subject query.Subject, number query.Number) columnID {
+	return columnID{subject, numberFamily, string(number)}
+}
+
+func attributeColumn(key string) columnID { return columnID{query.Spans, attributeFamily, key} }
+
+func ownColumn(subject query.Subject, name string) columnID {
+	return columnID{subject, ownFamily, name}
+}
+
+var (
+	spanIDs = ownColumn(query.Spans, "id")
+	// omittedKeys lists, as a query.Group, the keys of a span's attributes that have no column.
+	omittedKeys = ownColumn(query.Spans, "omitted")
+	// resources has, as a query.Group, each key of a span's resource followed by its query.GroupValue, or by nothing if that is omitted.
+	resources = ownColumn(query.Spans, "resource")
+
+	traceIDs    = fieldColumn(query.Traces, query.TraceID)
+	traceHours  = ownColumn(query.Traces, "hours")
+	traceCopies = ownColumn(query.Traces, "copies")
+	// traceSilences marks the traces that are known to have no content.
+	traceSilences = ownColumn(query.Traces, "silent")
+	traceDigests  = columnID{query.Traces, linkFamily, "digest"}
+	firstSpans    = columnID{query.Traces, linkFamily, "first"} // a trace's spans are consecutive, from its root on
+	tracesOfSpans = columnID{query.Spans, linkFamily, "trace"}
+	spanCounts    = ownColumn(query.Traces, "spans")
+)
+
+// counts and amounts are the figures that add up.
+var counts = []struct {
+	name   string
+	ofCost bool
+	in     func(*trace.Usage, *trace.Cost) *int64
+}{
+	{"input", false, func(u *trace.Usage, _ *trace.Cost) *int64 { return &u.Input }},
+	{"output", false, func(u *trace.Usage, _ *trace.Cost) *int64 { return &u.Output }},
+	{"cacheRead", false, func(u *trace.Usage, _ *trace.Cost) *int64 { return &u.CacheRead }},
+	{"cacheWrite", false, func(u *trace.Usage, _ *trace.Cost) *int64 { return &u.CacheWrite }},
+	{"reasoning", false, func(u *trace.Usage, _ *trace.Cost) *int64 { return &u.Reasoning }},
+	{"unknownCalls", false, func(u *trace.Usage, _ *trace.Cost) *int64 { return &u.UnknownCalls }},
+	{"unpricedCalls", true, func(_ *trace.Usage, c *trace.Cost) *int64 { return &c.UnpricedCalls }},
+}
+
+var amounts = []struct {
+	name string
+	in   func(*trace.Cost) (usd *float64, known *bool)
+}{
+	{"reported", func(c *trace.Cost) (*float64, *bool) { return &c.Reported, &c.HasReported }},
+	{"estimated", func(c *trace.Cost) (*float64, *bool) { return &c.Estimated, &c.HasEstimated }},
+	{"allocated", func(c *trace.Cost) (*float64, *bool) { return &c.Allocated, &c.HasAllocated }},
+}
+
+// summaryIntegers are the parts of a summary that no field, number or figure gives exactly.
+var summaryIntegers = []struct {
+	id  columnID
+	get func(*trace.Summary) int64
+	set func(*trace.Summary, int64)
+}{
+	{spanCounts, func(s *trace.Summary) int64 { return int64(s.SpanCount) }, func(s *trace.Summary, n int64) { s.SpanCount = int(n) }},
+	{ownColumn(query.Traces, "modelCalls"), func(s *trace.Summary) int64 { return int64(s.ModelCallCount) }, func(s *trace.Summary, n int64) { s.ModelCallCount = int(n) }},
+	{ownColumn(query.Traces, "toolCalls"), func(s *trace.Summary) int64 { return int64(s.ToolCallCount) }, func(s *trace.Summary, n int64) { s.ToolCallCount = int(n) }},
+	{ownColumn(query.Traces, "duration"), func(s *trace.Summary) int64 { return int64(s.Duration) }, func(s *trace.Summary, n int64) { s.Duration = time.Duration(n) }},
+	{ownColumn(query.Traces, "hasRoot"), func(s *trace.Summary) int64 { return oneIf(s.HasRoot) }, func(s *trace.Summary, n int64) { s.HasRoot = n == 1 }},
+	{ownColumn(query.Traces, "titled"), func(s *trace.Summary) int64 { return oneIf(s.Titled) }, func(s *trace.Summary, n int64) { s.Titled = n == 1 }},
+}
+
+func oneIf(condition bool) int64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func orNaN(value float64, known bool) float64 {
+	if known {
+		return value
+	}
+	return math.NaN()
+}

@@ -1,0 +1,156 @@
+package slicecache
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"spangraph/internal/query"
+)
+
+// A warm dashboard reads some ten thousand cells from the cache, which took a third of its time with
+// CBOR. So entries are plain runs of numbers. One function describes each type for both directions.
+
+// codec appends values to data or, when reading, takes them from it.
+type codec struct {
+	data    []byte
+	reading bool
+	broken  bool // the data ended early
+}
+
+func (c *codec) int(value *int64) {
+	if !c.reading {
+		c.data = binary.AppendVarint(c.data, *value)
+		return
+	}
+	var width int
+	*value, width = binary.Varint(c.data)
+	c.data, c.broken = c.data[max(width, 0):], c.broken || width <= 0
+}
+
+func (c *codec) ints(values ...*int64) {
+	for _, value := range values {
+		c.int(value)
+	}
+}
+
+func (c *codec) floats(values ...*float64) {
+	for _, value := range values {
+		reversed := int64(bits.ReverseBytes64(math.Float64bits(*value))) // which makes round numbers short
+		if c.int(&reversed); c.reading {
+			*value = math.Float64frombits(bits.ReverseBytes64(uint64(reversed)))
+		}
+	}
+}
+
+func (c *codec) flag(value *bool) {
+	var number int64
+	if *value {
+		number = 1
+	}
+	if c.int(&number); c.reading {
+		*value = number == 1
+	}
+}
+
+// length gives the number of items that follow. Each takes a byte at least, which bounds what is read.
+func (c *codec) length(written int) int {
+	length := int64(written)
+	if c.int(&length); c.reading && (length < 0 || length > int64(len(c.data))) {
+		c.broken = true
+		return 0
+	}
+	return int(length)
+}
+
+func (c *codec) text(value *string) {
+	if length := c.length(len(*value)); c.reading {
+		*value, c.data = string(c.data[:length]), c.data[length:]
+	} else {
+		c.data = append(c.data, *value...)
+	}
+}
+
+func codeList[T any](c *codec, items *[]T, code func(*T)) {
+	if length := c.length(len(*items)); c.reading && length > 0 {
+		*items = make([]T, length)
+	}
+	for i := range *items {
+		code(&(*items)[i])
+	}
+}
+
+func codeMap[M ~map[K]V, K comparable, V any](c *codec, entries *M, code func(K, V) (K, V)) {
+	length := c.length(len(*entries))
+	if !c.reading {
+		for key, value := range *entries {
+			code(key, value)
+		}
+		return
+	}
+	if length > 0 {
+		*entries = make(M, length)
+	}
+	for range length {
+		key, value := code(*new(K), *new(V))
+		(*entries)[key] = value
+	}
+}
+
+func encode(cells query.Cells) []byte {
+	var c codec
+	c.cells(&cells)
+	return c.data
+}
+
+func decode(data []byte) (cells query.Cells, ok bool) {
+	c := codec{data: data, reading: true}
+	c.cells(&cells)
+	return cells, !c.broken
+}
+
+func (c *codec) cells(cells *query.Cells) {
+	codeMap(c, cells, func(key query.Key, p *query.Partial) (query.Key, *query.Partial) {
+		if c.reading {
+			p = new(query.Partial)
+		}
+		c.int(&key.Step)
+		c.text((*string)(&key.Group))
+		c.partial(p)
+		return key, p
+	})
+}
+
+func (c *codec) partial(p *query.Partial) {
+	usage, cost := &p.Usage, &p.Cost
+	c.ints(&p.Count, &p.Errors, &usage.Input, &usage.Output, &usage.CacheRead, &usage.CacheWrite, &usage.Reasoning,
+		&usage.UnknownCalls, &cost.UnpricedCalls)
+	c.floats(&cost.Reported, &cost.Estimated, &cost.Allocated, &p.FirstStart, &p.LastEnd)
+	c.flag(&cost.HasReported)
+	c.flag(&cost.HasEstimated)
+	c.flag(&cost.HasAllocated)
+	codeList(c, &p.Distinct, c.set)
+	codeList(c, &p.Series, c.distribution)
+}
+
+func (c *codec) set(set *query.Set) {
+	if c.reading {
+		*set = query.Set{}
+	}
+	codeMap(c, set, func(hash uint64, _ struct{}) (uint64, struct{}) {
+		number := int64(hash)
+		c.int(&number)
+		return uint64(number), struct{}{}
+	})
+}
+
+func (c *codec) distribution(d *query.Distribution) {
+	c.int(&d.Count)
+	c.floats(&d.Sum, &d.Min, &d.Max, &d.Squares)
+	codeList(c, &d.Bins, c.int)
+	codeList(c, &d.Buckets, func(bucket *query.Bucket) {
+		index := int64(bucket.Index)
+		c.ints(&index, &bucket.Count)
+		bucket.Index = int32(index)
+	})
+}

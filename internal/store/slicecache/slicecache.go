@@ -1,0 +1,168 @@
+// Package slicecache cuts the range of an aggregate into slices that other ranges share, and caches the cells of each.
+// A slice's key holds a digest of its data, so an entry cannot go stale and replicas agree on it.
+package slicecache
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"time"
+
+	"spangraph/internal/cache"
+	"spangraph/internal/query"
+	"spangraph/internal/store"
+	"spangraph/internal/store/rows"
+)
+
+// entryFormat goes up with any change to what is cached, since replicas of two versions can share a cache.
+const entryFormat = 5
+
+// Source is the data of one space.
+type Source struct {
+	// Name differs between two sources that can give different cells under the same digests.
+	Name  string
+	Hours rows.HourSums
+	// Compute fills in the tasks.
+	Compute func(context.Context, []*Task) error
+}
+
+// Task is the slices of one aggregate that are not cached.
+type Task struct {
+	Aggregate *query.Aggregate
+	Slices    []query.Range // ascending
+
+	Cells []query.Cells // one for each slice
+	// Lasting says that the cells hold for as long as the digests do.
+	Lasting bool
+}
+
+// OfRows gives the source that computes from a snapshot.
+func OfRows(name string, snapshot *rows.Snapshot, from rows.Source) Source {
+	return Source{name, snapshot.Hours(), func(ctx context.Context, tasks []*Task) (err error) {
+		for _, t := range tasks {
+			if t.Cells, t.Lasting, err = snapshot.Aggregate(ctx, from, t.Aggregate, t.Slices); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
+type slice struct {
+	query.Range
+	digest uint64
+	spans  int64
+	key    string // empty for one that is not cached
+}
+
+// Aggregate gives the cells of each aggregate's rows that start within some time. The cache may be nil.
+func Aggregate(ctx context.Context, c cache.Cache, source Source, aggregates []query.Aggregate, within query.Ranges) ([]query.Cells, error) {
+	cuts, results := make([][]slice, len(aggregates)), make([]query.Cells, len(aggregates))
+	var keys []string
+	for i := range aggregates {
+		cuts[i] = source.slicesOf(&aggregates[i], within, c != nil)
+		for _, s := range cuts[i] {
+			if s.key != "" {
+				keys = append(keys, s.key)
+			}
+		}
+	}
+	var entries [][]byte
+	if len(keys) > 0 {
+		entries = c.Get(ctx, keys)
+	}
+
+	tally, tasks := store.TallyOf(ctx), make([]*Task, len(aggregates))
+	for i := range aggregates {
+		results[i], tasks[i] = query.Cells{}, &Task{Aggregate: &aggregates[i]}
+		cuts[i] = slices.DeleteFunc(cuts[i], func(s slice) bool {
+			if s.key != "" {
+				cells, found := decode(entries[0])
+				if entries = entries[1:]; found {
+					tally.CacheHits.Add(1)
+					results[i] = results[i].TakeAll(cells)
+					return true
+				}
+				tally.CacheMisses.Add(1)
+			}
+			tasks[i].Slices = append(tasks[i].Slices, s.Range)
+			return false
+		})
+	}
+	if err := source.Compute(ctx, slices.DeleteFunc(slices.Clone(tasks), func(t *Task) bool { return len(t.Slices) == 0 })); err != nil {
+		return nil, err
+	}
+
+	fresh := map[string][]byte{}
+	for i, t := range tasks {
+		for j, s := range cuts[i] {
+			if s.key != "" && t.Lasting && s.worthKeeping(t.Cells[j]) {
+				fresh[s.key] = encode(t.Cells[j])
+			}
+			results[i] = results[i].TakeAll(t.Cells[j])
+		}
+	}
+	if len(fresh) > 0 {
+		c.Put(ctx, fresh)
+	}
+	return results, nil
+}
+
+// worthKeeping is false for so many cells that reading them would take longer than adding up the rows.
+func (s slice) worthKeeping(cells query.Cells) bool {
+	const few, spansPerCell = 1000, 100
+	size := len(cells)
+	for _, cell := range cells {
+		for _, set := range cell.Distinct {
+			size += len(set) / 8
+		}
+	}
+	return size <= few || int64(size)*spansPerCell <= s.spans
+}
+
+func (source Source) slicesOf(a *query.Aggregate, within query.Ranges, cached bool) (cuts []slice) {
+	if query.NamesTraces(a.Filter) { // a few traces are found faster than the slices of all time are listed
+		for _, r := range within.Within(a.Range) {
+			cuts = append(cuts, slice{Range: r})
+		}
+		return cuts
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %q %#v", entryFormat, source.Name, []any{a.Subject, a.Filter, a.GroupBy, a.Measures}))
+	question := base64.RawURLEncoding.EncodeToString(sum[:18])
+	for _, r := range within.Within(a.Range) {
+		whole := WholeHours(r)
+		if whole.Empty() {
+			cuts = append(cuts, slice{Range: r})
+			continue
+		}
+		cuts = append(cuts, slice{Range: query.Range{From: r.From, To: whole.From}})
+		for _, s := range source.days(whole) {
+			if cached && !a.Private {
+				s.key = fmt.Sprintf("%s:%d:%d:%x", question, query.HourOf(s.From), query.HourOf(s.To), s.digest)
+			}
+			cuts = append(cuts, s)
+		}
+		cuts = append(cuts, slice{Range: query.Range{From: whole.To, To: r.To}})
+	}
+	return slices.DeleteFunc(cuts, func(s slice) bool { return s.Empty() })
+}
+
+// WholeHours leaves out the edges of a range, which are never cached.
+func WholeHours(r query.Range) query.Range {
+	return query.Range{From: r.From.Add(time.Hour - time.Millisecond).Truncate(time.Hour), To: r.To.Truncate(time.Hour)}
+}
+
+// days cuts whole hours at each midnight in UTC, and leaves out the days without data.
+func (source Source) days(whole query.Range) (cuts []slice) {
+	const day = 24 * time.Hour
+	for _, sum := range source.Hours.Within(whole) {
+		if start := sum.Hour.Range().From; len(cuts) == 0 || !cuts[len(cuts)-1].Contains(start) {
+			cuts = append(cuts, slice{Range: whole.Within(query.Range{From: start.Truncate(day), To: start.Truncate(day).Add(day)})})
+		}
+		last := &cuts[len(cuts)-1]
+		last.digest, last.spans = last.digest*31+sum.Digest, last.spans+sum.Spans
+	}
+	return cuts
+}
