@@ -70,7 +70,7 @@ func (c *importCommand) Run(ctx context.Context, command *kong.Context) (err err
 }
 
 func (c *importCommand) client(command *kong.Context) (*otlp.Client, error) {
-	for _, flag := range []string{"data-dir", "prices", "cost-attribute", "max-trace-spans"} {
+	for _, flag := range []string{"data-dir", "prices", "dialects", "cost-attribute", "agent-traces-only", "max-trace-spans"} {
 		if typed(command, flag) {
 			return nil, fmt.Errorf("--%s does not go with --to: the running server has its own", flag)
 		}

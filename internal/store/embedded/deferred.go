@@ -38,14 +38,15 @@ func (d *deferrer) value(value any) any {
 	if size <= maxInlineBytes {
 		return value
 	}
-	text, isText := value.(string)
-	deferred := &trace.Deferred{Size: int64(size), Where: []uint32{asText}, Value: value}
-	if !isText {
+	large := largeValue{Deferred: &trace.Deferred{Size: int64(size), Where: []uint32{asText}, Value: value}}
+	if text, isText := value.(string); isText {
+		large.pieces = pieces.Split(text)
+	} else {
 		encoded, err := chunk.Marshal(value)
-		text, deferred.Where[0], d.err = string(encoded), asCBOR, cmp.Or(d.err, err)
+		large.pieces, large.Where[0], d.err = pieces.SplitCBOR(string(encoded)), asCBOR, cmp.Or(d.err, err)
 	}
-	d.values = append(d.values, largeValue{deferred, pieces.Split(text)})
-	return deferred
+	d.values = append(d.values, large)
+	return large.Deferred
 }
 
 func (d *deferrer) attributes(attributes trace.Attributes) trace.Attributes {

@@ -191,14 +191,18 @@ type source struct {
 	space spaceRow
 }
 
-func (s source) Visit(ctx context.Context, ids []string, test query.AttributeTest, visit func(*trace.Trace)) error {
+func (s source) Values(ctx context.Context, ids, copied []string, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
+	attribute := test.Of()
 	return s.db.read(ctx, func(t *transaction) {
-		s.eachTrace(t, s.space.id, findNamed(t, s.space.number, ids), func(l *loaded) {
-			f := filling{Store: s.Store, detail: store.Detail{AllSpans: true, Keys: []string{test.Of().Key}}, left: trace.MaxBytes}
-			if f.fill(l); f.left < 0 {
-				t.fail(store.ErrTooMuchToLoad)
-			} else if t.ok() {
-				visit(l.Trace)
+		s.eachTrace(t, s.space.id, findNamed(t, s.space.number, slices.Concat(ids, copied)), func(l *loaded) {
+			for row := range query.Spans.Rows(l.Trace) {
+				value := row.Attribute(attribute)
+				if deferred, ok := value.(*trace.Deferred); ok {
+					value = l.pieces.value(deferred)
+				}
+				if value != nil && t.ok() {
+					visit(l.TraceID, row.Span.Record.SpanID, value)
+				}
 			}
 		})
 	})

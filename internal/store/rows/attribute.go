@@ -8,17 +8,65 @@ import (
 	"spangraph/internal/store/rows/column"
 )
 
-// heldValues gives a code for each row's query.GroupValue of an attribute, and the rows for which only the Source knows it.
-func (s *scan) heldValues(subject query.Subject, a query.Attribute, rows []uint32) (codes []uint32, values dictionary, unknown []uint32) {
-	spans := rows
+// attribute gives a code for each row's query.GroupValue.
+func (s *scan) attribute(subject query.Subject, a query.Attribute, rows []uint32) ([]uint32, dictionary) {
+	return s.attributeFor(subject, a, rows, nil)
+}
+
+// Values that come from the Source can be large, so a test keeps only its verdict on them. Neither is JSON.
+const passed, failed = "passed", "failed"
+
+func (s *scan) withAttribute(subject query.Subject, test query.AttributeTest, rows []uint32) []uint32 {
+	codes, values := s.attributeFor(subject, test.Of(), rows, test)
+	passes := byCode(values, func(text string) bool { return text == passed || text != failed && test.Passes(query.ValueOf(text)) })
+	return s.keep(rows, func(i int) bool { return passes(codes[i]) })
+}
+
+// attributeFor is attribute for a test, unless that is nil.
+func (s *scan) attributeFor(subject query.Subject, a query.Attribute, rows []uint32, test query.AttributeTest) ([]uint32, dictionary) {
 	if subject == query.Traces || a.On == query.Root {
-		spans = s.codes(s.column(firstSpans), s.tracesOf(subject, rows))
+		rows = s.codes(s.column(firstSpans), s.tracesOf(subject, rows))
 	}
+	if a.On == query.Root {
+		a.On = query.Own
+	}
+	return s.spanValues(a, rows, test)
+}
+
+// spanValues reads an attribute of some ascending spans, which may repeat, or of their resources.
+func (s *scan) spanValues(a query.Attribute, spans []uint32, test query.AttributeTest) ([]uint32, dictionary) {
+	codes, held, unknown := s.heldValues(a, spans)
+	if len(unknown) == 0 {
+		return codes, held
+	}
+	wanted, textOf := query.AttributeTest(query.HasAttribute{Attribute: a}), query.GroupValue
+	if test != nil {
+		textOf = func(value any) string { return map[bool]string{true: passed, false: failed}[test.Passes(value)] }
+		if test.Of() == a {
+			wanted = test
+		}
+	}
+	var loaded column.TextList
+	s.valuesAtSource(slices.Compact(s.tracesOf(query.Spans, unknown)), wanted, func(span uint32, value any) {
+		if _, asked := slices.BinarySearch(unknown, span); asked && len(query.Elements(value)) > 0 {
+			loaded.Add(span, textOf(value))
+		}
+	})
+	for i, span := range loaded.Rows {
+		for at, _ := slices.BinarySearch(spans, span); at < len(spans) && spans[at] == span; at++ {
+			codes[at] = uint32(held.Len()) + loaded.Places[i]
+		}
+	}
+	return codes, extended{held, textList(loaded.Distinct)}
+}
+
+// heldValues also lists the spans for which only the Source knows the value.
+func (s *scan) heldValues(a query.Attribute, spans []uint32) (codes []uint32, values dictionary, unknown []uint32) {
 	config := &s.folder.config
 	switch {
 	case config.Partial && !config.Holds(a.Key):
 		if config.Keeps == nil || !config.Keeps(a.Key) {
-			return s.codes(noColumn, rows), noColumn, rows
+			return s.codes(noColumn, spans), noColumn, spans
 		}
 		c := s.keptColumn(a)
 		return s.codes(c, spans), c, nil
@@ -26,11 +74,11 @@ func (s *scan) heldValues(subject query.Subject, a query.Attribute, rows []uint3
 		c := s.column(resources)
 		values, omitted := valuesInResources(c, a.Key)
 		codes = s.codes(c, spans)
-		return codes, values, s.rowsWithCodes(rows, codes, omitted)
+		return codes, values, s.rowsWithCodes(spans, codes, omitted)
 	}
 	c, omitted := s.column(attributeColumn(a.Key)), s.column(omittedKeys)
 	if lacking := listsWithKey(omitted, a.Key); lacking != nil {
-		unknown = s.rowsWithCodes(rows, s.codes(omitted, spans), lacking)
+		unknown = s.rowsWithCodes(spans, s.codes(omitted, spans), lacking)
 	}
 	return s.codes(c, spans), c, unknown
 }
@@ -86,19 +134,6 @@ func valuesInResources(all *column.Column, key string) (values textList, omitted
 	return values, omitted
 }
 
-func (s *scan) withAttribute(subject query.Subject, test query.AttributeTest, rows []uint32) []uint32 {
-	codes, values, unknown := s.heldValues(subject, test.Of(), rows)
-	passes := byCode(values, func(text string) bool { return test.Passes(query.ValueOf(text)) })
-	loaded := s.matchingAtSource(subject, test, unknown)
-	return s.keep(rows, func(i int) bool {
-		if len(loaded) > 0 && loaded[0] == rows[i] {
-			loaded = loaded[1:]
-			return true
-		}
-		return passes(codes[i])
-	})
-}
-
 // byCode works something out once for each text of a dictionary that it is asked for.
 func byCode[T any](d dictionary, of func(text string) T) func(code uint32) T {
 	results, known := make([]T, d.Len()), make([]bool, d.Len())
@@ -110,34 +145,17 @@ func byCode[T any](d dictionary, of func(text string) T) func(code uint32) T {
 	}
 }
 
-// attribute gives a code for each row's query.GroupValue.
-func (s *scan) attribute(subject query.Subject, a query.Attribute, rows []uint32) ([]uint32, dictionary) {
-	codes, held, unknown := s.heldValues(subject, a, rows)
-	if len(unknown) == 0 {
-		return codes, held
-	}
-	var loaded column.TextList
-	s.visitAtSource(subject, query.HasAttribute{Attribute: a}, unknown, func(row uint32, of query.Row) {
-		loaded.Add(row, query.GroupValue(of.Attribute(a)))
-	})
-	for i, row := range loaded.Rows {
-		at, _ := slices.BinarySearch(rows, row)
-		codes[at] = uint32(held.Len()) + loaded.Places[i]
-	}
-	return codes, extended{held, loaded.Distinct}
-}
-
 // extended is a dictionary with more texts at its end.
 type extended struct {
 	dictionary
-	more []string
+	more dictionary
 }
 
-func (e extended) Len() int { return e.dictionary.Len() + len(e.more) }
+func (e extended) Len() int { return e.dictionary.Len() + e.more.Len() }
 
 func (e extended) At(code uint32) string {
 	if first := uint32(e.dictionary.Len()); code >= first {
-		return e.more[code-first]
+		return e.more.At(code - first)
 	}
 	return e.dictionary.At(code)
 }

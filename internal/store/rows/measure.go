@@ -33,9 +33,9 @@ func (g *grouping) measure(m query.Measures) []query.Partial {
 
 func (g *grouping) count(partials []query.Partial) {
 	statuses, texts := g.field(g.subject, query.Status, g.rows)
-	failed, anyFailed := texts.Seek(string(trace.StatusError))
+	failure, anyFailed := texts.Seek(string(trace.StatusError))
 	for i, group := range g.of {
-		if partials[group].Count++; statuses[i] == failed && anyFailed {
+		if partials[group].Count++; statuses[i] == failure && anyFailed {
 			partials[group].Errors++
 		}
 	}

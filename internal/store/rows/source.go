@@ -7,112 +7,60 @@ import (
 
 	"spangraph/internal/query"
 	"spangraph/internal/store/rows/column"
-	"spangraph/internal/trace"
 )
 
 // Source is where the rows of one space come from. It gives what they do not hold.
 type Source interface {
-	// Visit loads traces with the attribute that a test reads, on all spans. It may pass over those in which
-	// nothing passes it. It holds few at a time.
-	Visit(ctx context.Context, ids []string, test query.AttributeTest, visit func(*trace.Trace)) error
-	// Search visits the spans of some traces that a query.Text or a query.HasContent matches.
+	// Values visits the spans of some traces that have the attribute that a test reads, of their own or on their resource.
+	// It may pass over those that fail the test. The traces in copied have spans that were sent twice.
+	Values(ctx context.Context, ids, copied []string, test query.AttributeTest, visit func(traceID, spanID string, value any)) error
+	// Search visits the spans of some traces that a test of content matches.
 	Search(ctx context.Context, ids []string, test query.Filter, visit func(traceID, spanID string)) error
 }
 
-// ValueSource is a Source that can give one attribute for less than whole traces. Config.Keeps needs one.
-type ValueSource interface {
-	// Values visits the spans of some traces, which have no copies, that have the attribute.
-	Values(ctx context.Context, ids []string, attribute query.Attribute, visit func(traceID, spanID string, value any)) error
-}
-
-// visitAtSource visits some of the rows in their loaded traces, at least those that pass the test.
-func (s *scan) visitAtSource(subject query.Subject, test query.AttributeTest, rows []uint32, visit func(row uint32, of query.Row)) {
-	if len(rows) == 0 {
-		return
-	}
+// valuesAtSource visits spans of some ascending traces, at least those that pass the test.
+func (s *scan) valuesAtSource(traces []uint32, test query.AttributeTest, visit func(span uint32, value any)) {
 	s.askedSource = true
-	var ids []string
-	rowsOf, names, spans := map[string][]uint32{}, s.column(traceIDs), s.column(spanIDs)
-	for i, t := range s.tracesOf(subject, rows) {
-		id := names.Text(t)
-		if rowsOf[id] == nil {
-			ids = append(ids, id)
+	var plain, copied []string
+	ids, rowOf := s.spanFinder(traces)
+	copies := s.column(traceCopies)
+	for i, t := range traces {
+		if copies.Integer(t) == 1 {
+			copied = append(copied, ids[i])
+		} else {
+			plain = append(plain, ids[i])
 		}
-		rowsOf[id] = append(rowsOf[id], rows[i])
 	}
-	if s.err != nil {
+	if s.err != nil || len(ids) == 0 {
 		return
 	}
-	s.err = s.source.Visit(s.ctx, ids, test, func(t *trace.Trace) {
-		for _, row := range rowsOf[t.TraceID] {
-			if s.ctx.Err() != nil {
-				return
-			} else if subject == query.Traces {
-				visit(row, query.Row{Trace: t})
-			} else if span := t.Span(spans.Text(row)); span != nil {
-				visit(row, query.Row{Trace: t, Span: span})
-			}
+	err := s.source.Values(s.ctx, plain, copied, test, func(traceID, spanID string, value any) {
+		if row, found := rowOf(traceID, spanID); found {
+			visit(row, value)
 		}
 	})
-	if s.err == nil {
-		s.err = s.ctx.Err()
-	}
+	s.err = cmp.Or(s.err, err)
 }
 
-func (s *scan) matchingAtSource(subject query.Subject, test query.AttributeTest, rows []uint32) (matching []uint32) {
-	s.visitAtSource(subject, test, rows, func(row uint32, of query.Row) {
-		if query.Matches(test, of) {
-			matching = append(matching, row)
-		}
-	})
-	slices.Sort(matching)
-	return matching
-}
-
-// keptColumn has an attribute's query.GroupValue for every live span. It is fetched when it is not in memory.
+// keptColumn has an attribute's query.GroupValue for every span. It is fetched when it is not in memory.
 func (s *scan) keptColumn(a query.Attribute) *column.Column {
 	s.askedSource = true
 	key := cachedColumn{s.id, attributeColumn(a.Key)}
 	if a.On == query.Resource {
 		key.id.Subject = query.Traces // which no other attribute's column has
-	} else {
-		a.On = query.Own
 	}
 	if c, kept := s.folder.columns.GetIfPresent(key); kept {
 		return c
 	}
-
 	var values column.TextList
-	var withCopies, plain []uint32
-	copies := s.column(traceCopies)
-	for t := range uint32(s.Traces) { // the dead too, which an older snapshot still sees
-		if copies.Integer(t) == 1 {
-			withCopies = append(withCopies, t)
-		} else {
-			plain = append(plain, t)
-		}
-	}
-	s.visitAtSource(query.Spans, query.HasAttribute{Attribute: a}, s.allSpansOf(withCopies), func(row uint32, of query.Row) {
-		values.Add(row, query.GroupValue(of.Attribute(a)))
-	})
-	s.fetchValues(a, plain, &values)
+	all := wholePart(s.Segment).read().liveRows(query.Traces) // the dead too, which an older snapshot still sees
+	s.valuesAtSource(all, query.HasAttribute{Attribute: a}, func(span uint32, value any) { values.Add(span, query.GroupValue(value)) })
 	if s.err != nil {
 		return noColumn
 	}
 	c := values.Pack(s.Spans)
 	s.folder.columns.Set(key, c)
 	return c
-}
-
-func (s *scan) fetchValues(a query.Attribute, traces []uint32, into *column.TextList) {
-	ids, rowOf := s.spanFinder(traces)
-	if s.err == nil && len(ids) > 0 {
-		s.err = s.source.(ValueSource).Values(s.ctx, ids, a, func(traceID, spanID string, value any) {
-			if row, found := rowOf(traceID, spanID); found {
-				into.Add(row, query.GroupValue(value))
-			}
-		})
-	}
 }
 
 // searchAtSource gives those of some spans that a test of content matches.

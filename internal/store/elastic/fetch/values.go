@@ -2,48 +2,88 @@ package fetch
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/pressure"
 	"spangraph/internal/query"
+	"spangraph/internal/store"
 	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/store/elastic/stream"
 	"spangraph/internal/trace"
 )
 
-// Values implements rows.ValueSource.
-func (r *Reader) Values(ctx context.Context, ids []string, attribute query.Attribute, visit func(traceID, spanID string, value any)) error {
+// Values implements rows.Source. It reads one more column of the spans that may pass.
+func (r *Reader) Values(ctx context.Context, ids, copied []string, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
 	m, err := r.Mapping(ctx, r.Traces)
 	if err != nil || m.Empty() {
 		return err
 	}
-	field := stream.FieldOf(attribute)
+	field, mayPass := stream.FieldOf(test.Of()), spanPrefilter(m, test)
 	rows := r.rowReaderOf(m, []string{stream.TraceID, stream.SpanID, field}, nil)
 	rows.matters = func(ignored string, _ *trace.Record) bool { return ignored == field }
-	take := func(g gathered) {
-		for _, d := range g {
-			for i := range d.records {
-				visit(d.records[i].TraceID, d.records[i].SpanID, query.Row{Span: &trace.Span{Record: &d.records[i]}}.Attribute(attribute))
-			}
-		}
+	take := func(record *trace.Record) {
+		visit(record.TraceID, record.SpanID, query.Row{Span: &trace.Span{Record: record}}.Attribute(test.Of()))
 	}
-	sizes, err := r.CountAmong(ctx, ids, m.Holding(field))
+	sizes, err := r.CountAmong(ctx, slices.Concat(ids, copied), mayPass)
 	if err != nil {
 		return err
 	}
+	// Only the whole trace tells which copy of a span counts.
+	copied = slices.DeleteFunc(slices.Clone(copied), func(id string) bool { return sizes[id] == 0 })
+	for _, id := range copied {
+		delete(sizes, id)
+	}
 	for group, spans := range sizes.Groups(rows.pageSize()) {
 		g := gathered{}
-		if err := rows.read(ctx, client.AllOf(client.Terms(stream.TraceID, group...), m.Holding(field)), spans, g, nil); err != nil {
+		if err := rows.read(ctx, client.AllOf(client.Terms(stream.TraceID, group...), mayPass), spans, g, nil); err != nil {
 			return err
 		}
-		if lossy := g.takeOut(func(d *documents) bool { return d.lossy }); len(lossy) > 0 {
-			if err := r.readSource(ctx, trace.MaxBytes, r.spansOf(lossy, rows.sourceFields(), g)); err != nil {
-				return err
+		lossy := g.takeOut(func(d *documents) bool { return d.lossy })
+		for _, d := range g {
+			for i := range d.records {
+				take(&d.records[i])
 			}
 		}
-		take(g)
+		if err := r.eachSource(ctx, lossy, mayPass, rows.sourceFields(), take); err != nil {
+			return err
+		}
 	}
 	if r.Lagged.Load() { // the values would be kept
 		return fault.New(fault.Unavailable, "Elasticsearch's copies of a shard disagree; try again shortly")
 	}
-	return nil
+	return r.eachCounted(ctx, copied, test.Of().Key, take)
+}
+
+// eachSource visits some fields of the matching spans of some traces, and holds a page of them at a time.
+func (r *Reader) eachSource(ctx context.Context, ids []string, filter client.Object, fields []string, visit func(*trace.Record)) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	search := r.spans(client.AllOf(client.Terms(stream.TraceID, ids...), filter), fields, nil)
+	search.page, search.take = firstBulkyPage, func(h client.Hit) error {
+		visit(new(stream.RecordOf(h)))
+		return nil
+	}
+	return r.readSource(pressure.WithoutBudget(ctx), math.MaxInt64, search)
+}
+
+// eachCounted visits the copy of each span that counts, with one attribute.
+func (r *Reader) eachCounted(ctx context.Context, ids []string, key string, visit func(*trace.Record)) error {
+	return r.inPortions(ids, func(ids []string) error {
+		var loaded []*trace.Trace
+		detail := store.Detail{Level: store.LevelRecords, AllSpans: true, Keys: []string{key}, MaxBytes: limitFor(ids)}
+		if err := r.Load(pressure.WithoutBudget(ctx), ids, detail, func(l Loaded) { loaded = append(loaded, l.Trace) }); err != nil {
+			return err
+		} else if slices.ContainsFunc(loaded, (*trace.Trace).LacksContent) {
+			return store.ErrTooMuchToLoad
+		}
+		for _, t := range loaded {
+			for _, span := range t.Spans {
+				visit(span.Record)
+			}
+		}
+		return nil
+	})
 }

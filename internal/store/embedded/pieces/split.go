@@ -50,6 +50,28 @@ func Split(text string) (pieces []Piece) {
 	return appendRolled(pieces, text[start:])
 }
 
+// SplitCBOR cuts well-formed CBOR of definite lengths, so that each long text in it gives the pieces that it would alone.
+func SplitCBOR(data string) (pieces []Piece) {
+	const byteString, textString, firstWide = 2, 3, 24
+	start := 0
+	for at := 0; at < len(data); {
+		major, length := data[at]>>5, int(data[at]&0x1f)
+		if at++; length >= firstWide {
+			end := at + 1<<(length-firstWide)
+			for length = 0; at < end; at++ {
+				length = length<<8 | int(data[at])
+			}
+		}
+		if major != byteString && major != textString {
+			continue
+		} else if length >= longRun {
+			pieces, start = append(appendRolled(pieces, data[start:at]), Split(data[at:at+length])...), at+length
+		}
+		at += length
+	}
+	return appendRolled(pieces, data[start:])
+}
+
 func appendRolled(pieces []Piece, text string) []Piece {
 	for text != "" {
 		end := rollingCut(text)

@@ -14,31 +14,6 @@ import (
 	"spangraph/internal/trace/content"
 )
 
-// Visit implements rows.Source.
-func (r *Reader) Visit(ctx context.Context, ids []string, test query.AttributeTest, visit func(*trace.Trace)) error {
-	m, err := r.Mapping(ctx, r.Traces)
-	if err != nil {
-		return err
-	}
-	passing, err := r.CountAmong(ctx, ids, spanPrefilter(m, test))
-	if err != nil {
-		return err
-	}
-	return r.inPortions(passing.IDs(), func(ids []string) error {
-		var loaded []*trace.Trace
-		detail := store.Detail{Level: store.LevelRecords, AllSpans: true, Keys: []string{test.Of().Key}, MaxBytes: limitFor(ids)}
-		if err := r.Load(ctx, ids, detail, func(l Loaded) { loaded = append(loaded, l.Trace) }); err != nil {
-			return err
-		} else if slices.ContainsFunc(loaded, (*trace.Trace).LacksContent) {
-			return store.ErrTooMuchToLoad
-		}
-		for _, t := range loaded {
-			visit(t)
-		}
-		return nil
-	})
-}
-
 // Search implements rows.Source.
 func (r *Reader) Search(ctx context.Context, ids []string, test query.Filter, visit func(traceID, spanID string)) error {
 	const tracesAtOnce = 100
