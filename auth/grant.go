@@ -17,10 +17,11 @@ const (
 	IdentityRead Scope = "identity:read"
 	TracesWrite  Scope = "traces:write"
 	TracesDelete Scope = "traces:delete"
+	ScoresWrite  Scope = "scores:write"
 )
 
 // Scopes lists every scope.
-var Scopes = []Scope{TracesRead, ContentRead, IdentityRead, TracesWrite, TracesDelete}
+var Scopes = []Scope{TracesRead, ContentRead, IdentityRead, TracesWrite, TracesDelete, ScoresWrite}
 
 // AllSpaces stands for every space in a grant's list.
 const AllSpaces = "*"
@@ -54,4 +55,14 @@ func WithGrant(ctx context.Context, grant Grant) context.Context {
 func GrantOf(ctx context.Context) Grant {
 	grant, _ := ctx.Value(grantKey{}).(Grant)
 	return grant
+}
+
+// SpaceOr gives the space that was named, else the grant's only one, else the default.
+func (g Grant) SpaceOr(named *string, otherwise string) string {
+	if named != nil {
+		return *named
+	} else if granted := slices.Compact(slices.Sorted(slices.Values(g.Spaces))); len(granted) == 1 && !g.CoversAll() {
+		return granted[0]
+	}
+	return otherwise
 }

@@ -28,9 +28,9 @@ const (
 
 func readsOf(field *ast.Field) reads {
 	switch parent := field.ObjectDefinition.Name; parent + "." + field.Name {
-	case "Agent.traces", "User.traces", "Tool.spans":
+	case "Agent.traces", "User.traces", "Tool.spans", "Cause.examples", "Insight.examples":
 		return readPerParent
-	case "Query.spaces", "Query.node", "Mutation.clearSpace", "Conversation.agents", "Conversation.traces", "Conversation.export":
+	case "Query.spaces", "Query.node", "Mutation.clearSpace", "Mutation.putScore", "Mutation.deleteScore", "Space.scoreNames", "Trace.diff", "Conversation.agents", "Conversation.traces", "Conversation.export":
 		return oneRead
 	default:
 		if field.Definition.Arguments.ForName("range") != nil || parent == "Space" && len(field.Definition.Arguments) > 0 {
@@ -94,7 +94,7 @@ func (e *estimate) repeats(field *ast.Field, arguments map[string]any) float64 {
 		return float64(first)
 	}
 	parent := field.ObjectDefinition.Name
-	if field.Definition.Type.Elem == nil || parent == "Metrics" || strings.HasSuffix(parent, "Connection") {
+	if field.Definition.Type.Elem == nil || parent == "Metrics" || parent == "Explanation" || strings.HasSuffix(parent, "Connection") {
 		return 1
 	}
 	return guessedItems

@@ -43,7 +43,7 @@ func BatchOfTraces(traces ...*trace.Trace) *Batch {
 		return func(yield func(Key) bool) {
 			for _, t := range traces {
 				for _, subject := range []query.Subject{query.Traces, query.Spans} {
-					for row := range subject.Rows(t) {
+					for _, row := range subject.Rows(t) {
 						if !yield(Key{t.Space, row.Field(kind)}) {
 							return
 						}

@@ -27,6 +27,7 @@ type (
 	exchanges    struct{}
 	histories    struct{}
 	titles       struct{}
+	scores       struct{}
 	agents       struct{}
 	users        struct{}
 	displayNames struct{}
@@ -58,13 +59,13 @@ func (l Loaders) Exchanges(ctx context.Context, batch *Batch) (map[Key]store.Tur
 	})
 }
 
-// Turns gives the traces of each conversation that match a filter, from any time and oldest first.
+// Turns gives the traces of each conversation that match a filter, from any time and in order.
 // They have summaries and no spans.
-func (l Loaders) Turns(ctx context.Context, conversations []Key, filter query.Filter) (map[Key][]*trace.Trace, error) {
-	turns := map[Key][]*trace.Trace{}
+func (l Loaders) Turns(ctx context.Context, conversations []Key, filter query.Filter, order query.Order) (map[Key][]query.Hit[*trace.Trace], error) {
+	turns := map[Key][]query.Hit[*trace.Trace]{}
 	for space, ids := range BySpace(conversations) {
 		hits, err := l.Reader.FindTraces(ctx, query.Page{
-			Space: space, Range: query.AllTime, Order: query.Order{By: query.Start},
+			Space: space, Range: query.AllTime, Order: order,
 			Filter: query.And(query.Is(query.Conversation, ids...), filter),
 		})
 		if err != nil {
@@ -72,7 +73,7 @@ func (l Loaders) Turns(ctx context.Context, conversations []Key, filter query.Fi
 		}
 		for _, hit := range hits {
 			key := Key{space, hit.Item.Conversation}
-			turns[key] = append(turns[key], &trace.Trace{Summary: hit.Item})
+			turns[key] = append(turns[key], query.Hit[*trace.Trace]{Position: hit.Position, Item: &trace.Trace{Summary: hit.Item}})
 		}
 	}
 	return turns, nil
@@ -87,11 +88,16 @@ type Histories struct {
 // Histories loads the batch's conversations. Unknown ones are left out.
 func (l Loaders) Histories(ctx context.Context, batch *Batch) (Histories, error) {
 	return Once(batch, histories{}, func() (Histories, error) {
-		turns, err := l.Turns(ctx, batch.Keys(query.Conversation), nil)
-		loaded := Histories{ByKey: map[Key]*History{}, Batch: BatchOfTraces(slices.Concat(slices.Collect(maps.Values(turns))...)...)}
-		for key, traces := range turns {
-			loaded.ByKey[key] = historyOf(traces)
+		turns, err := l.Turns(ctx, batch.Keys(query.Conversation), nil, query.Order{By: query.Start})
+		loaded := Histories{ByKey: map[Key]*History{}}
+		var all []*trace.Trace
+		for key, hits := range turns {
+			for _, hit := range hits {
+				all = append(all, hit.Item)
+			}
+			loaded.ByKey[key] = historyOf(slices.Clip(all[len(all)-len(hits):]))
 		}
+		loaded.Batch = BatchOfTraces(all...)
 		return loaded, err
 	})
 }
@@ -118,6 +124,23 @@ func (l Loaders) Titles(ctx context.Context, batch *Batch) (map[Key]string, erro
 		}
 		return found, err
 	})
+}
+
+// Scores gives those that are about each of the batch's conversations as a whole.
+func (l Loaders) Scores(ctx context.Context, batch *Batch) (map[Key][]trace.Score, error) {
+	return Once(batch, scores{}, func() (map[Key][]trace.Score, error) {
+		return inEachSpace(ctx, batch.Keys(query.Conversation), l.ScoresByConversation)
+	})
+}
+
+// ScoresByConversation reads those of any conversation if ids is nil.
+func (l Loaders) ScoresByConversation(ctx context.Context, space string, ids []string) (map[string][]trace.Score, error) {
+	all, err := l.Reader.ConversationScores(ctx, space, ids)
+	byID := map[string][]trace.Score{}
+	for _, score := range all {
+		byID[score.Conversation] = append(byID[score.Conversation], score)
+	}
+	return byID, err
 }
 
 // Agents names the batch's agents. Those whose key is their name may be left out.

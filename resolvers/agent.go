@@ -33,7 +33,7 @@ func (agentResolver) Stats(ctx context.Context, agent *model.Agent, r *model.Tim
 func (agentResolver) Tools(
 	ctx context.Context, agent *model.Agent, r *model.TimeRange, order *model.MetricOrder, _ int, _ *string,
 ) (*model.ToolConnection, error) {
-	return listEntities(ctx, agent.Entity, query.Tool, model.NewTool, r, order)
+	return listEntities(ctx, agent.Entity, query.Tool, model.NewTool, r, nil, order)
 }
 
 func (agentResolver) Traces(

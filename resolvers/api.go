@@ -25,10 +25,10 @@ import (
 // Config sets up the API.
 type Config struct {
 	// Reader gives the store as the context's caller may see it.
-	Reader       func(ctx context.Context) *access.Reader
-	PriceVersion string
-	Limits       graph.Limits
-	Clock        func() time.Time // nil is time.Now
+	Reader func(ctx context.Context) *access.Reader
+	Rules  trace.Rules
+	Limits graph.Limits
+	Clock  func() time.Time // nil is time.Now
 	// Worked, unless nil, is told the store's work for each response.
 	Worked func(*store.Tally)
 }
@@ -64,9 +64,9 @@ func (root) User() generated.UserResolver                 { return userResolver{
 // request is what the fields of one response share.
 type request struct {
 	loaders.Loaders
-	limits       graph.Limits
-	priceVersion string
-	batch        *loaders.Batch // of the root fields
+	limits graph.Limits
+	rules  trace.Rules
+	batch  *loaders.Batch // of the root fields
 	// now is read when it is first needed, since a subscription's response begins by waiting.
 	now func() time.Time
 }
@@ -86,11 +86,11 @@ func (*requests) Validate(graphql.ExecutableSchema) error { return nil }
 
 func (r *requests) begin(ctx context.Context) context.Context {
 	return context.WithValue(ctx, requestKey{}, &request{
-		Loaders:      loaders.Loaders{Reader: r.config.Reader(ctx)},
-		limits:       r.config.Limits,
-		priceVersion: r.config.PriceVersion,
-		batch:        loaders.BatchOfKeys(),
-		now:          sync.OnceValue(r.config.Clock),
+		Loaders: loaders.Loaders{Reader: r.config.Reader(ctx)},
+		limits:  r.config.Limits,
+		rules:   r.config.Rules,
+		batch:   loaders.BatchOfKeys(),
+		now:     sync.OnceValue(r.config.Clock),
 	})
 }
 

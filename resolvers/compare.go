@@ -3,6 +3,7 @@ package resolvers
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"spangraph/graph"
@@ -20,7 +21,7 @@ type side struct {
 
 func (spaceResolver) Compare(
 	ctx context.Context, space *model.Space, r, baselineRange *model.TimeRange, filter, baseline, candidate *model.TraceFilter,
-	groupBy *model.TraceGrouping,
+	groupBy *model.TraceGrouping, cases *model.AttributeRef,
 ) ([]*model.Comparison, error) {
 	return forSpace(ctx, space, func(ctx context.Context) ([]*model.Comparison, error) {
 		selected := graph.Resolving(ctx)
@@ -52,7 +53,10 @@ func (spaceResolver) Compare(
 		if before.buckets, err = g.apply(ctx, &before.Aggregate); err != nil {
 			return nil, err
 		}
-		return compare(ctx, before, after)
+		if err := checkKeys(selected.Get("key"), &after.Aggregate); err != nil {
+			return nil, err
+		}
+		return g.compare(ctx, before, after, cases)
 	})
 }
 
@@ -80,35 +84,55 @@ func shareRange(ctx context.Context, a, b *side) (err error) {
 	return nil
 }
 
-func compare(ctx context.Context, baseline, candidate *side) ([]*model.Comparison, error) {
-	answers, err := requestOf(ctx).Aggregate(ctx, baseline.Aggregate, candidate.Aggregate)
+func (g grouping) compare(ctx context.Context, baseline, candidate *side, cases *model.AttributeRef) ([]*model.Comparison, error) {
+	aggregates := []query.Aggregate{baseline.Aggregate, candidate.Aggregate}
+	for i := 0; i < 2 && cases != nil; i++ {
+		byCase, attribute := aggregates[i], model.AttributeOf(query.Traces, cases.Key, cases.On)
+		byCase.GroupBy.Attributes = append(slices.Clip(byCase.GroupBy.Attributes), attribute)
+		aggregates = append(aggregates, byCase)
+	}
+	answers, err := requestOf(ctx).Aggregate(ctx, aggregates...)
 	if err != nil {
 		return nil, err
 	}
-	pairs := report.Pairs(report.Groups(answers[0], &baseline.Aggregate), report.Groups(answers[1], &candidate.Aggregate), &candidate.Measures)
+	pairsAt := func(i int) []report.Pair {
+		return report.Pairs(report.Groups(answers[i], &aggregates[i]), report.Groups(answers[i+1], &aggregates[i+1]), &candidate.Measures)
+	}
+	pairs := pairsAt(0)
 	if limit := requestOf(ctx).limits.LargePageSize; len(pairs) > limit {
 		return nil, fault.New(fault.LimitExceeded, "the comparison has %d groups, more than the limit of %d; add a filter or group by less", len(pairs), limit)
 	}
-	times := bucketTimes(candidate.buckets)
+	casesOf := model.Each(pairs, func(pair report.Pair) []report.Pair { return []report.Pair{pair} })
+	if cases != nil {
+		casesOf = report.Within(pairs, pairsAt(2), len(candidate.GroupBy.Fields))
+	}
+
+	type sides [2]map[int]report.Stats
+	byBucket := func(pair report.Pair) sides {
+		return sides{overTime(pair.Baseline, baseline.buckets), overTime(pair.Candidate, candidate.buckets)}
+	}
+	times, whole := bucketTimes(candidate.buckets), model.Each(pairs, byBucket)
 	times = append(times, make([]*time.Time, max(len(bucketTimes(baseline.buckets))-len(times), 0))...)
-	if err := checkRows(ctx, len(pairs), len(times)); err != nil {
+	err = g.checkRows(ctx, len(pairs), len(times), func() (rows int) {
+		for _, both := range whole {
+			rows += len(g.shown(len(times), both[:]...))
+		}
+		return rows
+	})
+	if err != nil {
 		return nil, err
 	}
 
-	keys := model.NewGroupKeys(&candidate.Aggregate, model.Each(pairs, func(pair report.Pair) []string { return pair.Values }))
-	none := model.NewStats(report.Empty(&candidate.Measures))
-	at := func(stats []report.Stats, bucket int) *model.Stats {
-		if bucket >= len(stats) { // the other side's range is longer
-			return none
-		}
-		return model.NewStats(stats[bucket])
-	}
-	comparisons := make([]*model.Comparison, len(pairs)*len(times))
+	keys, none := model.NewGroupKeys(&candidate.Aggregate, model.Each(pairs, func(pair report.Pair) query.Group { return pair.Values })), report.Empty(&candidate.Measures)
+	comparisons := make([][]*model.Comparison, len(times))
 	for rank, pair := range pairs {
-		before, after := overTime(pair.Baseline, baseline.buckets), overTime(pair.Candidate, candidate.buckets)
-		for i, start := range times {
-			comparisons[i*len(pairs)+rank] = &model.Comparison{Key: keys.Of(pair.Values, start), Baseline: at(before, i), Candidate: at(after, i)}
+		byCase := model.Each(casesOf[rank], byBucket)
+		for _, i := range g.shown(len(times), whole[rank][:]...) {
+			at := func(both sides) report.Sides {
+				return report.Sides{Baseline: cmp.Or(both[0][i], none), Candidate: cmp.Or(both[1][i], none)}
+			}
+			comparisons[i] = append(comparisons[i], model.NewComparison(keys.Of(pair.Values, times[i]), at(whole[rank]), model.Each(byCase, at)))
 		}
 	}
-	return comparisons, nil
+	return append([]*model.Comparison{}, slices.Concat(comparisons...)...), nil
 }

@@ -120,33 +120,41 @@ func (conversationResolver) Traces(
 		if err != nil {
 			return nil, err
 		}
-		turns, err := matchingTurns(ctx, c.Batch, o.keys, filter)
+		order, err := rowOrder(orderBy)
 		if err != nil {
 			return nil, err
 		}
-		order, pages := rowOrder(orderBy), &rowPages[query.Hit[*trace.Trace]]{pager: p}
+		turns, err := matchingTurns(ctx, c.Batch, o.keys, filter, order)
+		if err != nil {
+			return nil, err
+		}
+		pages := &rowPages[query.Hit[*trace.Trace]]{pager: p}
 		for _, owner := range o.keys {
-			hits := model.Each(turns[owner], func(t *trace.Trace) query.Hit[*trace.Trace] {
-				return query.Hit[*trace.Trace]{Position: order.Position(query.Row{Trace: t}), Item: t}
-			})
-			pages.totals = append(pages.totals, int64(len(hits)))
-			pages.hits = append(pages.hits, report.Following(hits, order.Descending, p.after))
+			pages.totals = append(pages.totals, int64(len(turns[owner])))
+			pages.hits = append(pages.hits, report.Following(turns[owner], order.Descending, p.after))
 		}
 		return traceConnections(ctx, o, pages), nil
 	})
 }
 
-// matchingTurns needs no read of its own without a filter, since a history holds all the turns.
-func matchingTurns(ctx context.Context, batch *loaders.Batch, keys []loaders.Key, filter query.Filter) (map[loaders.Key][]*trace.Trace, error) {
-	if filter != nil {
-		return requestOf(ctx).Turns(ctx, keys, filter)
+// matchingTurns mostly needs no read of its own, since a history holds the summaries of all the turns.
+func matchingTurns(ctx context.Context, batch *loaders.Batch, keys []loaders.Key, filter query.Filter, order query.Order) (map[loaders.Key][]query.Hit[*trace.Trace], error) {
+	if _, byScore := order.By.ScoreName(); byScore || filter != nil {
+		return requestOf(ctx).Turns(ctx, keys, filter, order)
 	}
 	histories, err := requestOf(ctx).Histories(ctx, batch)
-	turns := map[loaders.Key][]*trace.Trace{}
+	turns := map[loaders.Key][]query.Hit[*trace.Trace]{}
 	for key, history := range histories.ByKey {
-		turns[key] = history.Turns
+		turns[key] = model.Each(history.Turns, func(t *trace.Trace) query.Hit[*trace.Trace] {
+			return query.Hit[*trace.Trace]{Position: order.Position(query.RowOf(t)), Item: t}
+		})
 	}
 	return turns, err
+}
+
+func (conversationResolver) Scores(ctx context.Context, c *model.Conversation) ([]*model.Score, error) {
+	scores, err := requestOf(ctx).Scores(ctx, c.Batch)
+	return model.ScoresOf(scores[c.Ref], nil), err
 }
 
 func (conversationResolver) Export(ctx context.Context, c *model.Conversation, format model.ExportFormat) (*model.JSON, error) {
@@ -168,5 +176,9 @@ func (conversationResolver) Export(ctx context.Context, c *model.Conversation, f
 	if format == model.ExportFormatEvalset {
 		return exportEvalset(func() *evalset.Set { return evalset.OfConversation(c.Ref.ID, traces, requestOf(ctx).now()) }, traces...)
 	}
-	return exportOTLP(traces...)
+	scores, err := requestOf(ctx).Scores(ctx, c.Batch)
+	if err != nil {
+		return nil, err
+	}
+	return exportOTLP(traces, scores[c.Ref]...)
 }

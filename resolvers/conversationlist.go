@@ -27,7 +27,11 @@ func listConversations(
 		if err != nil {
 			return nil, err
 		}
-		l, order, bounds := listing{owners: o, kind: query.Conversation}, conversationOrder(orderBy), conversationBounds(filter)
+		sorted, err := rowOrder(orderBy)
+		if err != nil {
+			return nil, err
+		}
+		l, order, bounds := listing{owners: o, kind: query.Conversation}, conversationOrder(sorted), conversationBounds(filter)
 		if l.when, err = p.timeRange(r, hasTrace); err != nil {
 			return nil, err
 		}
@@ -37,14 +41,16 @@ func listConversations(
 		}
 
 		var groups groupsByOwner
-		newestFirst := rowOrder(orderBy) == rowOrder(nil)
 		switch {
 		case hasTrace != nil:
 			groups, err = conversationsWith(ctx, l, hasTrace)
-		case newestFirst && len(bounds) == 0 && o.kind == query.Space && !graph.Resolving(ctx).Has("totalCount"):
+		case sorted == newestFirst && len(bounds) == 0 && filter.Score == nil && o.kind == query.Space && !graph.Resolving(ctx).Has("totalCount"):
 			groups, err = newestConversations(ctx, l, p)
 		default:
 			groups, err = list(ctx, l)
+		}
+		if err == nil {
+			err = applyScores(ctx, l, filter.Score, groups)
 		}
 		if err != nil {
 			return nil, err
@@ -70,6 +76,43 @@ func conversationBounds(filter *model.ConversationFilter) []report.Bound {
 	add(report.TotalTokens, filter.TotalTokens)
 	add(report.Cost, filter.CostUsd)
 	return bounds
+}
+
+// applyScores adds the conversations' own scores to their stats, and keeps those with a score that passes a filter, unless that is nil.
+func applyScores(ctx context.Context, l listing, filter *model.ScoreFilter, groups groupsByOwner) (err error) {
+	measured := len(l.measures.Labels) > 0 || slices.ContainsFunc(l.measures.Series, func(s query.Series) bool { return s.Score != "" })
+	if !measured && filter == nil {
+		return nil
+	}
+	var passing groupsByOwner
+	if l.measures = (query.Measures{}); filter != nil {
+		if l.filter, err = checked(tests{hasScore(filter)}); err != nil {
+			return err
+		} else if passing, err = list(ctx, l); err != nil {
+			return err
+		}
+	}
+	bySpace := map[string]map[string][]trace.Score{}
+	for owner := range groups {
+		if bySpace[owner.Space] == nil {
+			if bySpace[owner.Space], err = requestOf(ctx).ScoresByConversation(ctx, owner.Space, nil); err != nil {
+				return err
+			}
+		}
+		kept := make(map[string]bool, len(passing[owner]))
+		for _, group := range passing[owner] {
+			kept[idOf(group)] = true
+		}
+		groups[owner] = slices.DeleteFunc(groups[owner], func(group *report.Group) bool {
+			own := bySpace[owner.Space][idOf(group)]
+			if len(own) > 0 {
+				group.Stats = group.Stats.WithScores(own)
+			}
+			return filter != nil && !kept[idOf(group)] &&
+				!slices.ContainsFunc(own, func(score trace.Score) bool { return score.Name == filter.Name && hasScore(filter).Admits(&score) })
+		})
+	}
+	return nil
 }
 
 // conversationsWith gives the conversations in which a trace matches, with the stats of all their traces.
@@ -117,7 +160,7 @@ const (
 func newestConversations(ctx context.Context, l listing, p *pager) (groupsByOwner, error) {
 	space := l.owners.keys[0]
 	page := query.Page{
-		Space: space.Space, Range: l.when, Filter: query.Prefix{Field: query.Conversation}, Order: rowOrder(nil),
+		Space: space.Space, Range: l.when, Filter: query.Prefix{Field: query.Conversation}, Order: newestFirst,
 	}
 	if p.after != nil {
 		page.After = &query.Position{Value: p.after.Value}
@@ -136,7 +179,7 @@ func newestConversations(ctx context.Context, l listing, p *pager) (groupsByOwne
 		}
 		oldest := hits[len(hits)-1].Position.Value
 		groups[space] = slices.DeleteFunc(groups[space], func(group *report.Group) bool { return group.Stats.FirstStart <= oldest })
-		if len(report.Following(conversationOrder(nil).Rank(groups[space]), true, p.after)) > p.first {
+		if len(conversationOrder(newestFirst).Page(groups[space], p.after, p.first+1)) > p.first {
 			return groups, nil
 		}
 	}

@@ -1,6 +1,7 @@
 package resolvers_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,7 +29,7 @@ const pageFields = `totalCount pageInfo { hasNextPage hasPreviousPage }`
 
 var objectExamples = []example{
 	{"viewer", `{ viewer { subject spaces scopes expiresAt userKey } }`,
-		`tester shop lab empty traces:read content:read identity:read traces:write traces:delete 2026-05-11T13:00:00Z null`},
+		`tester shop lab empty traces:read content:read identity:read traces:write traces:delete scores:write 2026-05-11T13:00:00Z null`},
 	{"spaces with data", `{ spaces { id } }`, `lab shop`},
 	{"an empty space", `{ space(id: "empty") { traces { nodes { name } totalCount pageInfo { startCursor endCursor } }
 		conversations { nodes { title } } attributeKeys spanMetrics { rows { stats { count errorRate } } } } }`,
@@ -124,8 +125,8 @@ var objectExamples = []example{
 }
 
 func TestExamples(t *testing.T) {
-	c := newClient(t, shopSpace(), labSpace())
-	for _, e := range append(objectExamples, metricExamples...) {
+	c := newClient(t, shopSpace(), shopScores(), labSpace())
+	for _, e := range slices.Concat(objectExamples, metricExamples, analysisExamples) {
 		t.Run(e.name, func(t *testing.T) {
 			c, text := c.in(t), short.Replace(e.query)
 			written := c.run(text)
@@ -139,7 +140,7 @@ func TestExamples(t *testing.T) {
 }
 
 // These have no value that could be written down, or change the store. Other tests cover them.
-var testedElsewhere = strings.Fields(`id cursor export message code Query.node Metrics.endCursor Mutation.clearSpace Subscription.traceUpdated`)
+var testedElsewhere = strings.Fields(`id cursor export message code Query.node Metrics.endCursor Mutation.clearSpace Mutation.putScore Mutation.deleteScore Subscription.traceUpdated`)
 
 func TestEveryFieldHasAnExample(t *testing.T) {
 	executable, _ := resolvers.New(resolvers.Config{})
@@ -159,7 +160,7 @@ func TestEveryFieldHasAnExample(t *testing.T) {
 			}
 		}
 	}
-	for _, e := range append(objectExamples, metricExamples...) {
+	for _, e := range slices.Concat(objectExamples, metricExamples, analysisExamples) {
 		document, errs := gqlparser.LoadQueryWithRules(executable.Schema(), e.query, nil)
 		if errs != nil {
 			t.Fatal(e.name, errs)

@@ -12,6 +12,7 @@ import (
 	"spangraph/internal/models"
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // Elasticsearch refuses 300 nested conditions, and more than 10,000 values in one list.
@@ -34,9 +35,18 @@ func (c chooser) traceFilter(f *model.TraceFilter) (query.Filter, error) {
 func checked(t tests) (query.Filter, error) {
 	filter := query.And(t...)
 	count, values := 0, 0
-	for leaf := range query.Leaves(filter) {
-		count++
-		switch leaf := leaf.(type) {
+	for pending := []query.Filter{filter}; len(pending) > 0; pending = pending[1:] {
+		pending = append(pending, query.Parts(pending[0])...)
+		switch pending[0].(type) {
+		case nil, query.All, query.Any, query.Not, query.HasSpan:
+		default:
+			count++
+		}
+		switch leaf := pending[0].(type) {
+		case query.HasScore:
+			if values += len(leaf.Labels); leaf.Name == "" {
+				return nil, errNoScoreName
+			}
 		case query.In:
 			values += len(leaf.Values)
 		case query.AttributeIn:
@@ -48,7 +58,7 @@ func checked(t tests) (query.Filter, error) {
 	}
 	if values > maxFilterValues {
 		return nil, fault.New(fault.LimitExceeded,
-			"the filter lists more than the limit of %d values, counting agent keys and conversation ids twice; split it up", maxFilterValues)
+			"the filter lists more than the limit of %d values, counting agent keys, user ids and conversation ids twice; split it up", maxFilterValues)
 	}
 	return filter, nil
 }
@@ -82,6 +92,21 @@ func (c chooser) spanTests(f *model.SpanFilter) (t tests) {
 	if f.Text != nil {
 		t.add(query.Text{Needle: *f.Text})
 	}
+	if f.FinishReason != nil {
+		t.in(query.FinishReason, model.Each(f.FinishReason, dialect.FinishReasonOf))
+	}
+	t.within(query.FirstToken, f.TimeToFirstTokenMs)
+	t.within(query.Cost, f.CostUsd)
+	if f.ErrorText != nil {
+		t.add(query.ErrorText{Needle: *f.ErrorText})
+	}
+	t.userIDs(f.UserID)
+	t.score(f.Score)
+	for i, other := range []*model.SpanFilter{f.Under, f.Above, f.After} {
+		if other != nil {
+			t.add(query.Related{Relation: []query.Relation{query.Under, query.Over, query.After}[i], Filter: c.spanTests(other).all()})
+		}
+	}
 	return append(t, logic(c.spanTests, f.And, f.Or, f.Not)...)
 }
 
@@ -112,7 +137,23 @@ func (c chooser) traceTests(f *model.TraceFilter) (t tests) {
 	if f.Text != nil {
 		t.add(query.HasSpan{Filter: query.Text{Needle: *f.Text}})
 	}
+	t.within(query.ModelCalls, f.ModelCallCount)
+	t.within(query.ToolCalls, f.ToolCallCount)
+	if f.Finding != nil {
+		t.add(query.HasSpan{Filter: query.Any(model.Each(f.Finding, func(kind model.FindingKind) query.Filter { return spansOfFinding[kind] }))})
+	}
+	t.userIDs(f.UserID)
+	t.score(f.Score)
 	return append(t, logic(c.traceTests, f.And, f.Or, f.Not)...)
+}
+
+// spansOfFinding match some span of each trace that has the finding.
+var spansOfFinding = map[model.FindingKind]query.Filter{
+	model.FindingKindSlowestStep:      query.Compare{Number: query.SelfTime, Operator: query.Above},
+	model.FindingKindCostliestCall:    query.All{query.Is(query.Kind, trace.KindModel, trace.KindEmbedding), query.Compare{Number: query.Cost, Operator: query.Above}},
+	model.FindingKindRelayCall:        query.Has(query.RelayTime),
+	model.FindingKindRepeatedToolCall: query.Has(query.RepeatTime),
+	model.FindingKindFailedToolCall:   query.All{toolCalls, query.Is(query.Status, trace.StatusError)},
 }
 
 func logic[F any](testsOf func(*F) tests, and, or []*F, not *F) (t tests) {
@@ -153,6 +194,27 @@ func (t *tests) ids(users, conversations, traces []string) {
 	if traces != nil {
 		t.in(query.TraceID, model.Each(traces, strings.ToLower))
 	}
+}
+
+func (t *tests) userIDs(ids []string) {
+	if ids != nil {
+		keys := model.Each(ids, trace.Hash)
+		t.add(query.Any{query.Is(query.User, keys...), query.Is(query.UserAlias, keys...)})
+	}
+}
+
+func (t *tests) score(f *model.ScoreFilter) {
+	if f != nil {
+		t.add(hasScore(f))
+	}
+}
+
+func hasScore(f *model.ScoreFilter) query.HasScore {
+	test := query.HasScore{Name: f.Name, Labels: f.Label}
+	eachBound(f.Value, func(operator query.Operator, value float64) {
+		test.Bounds = append(test.Bounds, query.Bound{Operator: operator, Value: value})
+	})
+	return test
 }
 
 func (t *tests) whether(holds *bool, filter query.Filter) {

@@ -2,9 +2,13 @@ package resolvers
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/99designs/gqlgen/graphql"
+
+	"spangraph/graph"
 	"spangraph/graph/model"
 	"spangraph/internal/fault"
 	"spangraph/internal/query"
@@ -20,20 +24,21 @@ type grouping struct {
 	attributes []*model.AttributeRef
 	interval   *model.Interval
 	timeZone   string
+	fillEmpty  bool
 }
 
 func spanGrouping(g *model.SpanGrouping) grouping {
 	if g == nil {
-		return grouping{subject: query.Spans, timeZone: "UTC"}
+		return grouping{subject: query.Spans, timeZone: "UTC", fillEmpty: true}
 	}
-	return grouping{query.Spans, texts(g.Dimensions), g.Attributes, g.Interval, g.TimeZone}
+	return grouping{query.Spans, texts(g.Dimensions), g.Attributes, g.Interval, g.TimeZone, g.FillEmpty}
 }
 
 func traceGrouping(g *model.TraceGrouping) grouping {
 	if g == nil {
-		return grouping{subject: query.Traces, timeZone: "UTC"}
+		return grouping{subject: query.Traces, timeZone: "UTC", fillEmpty: true}
 	}
-	return grouping{query.Traces, texts(g.Dimensions), g.Attributes, g.Interval, g.TimeZone}
+	return grouping{query.Traces, texts(g.Dimensions), g.Attributes, g.Interval, g.TimeZone, g.FillEmpty}
 }
 
 // apply sets the aggregate's grouping. It gives the buckets of its range, or nil without an interval.
@@ -83,11 +88,27 @@ func rangeOfRows(ctx context.Context, a query.Aggregate) (query.Range, error) {
 }
 
 func isEntity(field query.Field) bool {
-	return field == query.Tool || field == query.Agent || field == query.User || field == query.Conversation
+	return field == query.Tool || field == query.Agent || field == query.Caller || field == query.User || field == query.Conversation
 }
 
-func checkRows(ctx context.Context, groups, buckets int) error {
-	if limit := requestOf(ctx).limits.MetricRows; groups*buckets > limit {
+// checkKeys refuses once, and not in every row, a selection of an attribute that was not grouped by.
+func checkKeys(keys graph.Selection, a *query.Aggregate) error {
+	for _, field := range keys.Get("attribute").Fields {
+		var on *model.AttributeSource
+		if source, given := keys.Only(field).Argument("on").(string); given {
+			on = new(model.AttributeSource(source))
+		}
+		key, _ := graphql.UnmarshalString(keys.Only(field).Argument("key"))
+		if _, err := model.GroupedAttribute(a, key, on); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkRows takes a function that counts the rows that are not empty.
+func (g grouping) checkRows(ctx context.Context, groups, buckets int, filled func() int) error {
+	if limit := requestOf(ctx).limits.MetricRows; groups*buckets > limit && (g.fillEmpty || filled() > limit) {
 		return fault.New(fault.LimitExceeded,
 			"%d groups in %d buckets are more than the limit of %d metric rows; ask for fewer groups, a longer interval or a shorter range",
 			groups, buckets, limit)
@@ -95,18 +116,33 @@ func checkRows(ctx context.Context, groups, buckets int) error {
 	return nil
 }
 
-// overTime gives a group's stats in each bucket, or over the whole range if there are none.
-func overTime(group *report.Group, buckets *report.Buckets) []report.Stats {
+// overTime gives a group's stats in each bucket that has any, or over the whole range if there are no buckets.
+func overTime(group *report.Group, buckets *report.Buckets) map[int]report.Stats {
 	if buckets == nil {
-		return []report.Stats{group.Stats}
+		return map[int]report.Stats{0: group.Stats}
 	}
 	return group.OverTime(buckets)
 }
 
-// bucketTimes gives the time in the key of each of overTime's stats.
+// shown lists the buckets in which a group has a row.
+func (g grouping) shown(buckets int, sides ...map[int]report.Stats) (shown []int) {
+	if !g.fillEmpty {
+		for _, filled := range sides {
+			shown = slices.AppendSeq(shown, maps.Keys(filled))
+		}
+		slices.Sort(shown)
+		return slices.Compact(shown)
+	}
+	for bucket := range buckets {
+		shown = append(shown, bucket)
+	}
+	return shown
+}
+
+// bucketTimes gives the time in the key of each bucket.
 func bucketTimes(buckets *report.Buckets) []*time.Time {
 	if buckets == nil {
 		return []*time.Time{nil}
 	}
-	return model.Each(buckets.Starts, func(start time.Time) *time.Time { return &start })
+	return model.Each(buckets.Starts, func(start time.Time) *time.Time { return new(start.In(buckets.Zone)) })
 }

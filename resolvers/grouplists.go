@@ -54,7 +54,7 @@ func (l listing) ofAgentRuns() bool {
 // groupsByOwner holds groups in no order. The last of a group's values is the id of what is listed.
 type groupsByOwner map[loaders.Key][]*report.Group
 
-func idOf(group *report.Group) string { return group.Values[len(group.Values)-1] }
+func idOf(group *report.Group) string { return group.Values.Last() }
 
 // list computes the listing in one call.
 func list(ctx context.Context, l listing) (groupsByOwner, error) {
@@ -78,7 +78,7 @@ func list(ctx context.Context, l listing) (groupsByOwner, error) {
 			cells = report.JoinRunsAndCharges(a, answers[2*i], answers[2*i+1])
 		}
 		for _, group := range report.Groups(cells, &a) {
-			owner := loaders.Key{Space: a.Spaces[0], ID: group.Values[0]}
+			owner := loaders.Key{Space: a.Spaces[0], ID: group.Values.Value(0)}
 			if l.owners.kind == query.Space {
 				owner.ID = owner.Space
 			}
@@ -121,7 +121,7 @@ type newNode[N any] func(loaders.Key, *loaders.Batch) N
 
 // listEntities resolves a list of agents, tools or users.
 func listEntities[N any](
-	ctx context.Context, owner model.Entity, kind query.Field, node newNode[N], r *model.TimeRange, orderBy *model.MetricOrder,
+	ctx context.Context, owner model.Entity, kind query.Field, node newNode[N], r *model.TimeRange, given *model.TraceFilter, orderBy *model.MetricOrder,
 ) (*model.Connection[N], error) {
 	return forPeers(ctx, owner, func(ctx context.Context, o owners) (map[loaders.Key]*model.Connection[N], error) {
 		p, err := newPager(ctx, o.keys[0])
@@ -129,7 +129,15 @@ func listEntities[N any](
 			return nil, err
 		}
 		l, order := listing{owners: o, kind: kind}, groupOrder(orderBy)
-		if l.when, err = p.timeRange(r, nil); err != nil {
+		if kind == query.Tool && orderBy != nil && orderBy.By == model.MeasureCost {
+			order.By = report.TotalCost
+		}
+		if l.filter, err = p.traceFilter(given); err != nil {
+			return nil, err
+		} else if l.filter != nil && subjectOf(kind) == query.Spans {
+			l.filter = query.InTrace{Filter: l.filter}
+		}
+		if l.when, err = p.timeRange(r, l.filter); err != nil {
 			return nil, err
 		}
 		if l.measures, err = edgeMeasures(ctx, kind, order.By.Needs); err != nil {
@@ -152,7 +160,7 @@ func groupConnections[N any](p *pager, o owners, groups groupsByOwner, order rep
 	following := map[loaders.Key][]query.Hit[*report.Group]{}
 	var keys []loaders.Key
 	for _, owner := range o.keys {
-		following[owner] = report.Following(order.Rank(groups[owner]), order.Descending, p.after)
+		following[owner] = order.Page(groups[owner], p.after, p.first+1)
 		for _, hit := range cut(p, following[owner]) {
 			keys = append(keys, loaders.Key{Space: owner.Space, ID: idOf(hit.Item)})
 		}

@@ -138,7 +138,7 @@ func (c *client) start(operationName, text string, variables vars) func() *graph
 		Reader: func(context.Context) *access.Reader {
 			return policy.Bind(cmp.Or[store.Reader](c.source, c.store), c.grant)
 		},
-		PriceVersion: prices{}.Version(), Limits: c.limits, Clock: c.clock,
+		Rules: trace.Rules{Dialects: dialect.Builtin, Pricer: prices{}}, Limits: c.limits, Clock: c.clock,
 	})
 	if c.unguarded {
 		extensions = extensions[:1]

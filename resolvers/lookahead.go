@@ -30,6 +30,7 @@ var needs = map[string]need{
 	"Span.links":              {level: store.LevelRecords},
 	"Trace.warnings":          {level: store.LevelRecords},
 	"ToolCall.callId":         {level: store.LevelRecords},
+	"Score.explanation":       {level: store.LevelRecords, withContent: true},
 	"Span.statusMessage":      {level: store.LevelRecords, withContent: true},
 
 	"ModelCall.temperature":        {level: store.LevelEvents},
@@ -124,7 +125,9 @@ func (l *lookahead) addFilter(filter any) {
 	for name, value := range fields {
 		switch {
 		case value == nil:
-		case name == "text" || name == "hasContent":
+		case name == "finishReason" || name == "timeToFirstTokenMs":
+			l.add(need{level: store.LevelEvents}, nil)
+		case name == "text" || name == "hasContent" || name == "errorText":
 			l.add(need{level: store.LevelEvents, whole: true}, allSpans)
 		case name == "attributes":
 			for _, test := range graphql.CoerceList(value) {
@@ -134,7 +137,7 @@ func (l *lookahead) addFilter(filter any) {
 			}
 			slices.Sort(l.Keys) // a map has no order
 			l.add(need{level: store.LevelRecords, picks: allSpans}, nil)
-		case name == "and" || name == "or" || name == "not":
+		case slices.Contains([]string{"and", "or", "not", "under", "above", "after"}, name):
 			for _, inner := range graphql.CoerceList(value) {
 				l.addFilter(inner)
 			}

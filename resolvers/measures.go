@@ -26,11 +26,11 @@ func selectedMeasures(subject query.Subject, base query.Measures, selections ...
 			if field.Name == "traceCount" && subject == query.Traces { // it is their count
 				continue
 			}
-			part, err := measuresOf(children.Only(field), field.Name)
+			part, err := measuresOf(subject, children.Only(field))
 			if err != nil {
 				return measures, err
 			}
-			if measures = report.Union(measures, part); len(measures.Series) > maxSeries {
+			if measures = report.Union(measures, part); len(measures.Series) > maxSeries || len(measures.Labels) > maxSeries {
 				return measures, fault.New(fault.LimitExceeded,
 					"one aggregate can measure up to the limit of %d distributions and histograms; split it up", maxSeries)
 			}
@@ -39,12 +39,19 @@ func selectedMeasures(subject query.Subject, base query.Measures, selections ...
 	return measures, nil
 }
 
-func measuresOf(field graph.Selection, name string) (query.Measures, error) {
+func measuresOf(subject query.Subject, field graph.Selection) (query.Measures, error) {
+	name, ofComparison := field.Fields[0].Name, field.Fields[0].ObjectDefinition.Name == "Comparison"
 	switch {
 	case distinctFields[name] != "":
 		return query.Measures{Distinct: []query.Field{distinctFields[name]}}, nil
+	case ofComparison && name == "totalTokens":
+		return distributionMeasures(field, query.Series{Number: query.CallTokens})
 	case query.Number(name).Reader() != nil:
 		return distributionMeasures(field, query.Series{Number: query.Number(name)})
+	case name == "durationPercentile":
+		return query.Measures{Series: []query.Series{{Number: query.Duration, Percentiles: true}}}, checkPercentile(field)
+	case name == "score":
+		return scoreMeasures(field, ofComparison)
 	case name == "attribute":
 		key, err := graphql.UnmarshalString(field.Argument("key"))
 		if err != nil {
@@ -52,13 +59,39 @@ func measuresOf(field graph.Selection, name string) (query.Measures, error) {
 		}
 		return distributionMeasures(field, model.AttributeSeries(key))
 	}
-	return query.Measures{Usage: name == "usage", Cost: name == "cost"}, nil
+	return query.Measures{
+		Usage: name == "usage", Cost: name == "cost" || name == "totalCost" && subject == query.Traces,
+		TotalCost: name == "totalCost" && subject == query.Spans, ByKind: name == "timeByKind",
+	}, nil
+}
+
+func scoreMeasures(field graph.Selection, ofComparison bool) (measures query.Measures, err error) {
+	name, _ := graphql.UnmarshalString(field.Argument("name"))
+	switch {
+	case name == "":
+		return measures, errNoScoreName
+	case ofComparison:
+		return distributionMeasures(field, query.Series{Number: query.MeanScore(name)})
+	case field.Has("value"):
+		measures, err = distributionMeasures(field.Get("value"), query.Series{Score: name})
+	}
+	if field.Has("count", "labels") {
+		measures.Labels = []string{name}
+	}
+	return measures, err
+}
+
+func checkPercentile(field graph.Selection) error {
+	if p, err := model.UnmarshalFloat(field.Argument("p")); err != nil || p < 0 || p > 100 {
+		return fault.New(fault.BadUserInput, "a percentile's p must be from 0 to 100, such as 99.9")
+	}
+	return nil
 }
 
 func distributionMeasures(distribution graph.Selection, series query.Series) (query.Measures, error) {
 	for _, field := range distribution.Get("percentile").Fields {
-		if p, err := model.UnmarshalFloat(distribution.Only(field).Argument("p")); err != nil || p < 0 || p > 100 {
-			return query.Measures{}, fault.New(fault.BadUserInput, "a percentile's p must be from 0 to 100, such as 99.9")
+		if err := checkPercentile(distribution.Only(field)); err != nil {
+			return query.Measures{}, err
 		}
 	}
 	series.Percentiles = distribution.Has("p50", "p95", "p99", "percentile")

@@ -1,7 +1,9 @@
 package resolvers
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"spangraph/graph"
 	"spangraph/graph/model"
@@ -62,14 +64,17 @@ func (f metricsField) resolve(ctx context.Context, owner loaders.Key, spaces []s
 	if err != nil {
 		return nil, err
 	}
+	if err := checkKeys(selected.Get("rows").Get("key"), &a); err != nil {
+		return nil, err
+	}
 	answers, err := requestOf(ctx).Aggregate(ctx, a)
 	if err != nil {
 		return nil, err
 	}
 
-	following := report.Following(f.order.Rank(report.Groups(answers[0], &a)), f.order.Descending, p.after)
+	following := f.order.Page(report.Groups(answers[0], &a), p.after, p.first+1)
 	page := cut(p, following)
-	metrics := &model.Metrics{From: a.Range.From, To: a.Range.To, Truncated: len(following) > len(page), PriceVersion: requestOf(ctx).priceVersion}
+	metrics := &model.Metrics{From: a.Range.From, To: a.Range.To, Truncated: len(following) > len(page), PriceVersion: requestOf(ctx).rules.Pricer.Version()}
 	if buckets != nil {
 		metrics.Interval = new(model.Interval(buckets.Interval))
 	}
@@ -80,22 +85,29 @@ func (f metricsField) resolve(ctx context.Context, owner loaders.Key, spaces []s
 		metrics.Total = model.NewStats(report.Total(answers[0], &a.Measures))
 	}
 	if selected.Has("rows") {
-		metrics.Rows, err = metricRows(ctx, &a, page, buckets)
+		metrics.Rows, err = f.groupBy.rows(ctx, &a, page, buckets)
 	}
 	return metrics, err
 }
 
-func metricRows(ctx context.Context, a *query.Aggregate, page []query.Hit[*report.Group], buckets *report.Buckets) ([]*model.MetricRow, error) {
+func (g grouping) rows(ctx context.Context, a *query.Aggregate, page []query.Hit[*report.Group], buckets *report.Buckets) ([]*model.MetricRow, error) {
 	times := bucketTimes(buckets)
-	if err := checkRows(ctx, len(page), len(times)); err != nil {
+	err := g.checkRows(ctx, len(page), len(times), func() (rows int) {
+		for _, hit := range page {
+			rows += len(overTime(hit.Item, buckets))
+		}
+		return rows
+	})
+	if err != nil {
 		return nil, err
 	}
-	keys := model.NewGroupKeys(a, model.Each(page, func(hit query.Hit[*report.Group]) []string { return hit.Item.Values }))
-	rows := make([]*model.MetricRow, len(page)*len(times))
-	for rank, hit := range page {
-		for i, stats := range overTime(hit.Item, buckets) {
-			rows[i*len(page)+rank] = &model.MetricRow{Key: keys.Of(hit.Item.Values, times[i]), Stats: model.NewStats(stats)}
+	keys := model.NewGroupKeys(a, model.Each(page, func(hit query.Hit[*report.Group]) query.Group { return hit.Item.Values }))
+	byBucket, none := make([][]*model.MetricRow, len(times)), report.Empty(&a.Measures)
+	for _, hit := range page {
+		filled := overTime(hit.Item, buckets)
+		for _, i := range g.shown(len(times), filled) {
+			byBucket[i] = append(byBucket[i], &model.MetricRow{Key: keys.Of(hit.Item.Values, times[i]), Stats: model.NewStats(cmp.Or(filled[i], none))})
 		}
 	}
-	return rows, nil
+	return slices.Concat(byBucket...), nil
 }

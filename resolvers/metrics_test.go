@@ -44,7 +44,7 @@ var metricExamples = []example{
 	{"attributes of the root and the resource", shop(`spanMetrics(filter: {kind: [TOOL]},
 		groupBy: {attributes: [{key: "app.tags", on: ROOT}, {key: "service.name", on: RESOURCE}]}) {
 		rows { key { tags: attribute(key: "app.tags", on: ROOT) service: attribute(key: "service.name", on: RESOURCE) own: attribute(key: "app.tags") } stats { count } } }`),
-		`null kibana null 2  big red kibana null 1`},
+		`null kibana null 2  big red kibana big red 1`},
 	{"gaps filled, oldest first", shop(`traceMetrics(range: {from: "now-150m"}, groupBy: {dimensions: [STATUS], interval: HOUR}, filter: {agentic: true}) {
 		rows { key { time status } stats { count durationMs { max } } } }`),
 		`2026-05-11T09:00:00Z OK 0 null  2026-05-11T09:00:00Z ERROR 0 null  2026-05-11T10:00:00Z OK 1 1000  2026-05-11T10:00:00Z ERROR 0 null

@@ -2,6 +2,7 @@ package resolvers
 
 import (
 	"spangraph/graph/model"
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/query/report"
 )
@@ -23,15 +24,28 @@ var (
 	}
 )
 
-func rowOrder(order *model.Order) query.Order {
+var newestFirst = query.Order{By: query.Start, Descending: true}
+
+func rowOrder(order *model.Order) (query.Order, error) {
 	if order == nil {
-		return query.Order{By: query.Start, Descending: true}
+		return newestFirst, nil
 	}
-	return query.Order{By: orderNumbers[order.By], Descending: order.Direction == model.DirectionDesc}
+	by := orderNumbers[order.By]
+	switch byScore := order.By == model.OrderFieldScore; {
+	case byScore && (order.Score == nil || *order.Score == ""):
+		return query.Order{}, fault.New(fault.BadUserInput, `an order by SCORE needs the scores' name, as in {by: SCORE, score: "correctness"}`)
+	case byScore:
+		by = query.MeanScore(*order.Score)
+	case order.Score != nil:
+		return query.Order{}, fault.New(fault.BadUserInput, "an order with `score` needs `by: SCORE`")
+	}
+	return query.Order{By: by, Descending: order.Direction == model.DirectionDesc}, nil
 }
 
-func conversationOrder(order *model.Order) report.Order {
-	rows := rowOrder(order)
+func conversationOrder(rows query.Order) report.Order {
+	if name, byScore := rows.By.ScoreName(); byScore {
+		return report.Order{By: report.MeanOf(query.Series{Score: name}), Descending: rows.Descending}
+	}
 	return report.Order{By: conversationFigures[rows.By], Descending: rows.Descending}
 }
 

@@ -20,7 +20,7 @@ type owners struct {
 }
 
 // aggregating names the fields that share one call of Aggregate with their siblings.
-var aggregating = []string{"spanMetrics", "traceMetrics", "compare", "conversations", "agents", "tools", "users", "stats"}
+var aggregating = []string{"spanMetrics", "traceMetrics", "compare", "explainChange", "insights", "conversations", "agents", "tools", "users", "stats"}
 
 // forPeers resolves the current field for the owner and for all of its kind in its batch, once.
 // A space has no peers, and neither has an owner whose list a cursor continues.

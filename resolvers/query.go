@@ -85,12 +85,7 @@ func (queryResolver) TraceMetrics(
 
 // chosenSpace gives the space that was named, else the token's only one, else the default one.
 func chosenSpace(ctx context.Context, named *string) (string, error) {
-	space := store.DefaultSpace
-	if grant := reader(ctx).Grant(); named != nil {
-		space = *named
-	} else if granted := distinct(grant.Spaces); len(granted) == 1 && !grant.CoversAll() {
-		space = granted[0]
-	}
+	space := reader(ctx).Grant().SpaceOr(named, store.DefaultSpace)
 	return space, reader(ctx).CheckSpace(space)
 }
 

@@ -1,12 +1,14 @@
 package resolvers
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"spangraph/graph/model"
 	"spangraph/internal/fault"
 	"spangraph/internal/query"
+	"spangraph/internal/query/report"
 )
 
 const defaultRange = 24 * time.Hour
@@ -19,13 +21,17 @@ func (c chooser) timeRange(r *model.TimeRange, filter query.Filter) (query.Range
 	if r.From == nil && r.To == nil && requiresID(filter) {
 		return query.AllTime, nil
 	}
+	zone, err := report.Zone(*cmp.Or(r.TimeZone, new("UTC")))
+	if err != nil {
+		return query.Range{}, err
+	}
 	to := c.now
 	if r.To != nil {
-		to = r.To.At(c.now)
+		to = r.To.In(zone, c.now)
 	}
 	from := to.Add(-defaultRange)
 	if r.From != nil {
-		from = r.From.At(c.now)
+		from = r.From.In(zone, c.now)
 	}
 	if from.After(to) {
 		return query.Range{}, fault.New(fault.BadUserInput, "the range's `from` (%s) is after its `to` (%s); swap them, or set both",
@@ -49,6 +55,8 @@ func requiresID(filter query.Filter) bool {
 	switch f := filter.(type) {
 	case query.In:
 		return f.Field == query.TraceID || f.Field == query.Conversation
+	case query.InTrace:
+		return requiresID(f.Filter)
 	case query.HasSpan:
 		return requiresID(f.Filter)
 	case query.All:

@@ -43,6 +43,10 @@ func findRows[F, T any](
 		return nil, err
 	}
 
+	sorted, err := rowOrder(order)
+	if err != nil {
+		return nil, err
+	}
 	pages := &rowPages[T]{p, make([][]T, len(o.keys)), make([]int64, len(o.keys))}
 	selected := graph.Resolving(ctx)
 	group, ctx := errgroup.WithContext(ctx)
@@ -63,7 +67,7 @@ func findRows[F, T any](
 			group.Go(fault.Contained(func() (err error) {
 				pages.hits[i], err = find(ctx, query.Page{
 					Space: owner.Space, Range: when, Filter: query.And(o.filter(subject, owner.ID), filter),
-					Order: rowOrder(order), After: p.after, Limit: p.first + 1,
+					Order: sorted, After: p.after, Limit: p.first + 1,
 				})
 				return err
 			}))

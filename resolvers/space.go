@@ -48,7 +48,7 @@ func (spaceResolver) User(ctx context.Context, space *model.Space, key string) (
 func findEntity[N any](ctx context.Context, kind query.Field, node newNode[*N], space string, ids ...string) (*N, error) {
 	for _, id := range ids {
 		spans, err := reader(ctx).FindSpans(ctx, query.Page{
-			Space: space, Range: query.AllTime, Filter: owners{kind: kind}.filter(query.Spans, id), Order: rowOrder(nil), Limit: 1,
+			Space: space, Range: query.AllTime, Filter: owners{kind: kind}.filter(query.Spans, id), Order: newestFirst, Limit: 1,
 		})
 		if err != nil {
 			return nil, err
@@ -79,21 +79,21 @@ func (spaceResolver) Conversations(
 }
 
 func (spaceResolver) Agents(
-	ctx context.Context, space *model.Space, r *model.TimeRange, order *model.MetricOrder, _ int, _ *string,
+	ctx context.Context, space *model.Space, r *model.TimeRange, filter *model.TraceFilter, order *model.MetricOrder, _ int, _ *string,
 ) (*model.AgentConnection, error) {
-	return listEntities(ctx, space.Entity, query.Agent, model.NewAgent, r, order)
+	return listEntities(ctx, space.Entity, query.Agent, model.NewAgent, r, filter, order)
 }
 
 func (spaceResolver) Tools(
-	ctx context.Context, space *model.Space, r *model.TimeRange, order *model.MetricOrder, _ int, _ *string,
+	ctx context.Context, space *model.Space, r *model.TimeRange, filter *model.TraceFilter, order *model.MetricOrder, _ int, _ *string,
 ) (*model.ToolConnection, error) {
-	return listEntities(ctx, space.Entity, query.Tool, model.NewTool, r, order)
+	return listEntities(ctx, space.Entity, query.Tool, model.NewTool, r, filter, order)
 }
 
 func (spaceResolver) Users(
-	ctx context.Context, space *model.Space, r *model.TimeRange, order *model.MetricOrder, _ int, _ *string,
+	ctx context.Context, space *model.Space, r *model.TimeRange, filter *model.TraceFilter, order *model.MetricOrder, _ int, _ *string,
 ) (*model.UserConnection, error) {
-	return listEntities(ctx, space.Entity, query.User, model.NewUser, r, order)
+	return listEntities(ctx, space.Entity, query.User, model.NewUser, r, filter, order)
 }
 
 func (spaceResolver) SpanMetrics(
@@ -111,8 +111,16 @@ func (spaceResolver) TraceMetrics(
 }
 
 func (spaceResolver) AttributeKeys(ctx context.Context, space *model.Space, prefix *string) ([]string, error) {
+	return attributeKeys(ctx, space, query.Own, prefix)
+}
+
+func (spaceResolver) ResourceAttributeKeys(ctx context.Context, space *model.Space, prefix *string) ([]string, error) {
+	return attributeKeys(ctx, space, query.Resource, prefix)
+}
+
+func attributeKeys(ctx context.Context, space *model.Space, on query.Source, prefix *string) ([]string, error) {
 	return forSpace(ctx, space, func(ctx context.Context) ([]string, error) {
-		keys, err := reader(ctx).AttributeKeys(ctx, space.ID())
+		keys, err := reader(ctx).AttributeKeys(ctx, space.ID(), on)
 		keys = slices.DeleteFunc(keys, func(key string) bool { return prefix != nil && !strings.HasPrefix(key, *prefix) })
 		return append([]string{}, keys...), err // nil would be null
 	})

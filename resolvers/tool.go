@@ -16,7 +16,7 @@ func (toolResolver) Stats(ctx context.Context, tool *model.Tool, r *model.TimeRa
 func (toolResolver) Agents(
 	ctx context.Context, tool *model.Tool, r *model.TimeRange, order *model.MetricOrder, _ int, _ *string,
 ) (*model.AgentConnection, error) {
-	return listEntities(ctx, tool.Entity, query.Agent, model.NewAgent, r, order)
+	return listEntities(ctx, tool.Entity, query.Agent, model.NewAgent, r, nil, order)
 }
 
 func (toolResolver) Spans(

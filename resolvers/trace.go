@@ -14,6 +14,7 @@ import (
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/align"
 	"spangraph/internal/trace/evalset"
 	"spangraph/internal/trace/timing"
 	"spangraph/loaders"
@@ -92,20 +93,17 @@ func pageOfSpans(ctx context.Context, t *model.Trace, p *pager, filter query.Fil
 			return nil, fault.New(fault.BadUserInput, "the span at this cursor is gone; leave `after` out to start again")
 		}
 	}
+	matching := query.Matching(filter, query.RowOf(t.Data).Until(ctx.Done()).Rows(query.Spans))
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	var following []query.Hit[*trace.Span]
-	var total int64
-	for i, span := range t.Data.Spans {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if !query.Matches(filter, query.Row{Trace: t.Data, Span: span}) {
-			continue
-		}
-		if total++; i >= start && len(following) <= p.first {
-			following = append(following, query.Hit[*trace.Span]{Position: query.Position{SpanID: span.Record.SpanID}, Item: span})
+	for _, row := range matching {
+		if row.Span.Index() >= start && len(following) <= p.first {
+			following = append(following, query.Hit[*trace.Span]{Position: query.Position{SpanID: row.Span.Record.SpanID}, Item: row.Span})
 		}
 	}
-	return connectionOf(p, t.Key(), following, total, t.SpanOf), nil
+	return connectionOf(p, t.Key(), following, int64(len(matching)), t.SpanOf), nil
 }
 
 func (traceResolver) Input(ctx context.Context, t *model.Trace) (*string, error) {
@@ -153,8 +151,35 @@ func (traceResolver) Findings(ctx context.Context, t *model.Trace) ([]*model.Fin
 
 func (traceResolver) Warnings(ctx context.Context, t *model.Trace) ([]*model.Warning, error) {
 	return fromTree(ctx, t, func(t *model.Trace) []*model.Warning {
-		return model.Each(t.Data.Warnings, func(w trace.Warning) *model.Warning {
-			return &model.Warning{Code: w.Code, SpanID: model.Text(w.SpanID), Message: w.Message}
+		return model.WarningsOf(t.Data.Warnings)
+	})
+}
+
+func (traceResolver) Scores(ctx context.Context, t *model.Trace) ([]*model.Score, error) {
+	return fromTree(ctx, t, func(t *model.Trace) []*model.Score { return model.ScoresOf(t.Data.Scores, t) })
+}
+
+func (traceResolver) Diff(ctx context.Context, t *model.Trace, otherID string) ([]*model.StepPair, error) {
+	key := loaders.Key{Space: t.Data.Space, ID: strings.ToLower(otherID)}
+	type name struct {
+		place graph.Place
+		key   loaders.Key
+	}
+	other, err := loaders.Once(t.Batch, name{graph.PlaceOf(graphql.GetFieldContext(ctx).Field), key}, func() (*model.Trace, error) {
+		return loadTrace(ctx, key, selectedDetail(ctx))
+	})
+	if other == nil || err != nil {
+		return nil, err
+	}
+	return fromTree(ctx, t, func(t *model.Trace) []*model.StepPair {
+		return model.Each(align.Steps(t.Data, other.Data), func(pair align.Pair) *model.StepPair {
+			step := &model.StepPair{Change: model.StepChangeSame, Own: t.SpanOf(pair.Own), Other: other.SpanOf(pair.Other)}
+			if pair.Other == nil {
+				step.Change = model.StepChangeAdded
+			} else if pair.Own == nil {
+				step.Change = model.StepChangeRemoved
+			}
+			return step
 		})
 	})
 }
@@ -167,7 +192,7 @@ func (traceResolver) Export(ctx context.Context, t *model.Trace, format model.Ex
 		if format == model.ExportFormatEvalset {
 			return exportEvalset(func() *evalset.Set { return evalset.OfTrace(t.Data, requestOf(ctx).now()) }, t.Data)
 		}
-		return exportOTLP(t.Data)
+		return exportOTLP([]*trace.Trace{t.Data})
 	})
 }
 
@@ -188,10 +213,10 @@ func exportEvalset(build func() *evalset.Set, traces ...*trace.Trace) (*model.JS
 	return model.JSONOf(build()), nil
 }
 
-func exportOTLP(traces ...*trace.Trace) (*model.JSON, error) {
+func exportOTLP(traces []*trace.Trace, further ...trace.Score) (*model.JSON, error) {
 	if slices.ContainsFunc(traces, (*trace.Trace).LacksContent) {
 		return nil, errTooMuchContent
 	}
-	document, err := otlp.Export(traces)
+	document, err := otlp.Export(traces, further...)
 	return new(model.JSON(document)), err
 }

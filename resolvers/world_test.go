@@ -18,6 +18,7 @@ type prices struct{}
 func (prices) Rates(offer trace.Offer, _ time.Time, _ int64) (trace.Rates, bool) {
 	rates, ok := map[string]trace.Rates{
 		"large": {Input: 1000, Output: 10_000, CacheRead: 1000, CacheWrite: 1000}, "small": {Input: 100, Output: 1000},
+		"mini": {Input: 1, Output: 4, CacheRead: 0.1, CacheWrite: 1}, "maxi": {Input: 5, Output: 20, CacheRead: 0.5, CacheWrite: 5},
 	}[strings.TrimSuffix(offer.Model, "-v2")]
 	return rates, ok
 }

@@ -104,7 +104,7 @@ func (f *serverFlags) assemble(ctx context.Context, tokens auth.Config, dir stri
 		Listen:       server.Addresses{API: f.Listen, Metrics: unlessOff(f.MetricsListen)},
 		CORSOrigins:  f.CORSOrigin,
 		Store:        source,
-		PriceVersion: rules.Pricer.Version(),
+		Rules:        rules,
 		Verifier:     verifier,
 		Policy:       policy,
 		Limits:       f.serverLimits(),

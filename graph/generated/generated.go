@@ -69,9 +69,12 @@ type ConversationResolver interface {
 	Agents(ctx context.Context, obj *model.Conversation) ([]*model.Agent, error)
 	Traces(ctx context.Context, obj *model.Conversation, filter *model.TraceFilter, orderBy *model.Order, first int, after *string) (*model.Connection[*model.Trace], error)
 	Export(ctx context.Context, obj *model.Conversation, format model.ExportFormat) (*model.JSON, error)
+	Scores(ctx context.Context, obj *model.Conversation) ([]*model.Score, error)
 }
 type MutationResolver interface {
 	ClearSpace(ctx context.Context, id string) (*int64, error)
+	PutScore(ctx context.Context, space *string, input model.ScoreInput) (*model.Score, error)
+	DeleteScore(ctx context.Context, space *string, traceID *string, spanID *string, conversationID *string, name string) (*bool, error)
 }
 type QueryResolver interface {
 	Viewer(ctx context.Context) (*model.Viewer, error)
@@ -88,15 +91,19 @@ type SpaceResolver interface {
 	Conversation(ctx context.Context, obj *model.Space, conversationID string) (*model.Conversation, error)
 	Conversations(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, filter *model.ConversationFilter, orderBy *model.Order, first int, after *string) (*model.Connection[*model.Conversation], error)
 	Agent(ctx context.Context, obj *model.Space, key string) (*model.Agent, error)
-	Agents(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, orderBy *model.MetricOrder, first int, after *string) (*model.Connection[*model.Agent], error)
+	Agents(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, filter *model.TraceFilter, orderBy *model.MetricOrder, first int, after *string) (*model.Connection[*model.Agent], error)
 	Tool(ctx context.Context, obj *model.Space, name string) (*model.Tool, error)
-	Tools(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, orderBy *model.MetricOrder, first int, after *string) (*model.Connection[*model.Tool], error)
+	Tools(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, filter *model.TraceFilter, orderBy *model.MetricOrder, first int, after *string) (*model.Connection[*model.Tool], error)
 	User(ctx context.Context, obj *model.Space, key string) (*model.User, error)
-	Users(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, orderBy *model.MetricOrder, first int, after *string) (*model.Connection[*model.User], error)
+	Users(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, filter *model.TraceFilter, orderBy *model.MetricOrder, first int, after *string) (*model.Connection[*model.User], error)
 	SpanMetrics(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, filter *model.SpanFilter, groupBy *model.SpanGrouping, orderBy *model.MetricOrder, first int, after *string) (*model.Metrics, error)
 	TraceMetrics(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, filter *model.TraceFilter, groupBy *model.TraceGrouping, orderBy *model.MetricOrder, first int, after *string) (*model.Metrics, error)
-	Compare(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, baselineRange *model.TimeRange, filter *model.TraceFilter, baseline *model.TraceFilter, candidate *model.TraceFilter, groupBy *model.TraceGrouping) ([]*model.Comparison, error)
+	Compare(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, baselineRange *model.TimeRange, filter *model.TraceFilter, baseline *model.TraceFilter, candidate *model.TraceFilter, groupBy *model.TraceGrouping, cases *model.AttributeRef) ([]*model.Comparison, error)
 	AttributeKeys(ctx context.Context, obj *model.Space, prefix *string) ([]string, error)
+	ExplainChange(ctx context.Context, obj *model.Space, measure model.ChangeMeasure, rangeArg *model.TimeRange, baselineRange *model.TimeRange, filter *model.TraceFilter, baseline *model.TraceFilter, candidate *model.TraceFilter, first int) (*model.Explanation, error)
+	Insights(ctx context.Context, obj *model.Space, rangeArg *model.TimeRange, filter *model.TraceFilter, first int) ([]*model.Insight, error)
+	ResourceAttributeKeys(ctx context.Context, obj *model.Space, prefix *string) ([]string, error)
+	ScoreNames(ctx context.Context, obj *model.Space) ([]string, error)
 }
 type SubscriptionResolver interface {
 	TraceUpdated(ctx context.Context, space *string, filter *model.TraceFilter) (<-chan *model.Trace, error)
@@ -118,6 +125,8 @@ type TraceResolver interface {
 	Findings(ctx context.Context, obj *model.Trace) ([]*model.Finding, error)
 	Warnings(ctx context.Context, obj *model.Trace) ([]*model.Warning, error)
 	Export(ctx context.Context, obj *model.Trace, format model.ExportFormat) (*model.JSON, error)
+	Scores(ctx context.Context, obj *model.Trace) ([]*model.Score, error)
+	Diff(ctx context.Context, obj *model.Trace, otherTraceID string) ([]*model.StepPair, error)
 }
 type UserResolver interface {
 	UserID(ctx context.Context, obj *model.User) (*string, error)
@@ -158,6 +167,8 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("MetricOrder", ec.unmarshalInputMetricOrder),
 			graphql.NewInputUnmarshaler("NumberRange", ec.unmarshalInputNumberRange),
 			graphql.NewInputUnmarshaler("Order", ec.unmarshalInputOrder),
+			graphql.NewInputUnmarshaler("ScoreFilter", ec.unmarshalInputScoreFilter),
+			graphql.NewInputUnmarshaler("ScoreInput", ec.unmarshalInputScoreInput),
 			graphql.NewInputUnmarshaler("SpanFilter", ec.unmarshalInputSpanFilter),
 			graphql.NewInputUnmarshaler("SpanGrouping", ec.unmarshalInputSpanGrouping),
 			graphql.NewInputUnmarshaler("TimeRange", ec.unmarshalInputTimeRange),
@@ -327,6 +338,26 @@ type Mutation {
     "The space to empty."
     id: ID!
   ): Long
+  "Scores a trace, one of its spans or a conversation in the embedded store, in place of the caller's earlier score of that name. Needs ` + "`" + `scores:write` + "`" + `."
+  putScore(
+    "Chosen as by ` + "`" + `Query.space` + "`" + `."
+    space: ID
+    "The score."
+    input: ScoreInput!
+  ): Score
+  "Deletes the caller's own score, and tells whether there was one. Needs ` + "`" + `scores:write` + "`" + `."
+  deleteScore(
+    "Chosen as by ` + "`" + `Query.space` + "`" + `."
+    space: ID
+    "The trace that was scored, or that holds the span."
+    traceId: ID
+    "The span that was scored."
+    spanId: ID
+    "The conversation that was scored."
+    conversationId: ID
+    "The score's name."
+    name: String!
+  ): Boolean
 }
 
 "The entry points for live updates, over WebSocket or server-sent events."
@@ -422,6 +453,8 @@ type Space {
   agents(
     "Which start times to include. The default is the last 24 hours."
     range: TimeRange
+    "Looks only at the traces that match."
+    filter: TraceFilter
     "The order of the list."
     orderBy: MetricOrder
     "The page size, up to 1,000 by default."
@@ -434,10 +467,12 @@ type Space {
     "The tool's name."
     name: String!
   ): Tool
-  "The tools called in the range, most calls first by default."
+  "The tools called in the range, most calls first by default. The order COST goes by ` + "`" + `totalCost` + "`" + `."
   tools(
     "Which start times to include. The default is the last 24 hours."
     range: TimeRange
+    "Looks only at the traces that match."
+    filter: TraceFilter
     "The order of the list."
     orderBy: MetricOrder
     "The page size, up to 1,000 by default."
@@ -454,6 +489,8 @@ type Space {
   users(
     "Which start times to include. The default is the last 24 hours."
     range: TimeRange
+    "Looks only at the traces that match."
+    filter: TraceFilter
     "The order of the list."
     orderBy: MetricOrder
     "The page size, up to 1,000 by default."
@@ -505,12 +542,47 @@ type Space {
     candidate: TraceFilter
     "Splits both sides alike. With an interval, the buckets of the two ranges are paired in order and keyed by the candidate's."
     groupBy: TraceGrouping
+    "The attribute that names a trace's test case. Each ` + "`" + `Change` + "`" + ` then weighs alike the cases that have its figure on both sides, and leaves out the others."
+    cases: AttributeRef
   ): [Comparison!]
   "The keys of the span attributes that the token may read, sorted. For a token limited to one user, those of their latest 100 traces."
   attributeKeys(
     "Keeps only keys that start with this text."
     prefix: String
   ): [String!]
+  "Splits a change between two sets of traces into causes that add up. The sides are chosen as in ` + "`" + `compare` + "`" + `."
+  explainChange(
+    "What changed."
+    measure: ChangeMeasure!
+    "When the candidate's traces start. The default is the last 24 hours."
+    range: TimeRange
+    "When the baseline's traces start. The default is ` + "`" + `range` + "`" + `."
+    baselineRange: TimeRange
+    "Applies to both sides."
+    filter: TraceFilter
+    "Chooses the baseline's traces."
+    baseline: TraceFilter
+    "Chooses the candidate's traces."
+    candidate: TraceFilter
+    "The number of causes, up to 1,000 by default. The others are in ` + "`" + `rest` + "`" + `."
+    first: Int! = 10
+  ): Explanation
+  "What is worth fixing, most at stake first. REPEATED_TOOL_CALLS compares arguments, and so needs the scope ` + "`" + `content:read` + "`" + `."
+  insights(
+    "When the traces start. The default is the last 24 hours."
+    range: TimeRange
+    "Looks only at the traces that match."
+    filter: TraceFilter
+    "The number of insights, up to 1,000 by default."
+    first: Int! = 20
+  ): [Insight!]
+  "As ` + "`" + `attributeKeys` + "`" + `, for the attributes of the spans' resources."
+  resourceAttributeKeys(
+    "Keeps only keys that start with this text."
+    prefix: String
+  ): [String!]
+  "The names of all scores, sorted."
+  scoreNames: [String!]
 }
 
 "One run: all spans that share a trace id."
@@ -586,6 +658,13 @@ type Trace implements Node {
     "The kind of document."
     format: ExportFormat!
   ): JSON
+  "Its scores and those of its spans, oldest first."
+  scores: [Score!]!
+  "Its agent, model, tool and retrieval steps, aligned with another trace's. Null if the space has no such trace."
+  diff(
+    "The other trace's id, in upper or lower case."
+    otherTraceId: ID!
+  ): [StepPair!]
 }
 
 "One step of a trace."
@@ -669,6 +748,8 @@ type Span implements Node {
   events: [SpanEvent!]
   "The spans that it points at."
   links: [SpanLink!]!
+  "The scores that are about it, oldest first."
+  scores: [Score!]!
 }
 
 "The traces that share a conversation id. The fields cover its whole life, whatever range led to it."
@@ -713,6 +794,8 @@ type Conversation implements Node {
     "The kind of document."
     format: ExportFormat!
   ): JSON
+  "The scores that are about it as a whole, oldest first."
+  scores: [Score!]!
 }
 
 "An agent within one space."
@@ -725,12 +808,12 @@ type Agent implements Node {
   name: String
   "True if Agent Builder's privacy settings hashed its id or replaced its name with ` + "`" + `custom` + "`" + `."
   anonymized: Boolean!
-  "` + "`" + `usage` + "`" + `, ` + "`" + `cost` + "`" + `, ` + "`" + `totalTokens` + "`" + ` and ` + "`" + `costUsd` + "`" + ` are about the calls charged to it. All else is about its runs, the spans of kind AGENT."
+  "Tokens, ` + "`" + `cost` + "`" + `, ` + "`" + `costUsd` + "`" + `, model health, ` + "`" + `timeByKind` + "`" + ` and scores are about the spans charged to it. All else is about its runs, the spans of kind AGENT."
   stats(
     "Which start times to include. The default is the last 24 hours."
     range: TimeRange
   ): Stats
-  "The tools that it called, most calls first by default."
+  "The tools that it called, most calls first by default. The order COST goes by ` + "`" + `totalCost` + "`" + `."
   tools(
     "Which start times to include. The default is the last 24 hours."
     range: TimeRange
@@ -1071,7 +1154,7 @@ type KindTime {
   kind: SpanKind!
   "The time in milliseconds."
   durationMs: Float!
-  "The fraction of the trace's time. The shares add up to 1."
+  "The fraction of all that time. The shares add up to 1."
   share: Float!
 }
 
@@ -1140,6 +1223,8 @@ input TimeRange {
   from: DateTime
   "The default is now."
   to: DateTime
+  "An IANA zone, such as ` + "`" + `Europe/Berlin` + "`" + `. A date in ` + "`" + `from` + "`" + ` or ` + "`" + `to` + "`" + ` then means midnight there."
+  timeZone: String
 }
 
 "Bounds that a number must all meet. A missing number meets none."
@@ -1162,6 +1247,8 @@ enum AttributeSource {
   ROOT
   "On the span's resource; for a trace, on its root's."
   RESOURCE
+  "On the span, else on its nearest ancestor, else on its resource. A trace has its outermost agent's value, else its root's."
+  INHERITED
 }
 
 "Names an attribute."
@@ -1237,6 +1324,24 @@ input SpanFilter {
   hasContent: Boolean
   "Its content holds this text, in any case. Needs ` + "`" + `content:read` + "`" + `."
   text: String
+  "Why its model stopped, such as ` + "`" + `length` + "`" + `."
+  finishReason: [String!]
+  "Milliseconds until its reply began."
+  timeToFirstTokenMs: NumberRange
+  "The cost counted on it, in US dollars."
+  costUsd: NumberRange
+  "Its status message, or an exception's type or message, holds this text, in any case. Needs ` + "`" + `content:read` + "`" + `."
+  errorText: String
+  "The real id of its user. Needs ` + "`" + `identity:read` + "`" + `."
+  userId: [String!]
+  "One of its scores meets this."
+  score: ScoreFilter
+  "A span above it, at any distance, meets this filter."
+  under: SpanFilter
+  "A span below it, at any distance, meets this filter."
+  above: SpanFilter
+  "A span of its trace that ended before it began meets this filter."
+  after: SpanFilter
   "All of these hold."
   and: [SpanFilter!]
   "At least one of these holds."
@@ -1281,6 +1386,16 @@ input TraceFilter {
   hasSpan: SpanFilter
   "The content of one of its spans holds this text, in any case. Needs ` + "`" + `content:read` + "`" + `."
   text: String
+  "Its number of model calls."
+  modelCallCount: NumberRange
+  "Its number of tool calls."
+  toolCallCount: NumberRange
+  "It has a finding of one of these kinds. REPEATED_TOOL_CALL needs ` + "`" + `content:read` + "`" + `."
+  finding: [FindingKind!]
+  "The real id of its user. Needs ` + "`" + `identity:read` + "`" + `."
+  userId: [String!]
+  "One of its scores, or of its spans', meets this."
+  score: ScoreFilter
   "All of these hold."
   and: [TraceFilter!]
   "At least one of these holds."
@@ -1301,6 +1416,8 @@ input ConversationFilter {
   totalTokens: NumberRange
   "Their cost in US dollars."
   costUsd: NumberRange
+  "One of its own scores, or of those traces', meets this."
+  score: ScoreFilter
 }
 
 "The order of traces, spans or conversations. Items without the value come last, and ties go by id."
@@ -1309,6 +1426,8 @@ input Order {
   by: OrderField! = START_TIME
   "Which end comes first."
   direction: Direction! = DESC
+  "The name of the scores to sort by, with SCORE."
+  score: String
 }
 
 "The values that lists sort by."
@@ -1321,6 +1440,8 @@ enum OrderField {
   TOTAL_TOKENS
   "The cost in US dollars."
   COST
+  "The mean value of the scores named in ` + "`" + `score` + "`" + `. A trace's include its spans', and a conversation's its traces'."
+  SCORE
 }
 
 "The direction of an order."
@@ -1341,6 +1462,8 @@ input SpanGrouping {
   interval: Interval
   "The IANA zone whose clock the buckets follow, such as ` + "`" + `Europe/Berlin` + "`" + `."
   timeZone: String! = "UTC"
+  "Whether a group has a row for a bucket in which it has nothing."
+  fillEmpty: Boolean! = true
 }
 
 "How to split traces into groups."
@@ -1353,6 +1476,8 @@ input TraceGrouping {
   interval: Interval
   "The IANA zone whose clock the buckets follow, such as ` + "`" + `Europe/Berlin` + "`" + `."
   timeZone: String! = "UTC"
+  "Whether a group has a row for a bucket in which it has nothing."
+  fillEmpty: Boolean! = true
 }
 
 "What spans can be grouped by."
@@ -1387,6 +1512,10 @@ enum SpanDimension {
   CONVERSATION
   "The emitter whose keys it was read by."
   DIALECT
+  "Why the model stopped. Of several replies, the first reason that is not ` + "`" + `stop` + "`" + `."
+  FINISH_REASON
+  "The nearest agent above the span. For a sub-agent's run, that is the agent that called it."
+  CALLER
 }
 
 "What traces can be grouped by."
@@ -1469,7 +1598,7 @@ type Metrics {
   interval: Interval
   "The figures of everything that matched, including groups beyond this page."
   total: Stats!
-  "One row for each group of this page, in order. With an interval, one for each bucket and group, oldest bucket first, empty ones included."
+  "One row for each group of this page, in order. With an interval, one for each bucket and group, oldest bucket first, empty ones included unless ` + "`" + `fillEmpty` + "`" + ` is false."
   rows: [MetricRow!]!
   "True if more groups follow this page."
   truncated: Boolean!
@@ -1491,6 +1620,8 @@ type MetricRow {
 type GroupKey {
   "The start of the bucket. The first bucket may start before the range does."
   time: DateTime
+  "The date on which the bucket starts in the grouping's zone, such as ` + "`" + `2026-12-01` + "`" + `."
+  localDate: String
   "The space's id."
   space: ID
   "The ` + "`" + `service.name` + "`" + `."
@@ -1515,18 +1646,22 @@ type GroupKey {
   provider: String
   "The tool."
   tool: Tool
+  "Why the model stopped."
+  finishReason: String
   "The agent."
   agent: Agent
+  "The agent above."
+  caller: Agent
   "The user."
   user: User
   "The conversation."
   conversation: Conversation
-  "The value of an attribute that was grouped by."
+  "The value of an attribute that was grouped by. Any other key is an error."
   attribute(
     "The key, as in the grouping."
     key: String!
-    "The source, as in the grouping."
-    on: AttributeSource! = OWN
+    "The source, as in the grouping. It is needed only if the key was grouped by on several, none of them OWN."
+    on: AttributeSource
   ): JSON
 }
 
@@ -1559,6 +1694,25 @@ type Stats {
     "The attribute's full key, on the span or on the trace's root."
     key: String!
   ): Distribution
+  "The milliseconds of each in which none of its children ran. For a trace, its root's."
+  selfTimeMs: Distribution!
+  "The input tokens of each that has any."
+  inputTokens: Distribution!
+  "The milliseconds until each streamed reply began. For a trace, that of its first model call."
+  timeToFirstTokenMs: Distribution!
+  "The output tokens of each model call, divided by the whole time that it took. For a trace, those of all its calls."
+  outputTokensPerSecond: Distribution!
+  "The number of model calls in each trace, or on and below each span."
+  modelCalls: Distribution!
+  "The cost on and below these spans, each call once. With an interval, a call counts in the bucket of the outermost of them."
+  totalCost: Cost!
+  "Their time on critical paths, added up by kind of span, largest first."
+  timeByKind: [KindTime!]!
+  "Their scores of one name. A trace's include its spans'."
+  score(
+    "The scores' name."
+    name: String!
+  ): ScoreStats!
 }
 
 "A summary of numbers. Without any, all but ` + "`" + `count` + "`" + ` and ` + "`" + `histogram` + "`" + ` are null."
@@ -1603,18 +1757,30 @@ type Comparison {
   candidate: Stats!
   "The change in a trace's duration."
   durationMs: Change!
-  "The change in a trace's tokens."
+  "The change in a trace's tokens, over the traces that have any."
   totalTokens: Change!
-  "The change in a trace's cost."
+  "The change in a trace's cost, over the traces whose cost is known."
   costUsd: Change!
   "The change in a numeric attribute of the root."
   attribute(
     "The attribute's full key."
     key: String!
   ): Change
+  "The change in a trace's mean score."
+  score(
+    "The scores' name."
+    name: String!
+  ): Change
+  "The change in a percentile of the traces' durations."
+  durationPercentile(
+    "From 0 to 100."
+    p: Float!
+  ): Change
+  "The change in the share of traces that failed."
+  errorRate: Change!
 }
 
-"The candidate's mean per trace against the baseline's."
+"A figure of the candidate's against the baseline's. It is the mean per trace, unless its field says otherwise."
 type Change {
   "The baseline's mean; null without a value."
   baseline: Float
@@ -1624,10 +1790,206 @@ type Change {
   difference: Float
   "The difference as a fraction of the baseline's size; null if that is 0."
   relative: Float
-  "The low end of the difference's 95% interval (Welch). Null unless each side has two values."
+  "The low end of the difference's 95% interval. Null if a side has too few values."
   differenceLow: Float
   "The high end of that interval."
   differenceHigh: Float
+  "The number of the baseline's traces that have this figure."
+  baselineCount: Long!
+  "The number of the candidate's traces that have it."
+  candidateCount: Long!
+}
+
+"A judgement of a trace, a span or a conversation. There is one for each target, name and author; a later one replaces it."
+type Score {
+  "What was judged, such as ` + "`" + `correctness` + "`" + `."
+  name: String!
+  "The verdict as a number."
+  value: Float
+  "The verdict as a word, such as ` + "`" + `pass` + "`" + `."
+  label: String
+  "The judge's reasons. Null without ` + "`" + `content:read` + "`" + `."
+  explanation: String
+  "What kind of judge gave it, if that was said."
+  source: ScoreSource
+  "Who gave it. Null without ` + "`" + `identity:read` + "`" + `."
+  author: String
+  "When it was given."
+  time: DateTime!
+  "The span that it is about. Null for a whole trace or conversation, and until the span arrives."
+  span: Span
+}
+
+"The kinds of judge."
+enum ScoreSource {
+  "A person."
+  HUMAN
+  "A language model."
+  MODEL
+  "A program."
+  CODE
+}
+
+"Figures about the scores of one name."
+type ScoreStats {
+  "How many there are."
+  count: Long!
+  "The values of those that have one."
+  value: Distribution!
+  "The labels of those that have one, most frequent first."
+  labels: [LabelCount!]!
+}
+
+"How many scores have one label."
+type LabelCount {
+  "The label."
+  label: String!
+  "The number of scores."
+  count: Long!
+}
+
+"Tests of one score, which must all hold."
+input ScoreFilter {
+  "Its name."
+  name: String!
+  "Its value is within these bounds."
+  value: NumberRange
+  "It has one of these labels."
+  label: [String!]
+}
+
+"A score for a trace, a span of it, or a conversation, which need not have arrived. It needs a value, a label or an explanation."
+input ScoreInput {
+  "The trace, unless a conversation is scored."
+  traceId: ID
+  "One span of that trace."
+  spanId: ID
+  "The conversation, as given or hashed."
+  conversationId: ID
+  "What is judged, in up to 200 bytes."
+  name: String!
+  "The verdict as a number."
+  value: Float
+  "The verdict as a word, in up to 200 bytes. Any token that reads the trace sees it."
+  label: String
+  "The reasons, in up to 20,000 bytes."
+  explanation: String
+  "What kind of judge gives it."
+  source: ScoreSource! = HUMAN
+}
+
+"What ` + "`" + `explainChange` + "`" + ` can explain."
+enum ChangeMeasure {
+  "The cost of all traces, in US dollars."
+  COST
+  "The tokens of all traces."
+  TOKENS
+  "The mean duration of a trace, in milliseconds."
+  LATENCY
+}
+
+"A change and its causes. ` + "`" + `baseline` + "`" + `, the causes' contributions and ` + "`" + `rest` + "`" + ` add up to ` + "`" + `candidate` + "`" + `."
+type Explanation {
+  "The baseline's figure."
+  baseline: Float!
+  "The candidate's figure."
+  candidate: Float!
+  "The largest cause, up or down, comes first."
+  causes: [Cause!]!
+  "What the causes beyond ` + "`" + `first` + "`" + ` add up to."
+  rest: Float!
+  "What the two figures leave out, such as calls without a price."
+  warnings: [Warning!]!
+}
+
+"One part of a change."
+type Cause {
+  "What changed."
+  factor: Factor!
+  "The agent, and the model family or the tool if the cause lies in one."
+  key: GroupKey!
+  "In the measure's unit; negative if it lowered the figure."
+  contribution: Float!
+  "The cause as a sentence."
+  message: String!
+  "Up to three traces that show it, from the side that has more of it."
+  examples: [Trace!]!
+}
+
+"The ways in which cost, tokens or latency can change."
+enum Factor {
+  "The agent ran in more or fewer traces. For latency, in a greater or smaller share of them."
+  TRAFFIC
+  "It made more or fewer calls in each."
+  CALLS_PER_RUN
+  "Its calls went to other models."
+  MODEL_MIX
+  "Prompts or replies got longer or shorter."
+  TOKENS_PER_CALL
+  "More or less of the input came from the provider's cache."
+  CACHE_SHARE
+  "The same tokens of the same model cost another amount."
+  PRICE
+  "Calls took more or less time."
+  TIME_PER_CALL
+}
+
+"Something that is worth fixing."
+type Insight {
+  "What was found."
+  kind: InsightKind!
+  "The agent, and the model family or the tool."
+  key: GroupKey!
+  "The number of traces that show it."
+  traceCount: Long!
+  "The US dollars at stake over the range; null if that is not known."
+  usd: Float
+  "The milliseconds at stake over the range; null if that is not known."
+  durationMs: Float
+  "What was found and what to try, in a sentence or two. It quotes no content."
+  message: String!
+  "Up to three of those traces."
+  examples: [Trace!]!
+}
+
+"The kinds of insight."
+enum InsightKind {
+  "Long prompts that are hardly ever read from the provider's cache."
+  POOR_CACHING
+  "Last model calls that follow a tool which had already called a model."
+  RELAY_CALLS
+  "A tool that is called again with the same arguments."
+  REPEATED_TOOL_CALLS
+  "A tool that often fails."
+  FAILING_TOOL
+  "A tool whose results swell the prompts of the later calls."
+  LARGE_TOOL_RESULTS
+  "Replies that end at the limit on their length."
+  CUT_OFF_REPLIES
+  "Calls whose model has no price."
+  UNPRICED_MODEL
+  "Calls whose tokens could not be read."
+  UNREAD_USAGE
+}
+
+"A step of one trace, beside the same step of another."
+type StepPair {
+  "Which of the traces have it."
+  change: StepChange!
+  "The step in this trace."
+  own: Span
+  "The step in the other."
+  other: Span
+}
+
+"Which of two traces have a step."
+enum StepChange {
+  "Both."
+  SAME
+  "Only this one."
+  ADDED
+  "Only the other."
+  REMOVED
 }
 
 "Where a page lies in its list."
@@ -1823,6 +2185,22 @@ func (ec *executionContext) childFields_AgentEdge(ctx context.Context, field gra
 	return nil, fmt.Errorf("no field named %q was found under type AgentEdge", field.Name)
 }
 
+func (ec *executionContext) childFields_Cause(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "factor":
+		return ec.fieldContext_Cause_factor(ctx, field)
+	case "key":
+		return ec.fieldContext_Cause_key(ctx, field)
+	case "contribution":
+		return ec.fieldContext_Cause_contribution(ctx, field)
+	case "message":
+		return ec.fieldContext_Cause_message(ctx, field)
+	case "examples":
+		return ec.fieldContext_Cause_examples(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Cause", field.Name)
+}
+
 func (ec *executionContext) childFields_Change(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "baseline":
@@ -1837,6 +2215,10 @@ func (ec *executionContext) childFields_Change(ctx context.Context, field graphq
 		return ec.fieldContext_Change_differenceLow(ctx, field)
 	case "differenceHigh":
 		return ec.fieldContext_Change_differenceHigh(ctx, field)
+	case "baselineCount":
+		return ec.fieldContext_Change_baselineCount(ctx, field)
+	case "candidateCount":
+		return ec.fieldContext_Change_candidateCount(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Change", field.Name)
 }
@@ -1857,6 +2239,12 @@ func (ec *executionContext) childFields_Comparison(ctx context.Context, field gr
 		return ec.fieldContext_Comparison_costUsd(ctx, field)
 	case "attribute":
 		return ec.fieldContext_Comparison_attribute(ctx, field)
+	case "score":
+		return ec.fieldContext_Comparison_score(ctx, field)
+	case "durationPercentile":
+		return ec.fieldContext_Comparison_durationPercentile(ctx, field)
+	case "errorRate":
+		return ec.fieldContext_Comparison_errorRate(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Comparison", field.Name)
 }
@@ -1891,6 +2279,8 @@ func (ec *executionContext) childFields_Conversation(ctx context.Context, field 
 		return ec.fieldContext_Conversation_traces(ctx, field)
 	case "export":
 		return ec.fieldContext_Conversation_export(ctx, field)
+	case "scores":
+		return ec.fieldContext_Conversation_scores(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Conversation", field.Name)
 }
@@ -1965,6 +2355,22 @@ func (ec *executionContext) childFields_Distribution(ctx context.Context, field 
 	return nil, fmt.Errorf("no field named %q was found under type Distribution", field.Name)
 }
 
+func (ec *executionContext) childFields_Explanation(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "baseline":
+		return ec.fieldContext_Explanation_baseline(ctx, field)
+	case "candidate":
+		return ec.fieldContext_Explanation_candidate(ctx, field)
+	case "causes":
+		return ec.fieldContext_Explanation_causes(ctx, field)
+	case "rest":
+		return ec.fieldContext_Explanation_rest(ctx, field)
+	case "warnings":
+		return ec.fieldContext_Explanation_warnings(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Explanation", field.Name)
+}
+
 func (ec *executionContext) childFields_Finding(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "kind":
@@ -1985,6 +2391,8 @@ func (ec *executionContext) childFields_GroupKey(ctx context.Context, field grap
 	switch field.Name {
 	case "time":
 		return ec.fieldContext_GroupKey_time(ctx, field)
+	case "localDate":
+		return ec.fieldContext_GroupKey_localDate(ctx, field)
 	case "space":
 		return ec.fieldContext_GroupKey_space(ctx, field)
 	case "service":
@@ -2009,8 +2417,12 @@ func (ec *executionContext) childFields_GroupKey(ctx context.Context, field grap
 		return ec.fieldContext_GroupKey_provider(ctx, field)
 	case "tool":
 		return ec.fieldContext_GroupKey_tool(ctx, field)
+	case "finishReason":
+		return ec.fieldContext_GroupKey_finishReason(ctx, field)
 	case "agent":
 		return ec.fieldContext_GroupKey_agent(ctx, field)
+	case "caller":
+		return ec.fieldContext_GroupKey_caller(ctx, field)
 	case "user":
 		return ec.fieldContext_GroupKey_user(ctx, field)
 	case "conversation":
@@ -2019,6 +2431,26 @@ func (ec *executionContext) childFields_GroupKey(ctx context.Context, field grap
 		return ec.fieldContext_GroupKey_attribute(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type GroupKey", field.Name)
+}
+
+func (ec *executionContext) childFields_Insight(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "kind":
+		return ec.fieldContext_Insight_kind(ctx, field)
+	case "key":
+		return ec.fieldContext_Insight_key(ctx, field)
+	case "traceCount":
+		return ec.fieldContext_Insight_traceCount(ctx, field)
+	case "usd":
+		return ec.fieldContext_Insight_usd(ctx, field)
+	case "durationMs":
+		return ec.fieldContext_Insight_durationMs(ctx, field)
+	case "message":
+		return ec.fieldContext_Insight_message(ctx, field)
+	case "examples":
+		return ec.fieldContext_Insight_examples(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Insight", field.Name)
 }
 
 func (ec *executionContext) childFields_KindTime(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2031,6 +2463,16 @@ func (ec *executionContext) childFields_KindTime(ctx context.Context, field grap
 		return ec.fieldContext_KindTime_share(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type KindTime", field.Name)
+}
+
+func (ec *executionContext) childFields_LabelCount(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "label":
+		return ec.fieldContext_LabelCount_label(ctx, field)
+	case "count":
+		return ec.fieldContext_LabelCount_count(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LabelCount", field.Name)
 }
 
 func (ec *executionContext) childFields_Message(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2127,6 +2569,40 @@ func (ec *executionContext) childFields_PathStep(ctx context.Context, field grap
 	return nil, fmt.Errorf("no field named %q was found under type PathStep", field.Name)
 }
 
+func (ec *executionContext) childFields_Score(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_Score_name(ctx, field)
+	case "value":
+		return ec.fieldContext_Score_value(ctx, field)
+	case "label":
+		return ec.fieldContext_Score_label(ctx, field)
+	case "explanation":
+		return ec.fieldContext_Score_explanation(ctx, field)
+	case "source":
+		return ec.fieldContext_Score_source(ctx, field)
+	case "author":
+		return ec.fieldContext_Score_author(ctx, field)
+	case "time":
+		return ec.fieldContext_Score_time(ctx, field)
+	case "span":
+		return ec.fieldContext_Score_span(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Score", field.Name)
+}
+
+func (ec *executionContext) childFields_ScoreStats(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "count":
+		return ec.fieldContext_ScoreStats_count(ctx, field)
+	case "value":
+		return ec.fieldContext_ScoreStats_value(ctx, field)
+	case "labels":
+		return ec.fieldContext_ScoreStats_labels(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ScoreStats", field.Name)
+}
+
 func (ec *executionContext) childFields_Space(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -2161,6 +2637,14 @@ func (ec *executionContext) childFields_Space(ctx context.Context, field graphql
 		return ec.fieldContext_Space_compare(ctx, field)
 	case "attributeKeys":
 		return ec.fieldContext_Space_attributeKeys(ctx, field)
+	case "explainChange":
+		return ec.fieldContext_Space_explainChange(ctx, field)
+	case "insights":
+		return ec.fieldContext_Space_insights(ctx, field)
+	case "resourceAttributeKeys":
+		return ec.fieldContext_Space_resourceAttributeKeys(ctx, field)
+	case "scoreNames":
+		return ec.fieldContext_Space_scoreNames(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Space", field.Name)
 }
@@ -2243,6 +2727,8 @@ func (ec *executionContext) childFields_Span(ctx context.Context, field graphql.
 		return ec.fieldContext_Span_events(ctx, field)
 	case "links":
 		return ec.fieldContext_Span_links(ctx, field)
+	case "scores":
+		return ec.fieldContext_Span_scores(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Span", field.Name)
 }
@@ -2341,8 +2827,36 @@ func (ec *executionContext) childFields_Stats(ctx context.Context, field graphql
 		return ec.fieldContext_Stats_cost(ctx, field)
 	case "attribute":
 		return ec.fieldContext_Stats_attribute(ctx, field)
+	case "selfTimeMs":
+		return ec.fieldContext_Stats_selfTimeMs(ctx, field)
+	case "inputTokens":
+		return ec.fieldContext_Stats_inputTokens(ctx, field)
+	case "timeToFirstTokenMs":
+		return ec.fieldContext_Stats_timeToFirstTokenMs(ctx, field)
+	case "outputTokensPerSecond":
+		return ec.fieldContext_Stats_outputTokensPerSecond(ctx, field)
+	case "modelCalls":
+		return ec.fieldContext_Stats_modelCalls(ctx, field)
+	case "totalCost":
+		return ec.fieldContext_Stats_totalCost(ctx, field)
+	case "timeByKind":
+		return ec.fieldContext_Stats_timeByKind(ctx, field)
+	case "score":
+		return ec.fieldContext_Stats_score(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Stats", field.Name)
+}
+
+func (ec *executionContext) childFields_StepPair(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "change":
+		return ec.fieldContext_StepPair_change(ctx, field)
+	case "own":
+		return ec.fieldContext_StepPair_own(ctx, field)
+	case "other":
+		return ec.fieldContext_StepPair_other(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type StepPair", field.Name)
 }
 
 func (ec *executionContext) childFields_Tool(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2473,6 +2987,10 @@ func (ec *executionContext) childFields_Trace(ctx context.Context, field graphql
 		return ec.fieldContext_Trace_warnings(ctx, field)
 	case "export":
 		return ec.fieldContext_Trace_export(ctx, field)
+	case "scores":
+		return ec.fieldContext_Trace_scores(ctx, field)
+	case "diff":
+		return ec.fieldContext_Trace_diff(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Trace", field.Name)
 }
@@ -2825,6 +3343,34 @@ func (ec *executionContext) field_Comparison_attribute_args(ctx context.Context,
 	return args, nil
 }
 
+func (ec *executionContext) field_Comparison_durationPercentile_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "p",
+		func(ctx context.Context, v any) (float64, error) {
+			return ec.unmarshalNFloat2float64(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["p"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Comparison_score_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_Conversation_export_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -2917,8 +3463,8 @@ func (ec *executionContext) field_GroupKey_attribute_args(ctx context.Context, r
 	}
 	args["key"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "on",
-		func(ctx context.Context, v any) (model.AttributeSource, error) {
-			return ec.unmarshalNAttributeSource2spangraphᚋgraphᚋmodelᚐAttributeSource(ctx, v)
+		func(ctx context.Context, v any) (*model.AttributeSource, error) {
+			return ec.unmarshalOAttributeSource2ᚖspangraphᚋgraphᚋmodelᚐAttributeSource(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2938,6 +3484,74 @@ func (ec *executionContext) field_Mutation_clearSpace_args(ctx context.Context, 
 		return nil, err
 	}
 	args["id"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_deleteScore_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "space",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOID2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["space"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "traceId",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOID2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["traceId"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "spanId",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOID2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["spanId"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "conversationId",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOID2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["conversationId"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg4
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_putScore_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "space",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOID2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["space"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.ScoreInput, error) {
+			return ec.unmarshalNScoreInput2spangraphᚋgraphᚋmodelᚐScoreInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg1
 	return args, nil
 }
 
@@ -3132,30 +3746,38 @@ func (ec *executionContext) field_Space_agents_args(ctx context.Context, rawArgs
 		return nil, err
 	}
 	args["range"] = arg0
-	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (*model.TraceFilter, error) {
+			return ec.unmarshalOTraceFilter2ᚖspangraphᚋgraphᚋmodelᚐTraceFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
 		func(ctx context.Context, v any) (*model.MetricOrder, error) {
 			return ec.unmarshalOMetricOrder2ᚖspangraphᚋgraphᚋmodelᚐMetricOrder(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["orderBy"] = arg1
-	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+	args["orderBy"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "first",
 		func(ctx context.Context, v any) (int, error) {
 			return ec.unmarshalNInt2int(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["first"] = arg2
-	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+	args["first"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "after",
 		func(ctx context.Context, v any) (*string, error) {
 			return ec.unmarshalOString2ᚖstring(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["after"] = arg3
+	args["after"] = arg4
 	return args, nil
 }
 
@@ -3224,6 +3846,14 @@ func (ec *executionContext) field_Space_compare_args(ctx context.Context, rawArg
 		return nil, err
 	}
 	args["groupBy"] = arg5
+	arg6, err := graphql.ProcessArgField(ctx, rawArgs, "cases",
+		func(ctx context.Context, v any) (*model.AttributeRef, error) {
+			return ec.unmarshalOAttributeRef2ᚖspangraphᚋgraphᚋmodelᚐAttributeRef(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["cases"] = arg6
 	return args, nil
 }
 
@@ -3284,6 +3914,112 @@ func (ec *executionContext) field_Space_conversations_args(ctx context.Context, 
 		return nil, err
 	}
 	args["after"] = arg4
+	return args, nil
+}
+
+func (ec *executionContext) field_Space_explainChange_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "measure",
+		func(ctx context.Context, v any) (model.ChangeMeasure, error) {
+			return ec.unmarshalNChangeMeasure2spangraphᚋgraphᚋmodelᚐChangeMeasure(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["measure"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "range",
+		func(ctx context.Context, v any) (*model.TimeRange, error) {
+			return ec.unmarshalOTimeRange2ᚖspangraphᚋgraphᚋmodelᚐTimeRange(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["range"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "baselineRange",
+		func(ctx context.Context, v any) (*model.TimeRange, error) {
+			return ec.unmarshalOTimeRange2ᚖspangraphᚋgraphᚋmodelᚐTimeRange(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["baselineRange"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (*model.TraceFilter, error) {
+			return ec.unmarshalOTraceFilter2ᚖspangraphᚋgraphᚋmodelᚐTraceFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "baseline",
+		func(ctx context.Context, v any) (*model.TraceFilter, error) {
+			return ec.unmarshalOTraceFilter2ᚖspangraphᚋgraphᚋmodelᚐTraceFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["baseline"] = arg4
+	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "candidate",
+		func(ctx context.Context, v any) (*model.TraceFilter, error) {
+			return ec.unmarshalOTraceFilter2ᚖspangraphᚋgraphᚋmodelᚐTraceFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["candidate"] = arg5
+	arg6, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg6
+	return args, nil
+}
+
+func (ec *executionContext) field_Space_insights_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "range",
+		func(ctx context.Context, v any) (*model.TimeRange, error) {
+			return ec.unmarshalOTimeRange2ᚖspangraphᚋgraphᚋmodelᚐTimeRange(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["range"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (*model.TraceFilter, error) {
+			return ec.unmarshalOTraceFilter2ᚖspangraphᚋgraphᚋmodelᚐTraceFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Space_resourceAttributeKeys_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "prefix",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["prefix"] = arg0
 	return args, nil
 }
 
@@ -3412,30 +4148,38 @@ func (ec *executionContext) field_Space_tools_args(ctx context.Context, rawArgs 
 		return nil, err
 	}
 	args["range"] = arg0
-	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (*model.TraceFilter, error) {
+			return ec.unmarshalOTraceFilter2ᚖspangraphᚋgraphᚋmodelᚐTraceFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
 		func(ctx context.Context, v any) (*model.MetricOrder, error) {
 			return ec.unmarshalOMetricOrder2ᚖspangraphᚋgraphᚋmodelᚐMetricOrder(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["orderBy"] = arg1
-	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+	args["orderBy"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "first",
 		func(ctx context.Context, v any) (int, error) {
 			return ec.unmarshalNInt2int(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["first"] = arg2
-	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+	args["first"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "after",
 		func(ctx context.Context, v any) (*string, error) {
 			return ec.unmarshalOString2ᚖstring(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["after"] = arg3
+	args["after"] = arg4
 	return args, nil
 }
 
@@ -3578,30 +4322,38 @@ func (ec *executionContext) field_Space_users_args(ctx context.Context, rawArgs 
 		return nil, err
 	}
 	args["range"] = arg0
-	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (*model.TraceFilter, error) {
+			return ec.unmarshalOTraceFilter2ᚖspangraphᚋgraphᚋmodelᚐTraceFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
 		func(ctx context.Context, v any) (*model.MetricOrder, error) {
 			return ec.unmarshalOMetricOrder2ᚖspangraphᚋgraphᚋmodelᚐMetricOrder(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["orderBy"] = arg1
-	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+	args["orderBy"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "first",
 		func(ctx context.Context, v any) (int, error) {
 			return ec.unmarshalNInt2int(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["first"] = arg2
-	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+	args["first"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "after",
 		func(ctx context.Context, v any) (*string, error) {
 			return ec.unmarshalOString2ᚖstring(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["after"] = arg3
+	args["after"] = arg4
 	return args, nil
 }
 
@@ -3630,6 +4382,20 @@ func (ec *executionContext) field_Stats_attribute_args(ctx context.Context, rawA
 		return nil, err
 	}
 	args["key"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Stats_score_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
 	return args, nil
 }
 
@@ -3750,6 +4516,20 @@ func (ec *executionContext) field_Tool_stats_args(ctx context.Context, rawArgs m
 		return nil, err
 	}
 	args["range"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Trace_diff_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "otherTraceId",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["otherTraceId"] = arg0
 	return args, nil
 }
 
@@ -4421,6 +5201,139 @@ func (ec *executionContext) fieldContext_AgentEdge_stats(_ context.Context, fiel
 	return fc, nil
 }
 
+func (ec *executionContext) _Cause_factor(ctx context.Context, field graphql.CollectedField, obj *model.Cause) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Cause_factor(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Factor, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.Factor) graphql.Marshaler {
+			return ec.marshalNFactor2spangraphᚋgraphᚋmodelᚐFactor(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Cause_factor(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Cause", field, false, false, "Factor")
+}
+
+func (ec *executionContext) _Cause_key(ctx context.Context, field graphql.CollectedField, obj *model.Cause) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Cause_key(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Key, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.GroupKey) graphql.Marshaler {
+			return ec.marshalNGroupKey2ᚖspangraphᚋgraphᚋmodelᚐGroupKey(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Cause_key(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Cause",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_GroupKey(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Cause_contribution(ctx context.Context, field graphql.CollectedField, obj *model.Cause) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Cause_contribution(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Contribution, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Cause_contribution(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Cause", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Cause_message(ctx context.Context, field graphql.CollectedField, obj *model.Cause) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Cause_message(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Message, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Cause_message(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Cause", field, false, false, "String")
+}
+
+func (ec *executionContext) _Cause_examples(ctx context.Context, field graphql.CollectedField, obj *model.Cause) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Cause_examples(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Examples, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Trace) graphql.Marshaler {
+			return ec.marshalNTrace2ᚕᚖspangraphᚋgraphᚋmodelᚐTraceᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Cause_examples(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Cause",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Trace(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Change_baseline(ctx context.Context, field graphql.CollectedField, obj *model.Change) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -4557,6 +5470,52 @@ func (ec *executionContext) _Change_differenceHigh(ctx context.Context, field gr
 }
 func (ec *executionContext) fieldContext_Change_differenceHigh(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Change", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Change_baselineCount(ctx context.Context, field graphql.CollectedField, obj *model.Change) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Change_baselineCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.BaselineCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNLong2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Change_baselineCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Change", field, false, false, "Long")
+}
+
+func (ec *executionContext) _Change_candidateCount(ctx context.Context, field graphql.CollectedField, obj *model.Change) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Change_candidateCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.CandidateCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNLong2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Change_candidateCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Change", field, false, false, "Long")
 }
 
 func (ec *executionContext) _Comparison_key(ctx context.Context, field graphql.CollectedField, obj *model.Comparison) (ret graphql.Marshaler) {
@@ -4791,6 +5750,126 @@ func (ec *executionContext) fieldContext_Comparison_attribute(ctx context.Contex
 	if fc.Args, err = ec.field_Comparison_attribute_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Comparison_score(ctx context.Context, field graphql.CollectedField, obj *model.Comparison) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Comparison_score(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Score(fc.Args["name"].(string)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Change) graphql.Marshaler {
+			return ec.marshalOChange2ᚖspangraphᚋgraphᚋmodelᚐChange(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Comparison_score(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Comparison",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Change(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Comparison_score_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Comparison_durationPercentile(ctx context.Context, field graphql.CollectedField, obj *model.Comparison) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Comparison_durationPercentile(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.DurationPercentile(fc.Args["p"].(float64)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Change) graphql.Marshaler {
+			return ec.marshalOChange2ᚖspangraphᚋgraphᚋmodelᚐChange(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Comparison_durationPercentile(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Comparison",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Change(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Comparison_durationPercentile_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Comparison_errorRate(ctx context.Context, field graphql.CollectedField, obj *model.Comparison) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Comparison_errorRate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ErrorRate(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Change) graphql.Marshaler {
+			return ec.marshalNChange2ᚖspangraphᚋgraphᚋmodelᚐChange(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Comparison_errorRate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Comparison",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Change(ctx, field)
+		},
 	}
 	return fc, nil
 }
@@ -5200,6 +6279,38 @@ func (ec *executionContext) fieldContext_Conversation_export(ctx context.Context
 	if fc.Args, err = ec.field_Conversation_export_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Conversation_scores(ctx context.Context, field graphql.CollectedField, obj *model.Conversation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Conversation_scores(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Conversation().Scores(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Score) graphql.Marshaler {
+			return ec.marshalNScore2ᚕᚖspangraphᚋgraphᚋmodelᚐScoreᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Conversation_scores(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Conversation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Score(ctx, field)
+		},
 	}
 	return fc, nil
 }
@@ -5820,6 +6931,139 @@ func (ec *executionContext) fieldContext_Distribution_histogram(ctx context.Cont
 	return fc, nil
 }
 
+func (ec *executionContext) _Explanation_baseline(ctx context.Context, field graphql.CollectedField, obj *model.Explanation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Explanation_baseline(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Baseline, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Explanation_baseline(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Explanation", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Explanation_candidate(ctx context.Context, field graphql.CollectedField, obj *model.Explanation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Explanation_candidate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Candidate, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Explanation_candidate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Explanation", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Explanation_causes(ctx context.Context, field graphql.CollectedField, obj *model.Explanation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Explanation_causes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Causes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Cause) graphql.Marshaler {
+			return ec.marshalNCause2ᚕᚖspangraphᚋgraphᚋmodelᚐCauseᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Explanation_causes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Explanation",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Cause(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Explanation_rest(ctx context.Context, field graphql.CollectedField, obj *model.Explanation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Explanation_rest(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Rest, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Explanation_rest(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Explanation", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Explanation_warnings(ctx context.Context, field graphql.CollectedField, obj *model.Explanation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Explanation_warnings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Warnings, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Warning) graphql.Marshaler {
+			return ec.marshalNWarning2ᚕᚖspangraphᚋgraphᚋmodelᚐWarningᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Explanation_warnings(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Explanation",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Warning(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Finding_kind(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -5965,6 +7209,29 @@ func (ec *executionContext) _GroupKey_time(ctx context.Context, field graphql.Co
 }
 func (ec *executionContext) fieldContext_GroupKey_time(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("GroupKey", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _GroupKey_localDate(ctx context.Context, field graphql.CollectedField, obj *model.GroupKey) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_GroupKey_localDate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LocalDate(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_GroupKey_localDate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("GroupKey", field, true, false, "String")
 }
 
 func (ec *executionContext) _GroupKey_space(ctx context.Context, field graphql.CollectedField, obj *model.GroupKey) (ret graphql.Marshaler) {
@@ -6252,6 +7519,29 @@ func (ec *executionContext) fieldContext_GroupKey_tool(_ context.Context, field 
 	return fc, nil
 }
 
+func (ec *executionContext) _GroupKey_finishReason(ctx context.Context, field graphql.CollectedField, obj *model.GroupKey) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_GroupKey_finishReason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FinishReason(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_GroupKey_finishReason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("GroupKey", field, true, false, "String")
+}
+
 func (ec *executionContext) _GroupKey_agent(ctx context.Context, field graphql.CollectedField, obj *model.GroupKey) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -6272,6 +7562,38 @@ func (ec *executionContext) _GroupKey_agent(ctx context.Context, field graphql.C
 	)
 }
 func (ec *executionContext) fieldContext_GroupKey_agent(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "GroupKey",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Agent(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _GroupKey_caller(ctx context.Context, field graphql.CollectedField, obj *model.GroupKey) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_GroupKey_caller(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Caller(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Agent) graphql.Marshaler {
+			return ec.marshalOAgent2ᚖspangraphᚋgraphᚋmodelᚐAgent(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_GroupKey_caller(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	fc = &graphql.FieldContext{
 		Object:     "GroupKey",
 		Field:      field,
@@ -6358,7 +7680,7 @@ func (ec *executionContext) _GroupKey_attribute(ctx context.Context, field graph
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Attribute(fc.Args["key"].(string), fc.Args["on"].(model.AttributeSource)), nil
+			return obj.Attribute(fc.Args["key"].(string), fc.Args["on"].(*model.AttributeSource))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.JSON) graphql.Marshaler {
@@ -6388,6 +7710,185 @@ func (ec *executionContext) fieldContext_GroupKey_attribute(ctx context.Context,
 	if fc.Args, err = ec.field_GroupKey_attribute_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Insight_kind(ctx context.Context, field graphql.CollectedField, obj *model.Insight) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Insight_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.InsightKind) graphql.Marshaler {
+			return ec.marshalNInsightKind2spangraphᚋgraphᚋmodelᚐInsightKind(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Insight_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Insight", field, false, false, "InsightKind")
+}
+
+func (ec *executionContext) _Insight_key(ctx context.Context, field graphql.CollectedField, obj *model.Insight) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Insight_key(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Key, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.GroupKey) graphql.Marshaler {
+			return ec.marshalNGroupKey2ᚖspangraphᚋgraphᚋmodelᚐGroupKey(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Insight_key(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Insight",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_GroupKey(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Insight_traceCount(ctx context.Context, field graphql.CollectedField, obj *model.Insight) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Insight_traceCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TraceCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNLong2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Insight_traceCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Insight", field, false, false, "Long")
+}
+
+func (ec *executionContext) _Insight_usd(ctx context.Context, field graphql.CollectedField, obj *model.Insight) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Insight_usd(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Usd, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Insight_usd(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Insight", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Insight_durationMs(ctx context.Context, field graphql.CollectedField, obj *model.Insight) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Insight_durationMs(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DurationMs, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Insight_durationMs(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Insight", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Insight_message(ctx context.Context, field graphql.CollectedField, obj *model.Insight) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Insight_message(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Message, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Insight_message(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Insight", field, false, false, "String")
+}
+
+func (ec *executionContext) _Insight_examples(ctx context.Context, field graphql.CollectedField, obj *model.Insight) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Insight_examples(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Examples, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Trace) graphql.Marshaler {
+			return ec.marshalNTrace2ᚕᚖspangraphᚋgraphᚋmodelᚐTraceᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Insight_examples(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Insight",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Trace(ctx, field)
+		},
 	}
 	return fc, nil
 }
@@ -6459,6 +7960,52 @@ func (ec *executionContext) _KindTime_share(ctx context.Context, field graphql.C
 }
 func (ec *executionContext) fieldContext_KindTime_share(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("KindTime", field, false, false, "Float")
+}
+
+func (ec *executionContext) _LabelCount_label(ctx context.Context, field graphql.CollectedField, obj *model.LabelCount) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LabelCount_label(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Label, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LabelCount_label(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LabelCount", field, false, false, "String")
+}
+
+func (ec *executionContext) _LabelCount_count(ctx context.Context, field graphql.CollectedField, obj *model.LabelCount) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LabelCount_count(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Count, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNLong2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LabelCount_count(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LabelCount", field, false, false, "Long")
 }
 
 func (ec *executionContext) _Message_role(ctx context.Context, field graphql.CollectedField, obj *model.Message) (ret graphql.Marshaler) {
@@ -7047,6 +8594,94 @@ func (ec *executionContext) fieldContext_Mutation_clearSpace(ctx context.Context
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_putScore(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_putScore(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().PutScore(ctx, fc.Args["space"].(*string), fc.Args["input"].(model.ScoreInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Score) graphql.Marshaler {
+			return ec.marshalOScore2ᚖspangraphᚋgraphᚋmodelᚐScore(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_putScore(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Score(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_putScore_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_deleteScore(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_deleteScore(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().DeleteScore(ctx, fc.Args["space"].(*string), fc.Args["traceId"].(*string), fc.Args["spanId"].(*string), fc.Args["conversationId"].(*string), fc.Args["name"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bool) graphql.Marshaler {
+			return ec.marshalOBoolean2ᚖbool(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_deleteScore(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("field of type Boolean does not have child fields")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_deleteScore_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _OtherPart_type(ctx context.Context, field graphql.CollectedField, obj *model.OtherPart) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7602,6 +9237,286 @@ func (ec *executionContext) fieldContext_ReasoningPart_text(_ context.Context, f
 	return graphql.NewScalarFieldContext("ReasoningPart", field, false, false, "String")
 }
 
+func (ec *executionContext) _Score_name(ctx context.Context, field graphql.CollectedField, obj *model.Score) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Score_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Score_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Score", field, true, false, "String")
+}
+
+func (ec *executionContext) _Score_value(ctx context.Context, field graphql.CollectedField, obj *model.Score) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Score_value(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Value(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Score_value(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Score", field, true, false, "Float")
+}
+
+func (ec *executionContext) _Score_label(ctx context.Context, field graphql.CollectedField, obj *model.Score) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Score_label(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Label(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Score_label(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Score", field, true, false, "String")
+}
+
+func (ec *executionContext) _Score_explanation(ctx context.Context, field graphql.CollectedField, obj *model.Score) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Score_explanation(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Explanation(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Score_explanation(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Score", field, true, false, "String")
+}
+
+func (ec *executionContext) _Score_source(ctx context.Context, field graphql.CollectedField, obj *model.Score) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Score_source(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Source(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.ScoreSource) graphql.Marshaler {
+			return ec.marshalOScoreSource2ᚖspangraphᚋgraphᚋmodelᚐScoreSource(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Score_source(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Score", field, true, false, "ScoreSource")
+}
+
+func (ec *executionContext) _Score_author(ctx context.Context, field graphql.CollectedField, obj *model.Score) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Score_author(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Author(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Score_author(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Score", field, true, false, "String")
+}
+
+func (ec *executionContext) _Score_time(ctx context.Context, field graphql.CollectedField, obj *model.Score) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Score_time(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Time(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNDateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Score_time(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Score", field, true, false, "DateTime")
+}
+
+func (ec *executionContext) _Score_span(ctx context.Context, field graphql.CollectedField, obj *model.Score) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Score_span(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Span(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Span) graphql.Marshaler {
+			return ec.marshalOSpan2ᚖspangraphᚋgraphᚋmodelᚐSpan(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Score_span(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Score",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Span(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ScoreStats_count(ctx context.Context, field graphql.CollectedField, obj *model.ScoreStats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ScoreStats_count(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Count(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNLong2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ScoreStats_count(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ScoreStats", field, true, false, "Long")
+}
+
+func (ec *executionContext) _ScoreStats_value(ctx context.Context, field graphql.CollectedField, obj *model.ScoreStats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ScoreStats_value(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Value(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Distribution) graphql.Marshaler {
+			return ec.marshalNDistribution2ᚖspangraphᚋgraphᚋmodelᚐDistribution(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ScoreStats_value(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ScoreStats",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Distribution(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ScoreStats_labels(ctx context.Context, field graphql.CollectedField, obj *model.ScoreStats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ScoreStats_labels(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Labels(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.LabelCount) graphql.Marshaler {
+			return ec.marshalNLabelCount2ᚕᚖspangraphᚋgraphᚋmodelᚐLabelCountᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ScoreStats_labels(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ScoreStats",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_LabelCount(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Space_id(ctx context.Context, field graphql.CollectedField, obj *model.Space) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7899,7 +9814,7 @@ func (ec *executionContext) _Space_agents(ctx context.Context, field graphql.Col
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Space().Agents(ctx, obj, fc.Args["range"].(*model.TimeRange), fc.Args["orderBy"].(*model.MetricOrder), fc.Args["first"].(int), fc.Args["after"].(*string))
+			return ec.Resolvers.Space().Agents(ctx, obj, fc.Args["range"].(*model.TimeRange), fc.Args["filter"].(*model.TraceFilter), fc.Args["orderBy"].(*model.MetricOrder), fc.Args["first"].(int), fc.Args["after"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[*model.Agent]) graphql.Marshaler {
@@ -7987,7 +9902,7 @@ func (ec *executionContext) _Space_tools(ctx context.Context, field graphql.Coll
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Space().Tools(ctx, obj, fc.Args["range"].(*model.TimeRange), fc.Args["orderBy"].(*model.MetricOrder), fc.Args["first"].(int), fc.Args["after"].(*string))
+			return ec.Resolvers.Space().Tools(ctx, obj, fc.Args["range"].(*model.TimeRange), fc.Args["filter"].(*model.TraceFilter), fc.Args["orderBy"].(*model.MetricOrder), fc.Args["first"].(int), fc.Args["after"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[*model.Tool]) graphql.Marshaler {
@@ -8075,7 +9990,7 @@ func (ec *executionContext) _Space_users(ctx context.Context, field graphql.Coll
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Space().Users(ctx, obj, fc.Args["range"].(*model.TimeRange), fc.Args["orderBy"].(*model.MetricOrder), fc.Args["first"].(int), fc.Args["after"].(*string))
+			return ec.Resolvers.Space().Users(ctx, obj, fc.Args["range"].(*model.TimeRange), fc.Args["filter"].(*model.TraceFilter), fc.Args["orderBy"].(*model.MetricOrder), fc.Args["first"].(int), fc.Args["after"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[*model.User]) graphql.Marshaler {
@@ -8207,7 +10122,7 @@ func (ec *executionContext) _Space_compare(ctx context.Context, field graphql.Co
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Space().Compare(ctx, obj, fc.Args["range"].(*model.TimeRange), fc.Args["baselineRange"].(*model.TimeRange), fc.Args["filter"].(*model.TraceFilter), fc.Args["baseline"].(*model.TraceFilter), fc.Args["candidate"].(*model.TraceFilter), fc.Args["groupBy"].(*model.TraceGrouping))
+			return ec.Resolvers.Space().Compare(ctx, obj, fc.Args["range"].(*model.TimeRange), fc.Args["baselineRange"].(*model.TimeRange), fc.Args["filter"].(*model.TraceFilter), fc.Args["baseline"].(*model.TraceFilter), fc.Args["candidate"].(*model.TraceFilter), fc.Args["groupBy"].(*model.TraceGrouping), fc.Args["cases"].(*model.AttributeRef))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*model.Comparison) graphql.Marshaler {
@@ -8283,6 +10198,161 @@ func (ec *executionContext) fieldContext_Space_attributeKeys(ctx context.Context
 		return fc, err
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _Space_explainChange(ctx context.Context, field graphql.CollectedField, obj *model.Space) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Space_explainChange(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Space().ExplainChange(ctx, obj, fc.Args["measure"].(model.ChangeMeasure), fc.Args["range"].(*model.TimeRange), fc.Args["baselineRange"].(*model.TimeRange), fc.Args["filter"].(*model.TraceFilter), fc.Args["baseline"].(*model.TraceFilter), fc.Args["candidate"].(*model.TraceFilter), fc.Args["first"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Explanation) graphql.Marshaler {
+			return ec.marshalOExplanation2ᚖspangraphᚋgraphᚋmodelᚐExplanation(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Space_explainChange(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Space",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Explanation(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Space_explainChange_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Space_insights(ctx context.Context, field graphql.CollectedField, obj *model.Space) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Space_insights(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Space().Insights(ctx, obj, fc.Args["range"].(*model.TimeRange), fc.Args["filter"].(*model.TraceFilter), fc.Args["first"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Insight) graphql.Marshaler {
+			return ec.marshalOInsight2ᚕᚖspangraphᚋgraphᚋmodelᚐInsightᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Space_insights(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Space",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Insight(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Space_insights_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Space_resourceAttributeKeys(ctx context.Context, field graphql.CollectedField, obj *model.Space) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Space_resourceAttributeKeys(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Space().ResourceAttributeKeys(ctx, obj, fc.Args["prefix"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalOString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Space_resourceAttributeKeys(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Space",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("field of type String does not have child fields")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Space_resourceAttributeKeys_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Space_scoreNames(ctx context.Context, field graphql.CollectedField, obj *model.Space) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Space_scoreNames(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Space().ScoreNames(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalOString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Space_scoreNames(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Space", field, true, true, "String")
 }
 
 func (ec *executionContext) _Span_id(ctx context.Context, field graphql.CollectedField, obj *model.Span) (ret graphql.Marshaler) {
@@ -9324,6 +11394,38 @@ func (ec *executionContext) fieldContext_Span_links(_ context.Context, field gra
 	return fc, nil
 }
 
+func (ec *executionContext) _Span_scores(ctx context.Context, field graphql.CollectedField, obj *model.Span) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Span_scores(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Scores(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Score) graphql.Marshaler {
+			return ec.marshalNScore2ᚕᚖspangraphᚋgraphᚋmodelᚐScoreᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Span_scores(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Span",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Score(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _SpanConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.Connection[*model.Span]) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -10162,6 +12264,361 @@ func (ec *executionContext) fieldContext_Stats_attribute(ctx context.Context, fi
 	if fc.Args, err = ec.field_Stats_attribute_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Stats_selfTimeMs(ctx context.Context, field graphql.CollectedField, obj *model.Stats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stats_selfTimeMs(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.SelfTimeMs(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Distribution) graphql.Marshaler {
+			return ec.marshalNDistribution2ᚖspangraphᚋgraphᚋmodelᚐDistribution(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stats_selfTimeMs(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Stats",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Distribution(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Stats_inputTokens(ctx context.Context, field graphql.CollectedField, obj *model.Stats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stats_inputTokens(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.InputTokens(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Distribution) graphql.Marshaler {
+			return ec.marshalNDistribution2ᚖspangraphᚋgraphᚋmodelᚐDistribution(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stats_inputTokens(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Stats",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Distribution(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Stats_timeToFirstTokenMs(ctx context.Context, field graphql.CollectedField, obj *model.Stats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stats_timeToFirstTokenMs(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TimeToFirstTokenMs(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Distribution) graphql.Marshaler {
+			return ec.marshalNDistribution2ᚖspangraphᚋgraphᚋmodelᚐDistribution(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stats_timeToFirstTokenMs(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Stats",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Distribution(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Stats_outputTokensPerSecond(ctx context.Context, field graphql.CollectedField, obj *model.Stats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stats_outputTokensPerSecond(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.OutputTokensPerSecond(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Distribution) graphql.Marshaler {
+			return ec.marshalNDistribution2ᚖspangraphᚋgraphᚋmodelᚐDistribution(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stats_outputTokensPerSecond(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Stats",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Distribution(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Stats_modelCalls(ctx context.Context, field graphql.CollectedField, obj *model.Stats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stats_modelCalls(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ModelCalls(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Distribution) graphql.Marshaler {
+			return ec.marshalNDistribution2ᚖspangraphᚋgraphᚋmodelᚐDistribution(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stats_modelCalls(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Stats",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Distribution(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Stats_totalCost(ctx context.Context, field graphql.CollectedField, obj *model.Stats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stats_totalCost(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCost(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Cost) graphql.Marshaler {
+			return ec.marshalNCost2ᚖspangraphᚋgraphᚋmodelᚐCost(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stats_totalCost(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Stats",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Cost(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Stats_timeByKind(ctx context.Context, field graphql.CollectedField, obj *model.Stats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stats_timeByKind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TimeByKind(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.KindTime) graphql.Marshaler {
+			return ec.marshalNKindTime2ᚕᚖspangraphᚋgraphᚋmodelᚐKindTimeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stats_timeByKind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Stats",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_KindTime(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Stats_score(ctx context.Context, field graphql.CollectedField, obj *model.Stats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stats_score(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Score(fc.Args["name"].(string)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.ScoreStats) graphql.Marshaler {
+			return ec.marshalNScoreStats2ᚖspangraphᚋgraphᚋmodelᚐScoreStats(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stats_score(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Stats",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ScoreStats(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Stats_score_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _StepPair_change(ctx context.Context, field graphql.CollectedField, obj *model.StepPair) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StepPair_change(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Change, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.StepChange) graphql.Marshaler {
+			return ec.marshalNStepChange2spangraphᚋgraphᚋmodelᚐStepChange(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StepPair_change(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StepPair", field, false, false, "StepChange")
+}
+
+func (ec *executionContext) _StepPair_own(ctx context.Context, field graphql.CollectedField, obj *model.StepPair) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StepPair_own(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Own, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Span) graphql.Marshaler {
+			return ec.marshalOSpan2ᚖspangraphᚋgraphᚋmodelᚐSpan(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_StepPair_own(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "StepPair",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Span(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _StepPair_other(ctx context.Context, field graphql.CollectedField, obj *model.StepPair) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StepPair_other(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Other, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Span) graphql.Marshaler {
+			return ec.marshalOSpan2ᚖspangraphᚋgraphᚋmodelᚐSpan(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_StepPair_other(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "StepPair",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Span(ctx, field)
+		},
 	}
 	return fc, nil
 }
@@ -11725,6 +14182,82 @@ func (ec *executionContext) fieldContext_Trace_export(ctx context.Context, field
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Trace_export_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Trace_scores(ctx context.Context, field graphql.CollectedField, obj *model.Trace) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Trace_scores(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Trace().Scores(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Score) graphql.Marshaler {
+			return ec.marshalNScore2ᚕᚖspangraphᚋgraphᚋmodelᚐScoreᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Trace_scores(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Trace",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Score(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Trace_diff(ctx context.Context, field graphql.CollectedField, obj *model.Trace) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Trace_diff(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Trace().Diff(ctx, obj, fc.Args["otherTraceId"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.StepPair) graphql.Marshaler {
+			return ec.marshalOStepPair2ᚕᚖspangraphᚋgraphᚋmodelᚐStepPairᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Trace_diff(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Trace",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_StepPair(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Trace_diff_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -13928,7 +16461,7 @@ func (ec *executionContext) unmarshalInputConversationFilter(ctx context.Context
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"hasTrace", "traceCount", "durationMs", "totalTokens", "costUsd"}
+	fieldsInOrder := [...]string{"hasTrace", "traceCount", "durationMs", "totalTokens", "costUsd", "score"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -13970,6 +16503,13 @@ func (ec *executionContext) unmarshalInputConversationFilter(ctx context.Context
 				return it, err
 			}
 			it.CostUsd = data
+		case "score":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("score"))
+			data, err := ec.unmarshalOScoreFilter2ᚖspangraphᚋgraphᚋmodelᚐScoreFilter(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Score = data
 		}
 	}
 	return it, nil
@@ -14124,7 +16664,7 @@ func (ec *executionContext) unmarshalInputOrder(ctx context.Context, obj any) (m
 		asMap["direction"] = "DESC"
 	}
 
-	fieldsInOrder := [...]string{"by", "direction"}
+	fieldsInOrder := [...]string{"by", "direction", "score"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -14145,6 +16685,13 @@ func (ec *executionContext) unmarshalInputOrder(ctx context.Context, obj any) (m
 				return it, err
 			}
 			it.Direction = data
+		case "score":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("score"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Score = data
 		}
 	}
 	return it, nil
@@ -14162,6 +16709,157 @@ func UnmarshalOrder(ctx context.Context, raw any) (model.Order, error) {
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputScoreFilter(ctx context.Context, obj any) (model.ScoreFilter, error) {
+	var it model.ScoreFilter
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"name", "value", "label"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "value":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("value"))
+			data, err := ec.unmarshalONumberRange2ᚖspangraphᚋgraphᚋmodelᚐNumberRange(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Value = data
+		case "label":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("label"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Label = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalScoreFilter unmarshals raw into the ScoreFilter input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalScoreFilter(ctx context.Context, raw any) (model.ScoreFilter, error) {
+	var out model.ScoreFilter
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ScoreFilter", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputScoreInput(ctx context.Context, obj any) (model.ScoreInput, error) {
+	var it model.ScoreInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["source"]; !present {
+		asMap["source"] = "HUMAN"
+	}
+
+	fieldsInOrder := [...]string{"traceId", "spanId", "conversationId", "name", "value", "label", "explanation", "source"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "traceId":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("traceId"))
+			data, err := ec.unmarshalOID2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.TraceID = data
+		case "spanId":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("spanId"))
+			data, err := ec.unmarshalOID2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.SpanID = data
+		case "conversationId":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("conversationId"))
+			data, err := ec.unmarshalOID2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ConversationID = data
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "value":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("value"))
+			data, err := ec.unmarshalOFloat2ᚖfloat64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Value = data
+		case "label":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("label"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Label = data
+		case "explanation":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("explanation"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Explanation = data
+		case "source":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("source"))
+			data, err := ec.unmarshalNScoreSource2spangraphᚋgraphᚋmodelᚐScoreSource(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Source = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalScoreInput unmarshals raw into the ScoreInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalScoreInput(ctx context.Context, raw any) (model.ScoreInput, error) {
+	var out model.ScoreInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ScoreInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputSpanFilter(ctx context.Context, obj any) (model.SpanFilter, error) {
 	var it model.SpanFilter
 	if obj == nil {
@@ -14173,7 +16871,7 @@ func (ec *executionContext) unmarshalInputSpanFilter(ctx context.Context, obj an
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"kind", "name", "namePrefix", "status", "service", "model", "requestModel", "modelFamily", "provider", "tool", "errorType", "agentKey", "userKey", "conversationId", "traceId", "durationMs", "totalTokens", "endedAfter", "attributes", "hasContent", "text", "and", "or", "not"}
+	fieldsInOrder := [...]string{"kind", "name", "namePrefix", "status", "service", "model", "requestModel", "modelFamily", "provider", "tool", "errorType", "agentKey", "userKey", "conversationId", "traceId", "durationMs", "totalTokens", "endedAfter", "attributes", "hasContent", "text", "finishReason", "timeToFirstTokenMs", "costUsd", "errorText", "userId", "score", "under", "above", "after", "and", "or", "not"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -14327,6 +17025,69 @@ func (ec *executionContext) unmarshalInputSpanFilter(ctx context.Context, obj an
 				return it, err
 			}
 			it.Text = data
+		case "finishReason":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("finishReason"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.FinishReason = data
+		case "timeToFirstTokenMs":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("timeToFirstTokenMs"))
+			data, err := ec.unmarshalONumberRange2ᚖspangraphᚋgraphᚋmodelᚐNumberRange(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.TimeToFirstTokenMs = data
+		case "costUsd":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("costUsd"))
+			data, err := ec.unmarshalONumberRange2ᚖspangraphᚋgraphᚋmodelᚐNumberRange(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.CostUsd = data
+		case "errorText":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("errorText"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ErrorText = data
+		case "userId":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("userId"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.UserID = data
+		case "score":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("score"))
+			data, err := ec.unmarshalOScoreFilter2ᚖspangraphᚋgraphᚋmodelᚐScoreFilter(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Score = data
+		case "under":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("under"))
+			data, err := ec.unmarshalOSpanFilter2ᚖspangraphᚋgraphᚋmodelᚐSpanFilter(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Under = data
+		case "above":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("above"))
+			data, err := ec.unmarshalOSpanFilter2ᚖspangraphᚋgraphᚋmodelᚐSpanFilter(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Above = data
+		case "after":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("after"))
+			data, err := ec.unmarshalOSpanFilter2ᚖspangraphᚋgraphᚋmodelᚐSpanFilter(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.After = data
 		case "and":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("and"))
 			data, err := ec.unmarshalOSpanFilter2ᚕᚖspangraphᚋgraphᚋmodelᚐSpanFilterᚄ(ctx, v)
@@ -14379,8 +17140,11 @@ func (ec *executionContext) unmarshalInputSpanGrouping(ctx context.Context, obj 
 	if _, present := asMap["timeZone"]; !present {
 		asMap["timeZone"] = "UTC"
 	}
+	if _, present := asMap["fillEmpty"]; !present {
+		asMap["fillEmpty"] = true
+	}
 
-	fieldsInOrder := [...]string{"dimensions", "attributes", "interval", "timeZone"}
+	fieldsInOrder := [...]string{"dimensions", "attributes", "interval", "timeZone", "fillEmpty"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -14415,6 +17179,13 @@ func (ec *executionContext) unmarshalInputSpanGrouping(ctx context.Context, obj 
 				return it, err
 			}
 			it.TimeZone = data
+		case "fillEmpty":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("fillEmpty"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.FillEmpty = data
 		}
 	}
 	return it, nil
@@ -14443,7 +17214,7 @@ func (ec *executionContext) unmarshalInputTimeRange(ctx context.Context, obj any
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"from", "to"}
+	fieldsInOrder := [...]string{"from", "to", "timeZone"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -14464,6 +17235,13 @@ func (ec *executionContext) unmarshalInputTimeRange(ctx context.Context, obj any
 				return it, err
 			}
 			it.To = data
+		case "timeZone":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("timeZone"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.TimeZone = data
 		}
 	}
 	return it, nil
@@ -14492,7 +17270,7 @@ func (ec *executionContext) unmarshalInputTraceFilter(ctx context.Context, obj a
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"name", "status", "hasError", "service", "agentKey", "userKey", "conversationId", "traceId", "traceIdPrefix", "endedAfter", "agentic", "durationMs", "totalTokens", "costUsd", "attributes", "hasSpan", "text", "and", "or", "not"}
+	fieldsInOrder := [...]string{"name", "status", "hasError", "service", "agentKey", "userKey", "conversationId", "traceId", "traceIdPrefix", "endedAfter", "agentic", "durationMs", "totalTokens", "costUsd", "attributes", "hasSpan", "text", "modelCallCount", "toolCallCount", "finding", "userId", "score", "and", "or", "not"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -14618,6 +17396,41 @@ func (ec *executionContext) unmarshalInputTraceFilter(ctx context.Context, obj a
 				return it, err
 			}
 			it.Text = data
+		case "modelCallCount":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("modelCallCount"))
+			data, err := ec.unmarshalONumberRange2ᚖspangraphᚋgraphᚋmodelᚐNumberRange(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ModelCallCount = data
+		case "toolCallCount":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("toolCallCount"))
+			data, err := ec.unmarshalONumberRange2ᚖspangraphᚋgraphᚋmodelᚐNumberRange(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ToolCallCount = data
+		case "finding":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("finding"))
+			data, err := ec.unmarshalOFindingKind2ᚕspangraphᚋgraphᚋmodelᚐFindingKindᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Finding = data
+		case "userId":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("userId"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.UserID = data
+		case "score":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("score"))
+			data, err := ec.unmarshalOScoreFilter2ᚖspangraphᚋgraphᚋmodelᚐScoreFilter(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Score = data
 		case "and":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("and"))
 			data, err := ec.unmarshalOTraceFilter2ᚕᚖspangraphᚋgraphᚋmodelᚐTraceFilterᚄ(ctx, v)
@@ -14670,8 +17483,11 @@ func (ec *executionContext) unmarshalInputTraceGrouping(ctx context.Context, obj
 	if _, present := asMap["timeZone"]; !present {
 		asMap["timeZone"] = "UTC"
 	}
+	if _, present := asMap["fillEmpty"]; !present {
+		asMap["fillEmpty"] = true
+	}
 
-	fieldsInOrder := [...]string{"dimensions", "attributes", "interval", "timeZone"}
+	fieldsInOrder := [...]string{"dimensions", "attributes", "interval", "timeZone", "fillEmpty"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -14706,6 +17522,13 @@ func (ec *executionContext) unmarshalInputTraceGrouping(ctx context.Context, obj
 				return it, err
 			}
 			it.TimeZone = data
+		case "fillEmpty":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("fillEmpty"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.FillEmpty = data
 		}
 	}
 	return it, nil
@@ -14981,6 +17804,59 @@ func (ec *executionContext) _AgentEdge(ctx context.Context, sel ast.SelectionSet
 	return out
 }
 
+var causeImplementors = []string{"Cause"}
+
+func (ec *executionContext) _Cause(ctx context.Context, sel ast.SelectionSet, obj *model.Cause) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, causeImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Cause")
+		case "factor":
+			out.Values[i] = ec._Cause_factor(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "key":
+			out.Values[i] = ec._Cause_key(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "contribution":
+			out.Values[i] = ec._Cause_contribution(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "message":
+			out.Values[i] = ec._Cause_message(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "examples":
+			out.Values[i] = ec._Cause_examples(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var changeImplementors = []string{"Change"}
 
 func (ec *executionContext) _Change(ctx context.Context, sel ast.SelectionSet, obj *model.Change) graphql.Marshaler {
@@ -15020,6 +17896,16 @@ func (ec *executionContext) _Change(ctx context.Context, sel ast.SelectionSet, o
 		case "differenceHigh":
 			out.Values[i] = ec._Change_differenceHigh(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "baselineCount":
+			out.Values[i] = ec._Change_baselineCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "candidateCount":
+			out.Values[i] = ec._Change_candidateCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
 		default:
@@ -15083,6 +17969,21 @@ func (ec *executionContext) _Comparison(ctx context.Context, sel ast.SelectionSe
 		case "attribute":
 			out.Values[i] = ec._Comparison_attribute(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "score":
+			out.Values[i] = ec._Comparison_score(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "durationPercentile":
+			out.Values[i] = ec._Comparison_durationPercentile(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "errorRate":
+			out.Values[i] = ec._Comparison_errorRate(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
 		default:
@@ -15193,6 +18094,12 @@ func (ec *executionContext) _Conversation(ctx context.Context, sel ast.Selection
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Conversation_export(ctx, field, obj)
+				})
+		case "scores":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Conversation_scores(ctx, field, obj)
 				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -15438,6 +18345,59 @@ func (ec *executionContext) _Distribution(ctx context.Context, sel ast.Selection
 	return out
 }
 
+var explanationImplementors = []string{"Explanation"}
+
+func (ec *executionContext) _Explanation(ctx context.Context, sel ast.SelectionSet, obj *model.Explanation) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, explanationImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Explanation")
+		case "baseline":
+			out.Values[i] = ec._Explanation_baseline(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "candidate":
+			out.Values[i] = ec._Explanation_candidate(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "causes":
+			out.Values[i] = ec._Explanation_causes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "rest":
+			out.Values[i] = ec._Explanation_rest(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "warnings":
+			out.Values[i] = ec._Explanation_warnings(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var findingImplementors = []string{"Finding"}
 
 func (ec *executionContext) _Finding(ctx context.Context, sel ast.SelectionSet, obj *model.Finding) graphql.Marshaler {
@@ -15507,6 +18467,11 @@ func (ec *executionContext) _GroupKey(ctx context.Context, sel ast.SelectionSet,
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "localDate":
+			out.Values[i] = ec._GroupKey_localDate(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "space":
 			out.Values[i] = ec._GroupKey_space(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -15567,8 +18532,18 @@ func (ec *executionContext) _GroupKey(ctx context.Context, sel ast.SelectionSet,
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "finishReason":
+			out.Values[i] = ec._GroupKey_finishReason(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "agent":
 			out.Values[i] = ec._GroupKey_agent(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "caller":
+			out.Values[i] = ec._GroupKey_caller(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -15585,6 +18560,69 @@ func (ec *executionContext) _GroupKey(ctx context.Context, sel ast.SelectionSet,
 		case "attribute":
 			out.Values[i] = ec._GroupKey_attribute(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var insightImplementors = []string{"Insight"}
+
+func (ec *executionContext) _Insight(ctx context.Context, sel ast.SelectionSet, obj *model.Insight) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, insightImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Insight")
+		case "kind":
+			out.Values[i] = ec._Insight_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "key":
+			out.Values[i] = ec._Insight_key(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "traceCount":
+			out.Values[i] = ec._Insight_traceCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "usd":
+			out.Values[i] = ec._Insight_usd(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "durationMs":
+			out.Values[i] = ec._Insight_durationMs(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "message":
+			out.Values[i] = ec._Insight_message(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "examples":
+			out.Values[i] = ec._Insight_examples(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
 		default:
@@ -15627,6 +18665,44 @@ func (ec *executionContext) _KindTime(ctx context.Context, sel ast.SelectionSet,
 			}
 		case "share":
 			out.Values[i] = ec._KindTime_share(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var labelCountImplementors = []string{"LabelCount"}
+
+func (ec *executionContext) _LabelCount(ctx context.Context, sel ast.SelectionSet, obj *model.LabelCount) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, labelCountImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("LabelCount")
+		case "label":
+			out.Values[i] = ec._LabelCount_label(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "count":
+			out.Values[i] = ec._LabelCount_count(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -15891,6 +18967,20 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "clearSpace":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_clearSpace(ctx, field)
+			})
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "putScore":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_putScore(ctx, field)
+			})
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "deleteScore":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_deleteScore(ctx, field)
 			})
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
@@ -16160,6 +19250,117 @@ func (ec *executionContext) _ReasoningPart(ctx context.Context, sel ast.Selectio
 	return out
 }
 
+var scoreImplementors = []string{"Score"}
+
+func (ec *executionContext) _Score(ctx context.Context, sel ast.SelectionSet, obj *model.Score) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, scoreImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Score")
+		case "name":
+			out.Values[i] = ec._Score_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "value":
+			out.Values[i] = ec._Score_value(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "label":
+			out.Values[i] = ec._Score_label(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "explanation":
+			out.Values[i] = ec._Score_explanation(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "source":
+			out.Values[i] = ec._Score_source(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "author":
+			out.Values[i] = ec._Score_author(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "time":
+			out.Values[i] = ec._Score_time(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "span":
+			out.Values[i] = ec._Score_span(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var scoreStatsImplementors = []string{"ScoreStats"}
+
+func (ec *executionContext) _ScoreStats(ctx context.Context, sel ast.SelectionSet, obj *model.ScoreStats) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, scoreStatsImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ScoreStats")
+		case "count":
+			out.Values[i] = ec._ScoreStats_count(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "value":
+			out.Values[i] = ec._ScoreStats_value(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "labels":
+			out.Values[i] = ec._ScoreStats_labels(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var spaceImplementors = []string{"Space"}
 
 func (ec *executionContext) _Space(ctx context.Context, sel ast.SelectionSet, obj *model.Space) graphql.Marshaler {
@@ -16265,6 +19466,30 @@ func (ec *executionContext) _Space(ctx context.Context, sel ast.SelectionSet, ob
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Space_attributeKeys(ctx, field, obj)
+				})
+		case "explainChange":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Space_explainChange(ctx, field, obj)
+				})
+		case "insights":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Space_insights(ctx, field, obj)
+				})
+		case "resourceAttributeKeys":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Space_resourceAttributeKeys(ctx, field, obj)
+				})
+		case "scoreNames":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Space_scoreNames(ctx, field, obj)
 				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -16481,6 +19706,11 @@ func (ec *executionContext) _Span(ctx context.Context, sel ast.SelectionSet, obj
 			}
 		case "links":
 			out.Values[i] = ec._Span_links(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "scores":
+			out.Values[i] = ec._Span_scores(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -16804,6 +20034,89 @@ func (ec *executionContext) _Stats(ctx context.Context, sel ast.SelectionSet, ob
 			}
 		case "attribute":
 			out.Values[i] = ec._Stats_attribute(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "selfTimeMs":
+			out.Values[i] = ec._Stats_selfTimeMs(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "inputTokens":
+			out.Values[i] = ec._Stats_inputTokens(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "timeToFirstTokenMs":
+			out.Values[i] = ec._Stats_timeToFirstTokenMs(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "outputTokensPerSecond":
+			out.Values[i] = ec._Stats_outputTokensPerSecond(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "modelCalls":
+			out.Values[i] = ec._Stats_modelCalls(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCost":
+			out.Values[i] = ec._Stats_totalCost(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "timeByKind":
+			out.Values[i] = ec._Stats_timeByKind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "score":
+			out.Values[i] = ec._Stats_score(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var stepPairImplementors = []string{"StepPair"}
+
+func (ec *executionContext) _StepPair(ctx context.Context, sel ast.SelectionSet, obj *model.StepPair) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, stepPairImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("StepPair")
+		case "change":
+			out.Values[i] = ec._StepPair_change(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "own":
+			out.Values[i] = ec._StepPair_own(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "other":
+			out.Values[i] = ec._StepPair_other(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -17361,6 +20674,18 @@ func (ec *executionContext) _Trace(ctx context.Context, sel ast.SelectionSet, ob
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Trace_export(ctx, field, obj)
+				})
+		case "scores":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Trace_scores(ctx, field, obj)
+				})
+		case "diff":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Trace_diff(ctx, field, obj)
 				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -18233,12 +21558,46 @@ func (ec *executionContext) marshalNBoolean2bool(ctx context.Context, sel ast.Se
 	return res
 }
 
+func (ec *executionContext) marshalNCause2ᚕᚖspangraphᚋgraphᚋmodelᚐCauseᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Cause) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNCause2ᚖspangraphᚋgraphᚋmodelᚐCause(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNCause2ᚖspangraphᚋgraphᚋmodelᚐCause(ctx context.Context, sel ast.SelectionSet, v *model.Cause) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Cause!")
+		return graphql.Null
+	}
+	return ec._Cause(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalNChange2ᚖspangraphᚋgraphᚋmodelᚐChange(ctx context.Context, sel ast.SelectionSet, v *model.Change) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Change!")
 		return graphql.Null
 	}
 	return ec._Change(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNChangeMeasure2spangraphᚋgraphᚋmodelᚐChangeMeasure(ctx context.Context, v any) (model.ChangeMeasure, error) {
+	var res model.ChangeMeasure
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNChangeMeasure2spangraphᚋgraphᚋmodelᚐChangeMeasure(ctx context.Context, sel ast.SelectionSet, v model.ChangeMeasure) graphql.Marshaler {
+	return v
 }
 
 func (ec *executionContext) marshalNComparison2ᚖspangraphᚋgraphᚋmodelᚐComparison(ctx context.Context, sel ast.SelectionSet, v *model.Comparison) graphql.Marshaler {
@@ -18375,6 +21734,16 @@ func (ec *executionContext) marshalNExportFormat2spangraphᚋgraphᚋmodelᚐExp
 	return v
 }
 
+func (ec *executionContext) unmarshalNFactor2spangraphᚋgraphᚋmodelᚐFactor(ctx context.Context, v any) (model.Factor, error) {
+	var res model.Factor
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNFactor2spangraphᚋgraphᚋmodelᚐFactor(ctx context.Context, sel ast.SelectionSet, v model.Factor) graphql.Marshaler {
+	return v
+}
+
 func (ec *executionContext) marshalNFinding2ᚖspangraphᚋgraphᚋmodelᚐFinding(ctx context.Context, sel ast.SelectionSet, v *model.Finding) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Finding!")
@@ -18487,6 +21856,24 @@ func (ec *executionContext) marshalNID2ᚕstringᚄ(ctx context.Context, sel ast
 	return ret
 }
 
+func (ec *executionContext) marshalNInsight2ᚖspangraphᚋgraphᚋmodelᚐInsight(ctx context.Context, sel ast.SelectionSet, v *model.Insight) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Insight!")
+		return graphql.Null
+	}
+	return ec._Insight(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNInsightKind2spangraphᚋgraphᚋmodelᚐInsightKind(ctx context.Context, v any) (model.InsightKind, error) {
+	var res model.InsightKind
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNInsightKind2spangraphᚋgraphᚋmodelᚐInsightKind(ctx context.Context, sel ast.SelectionSet, v model.InsightKind) graphql.Marshaler {
+	return v
+}
+
 func (ec *executionContext) unmarshalNInt2int(ctx context.Context, v any) (int, error) {
 	res, err := graphql.UnmarshalInt(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -18511,12 +21898,52 @@ func (ec *executionContext) marshalNJSON2spangraphᚋgraphᚋmodelᚐJSON(ctx co
 	return v
 }
 
+func (ec *executionContext) marshalNKindTime2ᚕᚖspangraphᚋgraphᚋmodelᚐKindTimeᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.KindTime) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNKindTime2ᚖspangraphᚋgraphᚋmodelᚐKindTime(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalNKindTime2ᚖspangraphᚋgraphᚋmodelᚐKindTime(ctx context.Context, sel ast.SelectionSet, v *model.KindTime) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "KindTime!")
 		return graphql.Null
 	}
 	return ec._KindTime(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNLabelCount2ᚕᚖspangraphᚋgraphᚋmodelᚐLabelCountᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.LabelCount) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNLabelCount2ᚖspangraphᚋgraphᚋmodelᚐLabelCount(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNLabelCount2ᚖspangraphᚋgraphᚋmodelᚐLabelCount(ctx context.Context, sel ast.SelectionSet, v *model.LabelCount) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "LabelCount!")
+		return graphql.Null
+	}
+	return ec._LabelCount(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalNLong2int64(ctx context.Context, v any) (int64, error) {
@@ -18651,6 +22078,53 @@ func (ec *executionContext) marshalNPathStep2ᚖspangraphᚋgraphᚋmodelᚐPath
 	return ec._PathStep(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNScore2ᚕᚖspangraphᚋgraphᚋmodelᚐScoreᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Score) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNScore2ᚖspangraphᚋgraphᚋmodelᚐScore(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNScore2ᚖspangraphᚋgraphᚋmodelᚐScore(ctx context.Context, sel ast.SelectionSet, v *model.Score) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Score!")
+		return graphql.Null
+	}
+	return ec._Score(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNScoreInput2spangraphᚋgraphᚋmodelᚐScoreInput(ctx context.Context, v any) (model.ScoreInput, error) {
+	res, err := ec.unmarshalInputScoreInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalNScoreSource2spangraphᚋgraphᚋmodelᚐScoreSource(ctx context.Context, v any) (model.ScoreSource, error) {
+	var res model.ScoreSource
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNScoreSource2spangraphᚋgraphᚋmodelᚐScoreSource(ctx context.Context, sel ast.SelectionSet, v model.ScoreSource) graphql.Marshaler {
+	return v
+}
+
+func (ec *executionContext) marshalNScoreStats2ᚖspangraphᚋgraphᚋmodelᚐScoreStats(ctx context.Context, sel ast.SelectionSet, v *model.ScoreStats) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "ScoreStats!")
+		return graphql.Null
+	}
+	return ec._ScoreStats(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalNSpace2ᚖspangraphᚋgraphᚋmodelᚐSpace(ctx context.Context, sel ast.SelectionSet, v *model.Space) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Space!")
@@ -18780,6 +22254,24 @@ func (ec *executionContext) unmarshalNStatus2spangraphᚋgraphᚋmodelᚐStatus(
 
 func (ec *executionContext) marshalNStatus2spangraphᚋgraphᚋmodelᚐStatus(ctx context.Context, sel ast.SelectionSet, v model.Status) graphql.Marshaler {
 	return v
+}
+
+func (ec *executionContext) unmarshalNStepChange2spangraphᚋgraphᚋmodelᚐStepChange(ctx context.Context, v any) (model.StepChange, error) {
+	var res model.StepChange
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNStepChange2spangraphᚋgraphᚋmodelᚐStepChange(ctx context.Context, sel ast.SelectionSet, v model.StepChange) graphql.Marshaler {
+	return v
+}
+
+func (ec *executionContext) marshalNStepPair2ᚖspangraphᚋgraphᚋmodelᚐStepPair(ctx context.Context, sel ast.SelectionSet, v *model.StepPair) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "StepPair!")
+		return graphql.Null
+	}
+	return ec._StepPair(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalNString2string(ctx context.Context, v any) (string, error) {
@@ -19257,6 +22749,30 @@ func (ec *executionContext) unmarshalOAttributeRef2ᚕᚖspangraphᚋgraphᚋmod
 	return res, nil
 }
 
+func (ec *executionContext) unmarshalOAttributeRef2ᚖspangraphᚋgraphᚋmodelᚐAttributeRef(ctx context.Context, v any) (*model.AttributeRef, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputAttributeRef(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOAttributeSource2ᚖspangraphᚋgraphᚋmodelᚐAttributeSource(ctx context.Context, v any) (*model.AttributeSource, error) {
+	if v == nil {
+		return nil, nil
+	}
+	var res = new(model.AttributeSource)
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOAttributeSource2ᚖspangraphᚋgraphᚋmodelᚐAttributeSource(ctx context.Context, sel ast.SelectionSet, v *model.AttributeSource) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return v
+}
+
 func (ec *executionContext) unmarshalOBoolean2bool(ctx context.Context, v any) (bool, error) {
 	res, err := graphql.UnmarshalBoolean(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -19383,6 +22899,13 @@ func (ec *executionContext) marshalODistribution2ᚖspangraphᚋgraphᚋmodelᚐ
 	return ec._Distribution(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalOExplanation2ᚖspangraphᚋgraphᚋmodelᚐExplanation(ctx context.Context, sel ast.SelectionSet, v *model.Explanation) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Explanation(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalOFinding2ᚕᚖspangraphᚋgraphᚋmodelᚐFindingᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Finding) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -19391,6 +22914,42 @@ func (ec *executionContext) marshalOFinding2ᚕᚖspangraphᚋgraphᚋmodelᚐFi
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNFinding2ᚖspangraphᚋgraphᚋmodelᚐFinding(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) unmarshalOFindingKind2ᚕspangraphᚋgraphᚋmodelᚐFindingKindᚄ(ctx context.Context, v any) ([]model.FindingKind, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]model.FindingKind, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNFindingKind2spangraphᚋgraphᚋmodelᚐFindingKind(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOFindingKind2ᚕspangraphᚋgraphᚋmodelᚐFindingKindᚄ(ctx context.Context, sel ast.SelectionSet, v []model.FindingKind) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNFindingKind2spangraphᚋgraphᚋmodelᚐFindingKind(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -19471,6 +23030,25 @@ func (ec *executionContext) marshalOID2ᚖstring(ctx context.Context, sel ast.Se
 	_ = ctx
 	res := graphql.MarshalID(*v)
 	return res
+}
+
+func (ec *executionContext) marshalOInsight2ᚕᚖspangraphᚋgraphᚋmodelᚐInsightᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Insight) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNInsight2ᚖspangraphᚋgraphᚋmodelᚐInsight(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalOInterval2ᚖspangraphᚋgraphᚋmodelᚐInterval(ctx context.Context, v any) (*model.Interval, error) {
@@ -19674,6 +23252,37 @@ func (ec *executionContext) marshalOPathStep2ᚕᚖspangraphᚋgraphᚋmodelᚐP
 	}
 
 	return ret
+}
+
+func (ec *executionContext) marshalOScore2ᚖspangraphᚋgraphᚋmodelᚐScore(ctx context.Context, sel ast.SelectionSet, v *model.Score) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Score(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOScoreFilter2ᚖspangraphᚋgraphᚋmodelᚐScoreFilter(ctx context.Context, v any) (*model.ScoreFilter, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputScoreFilter(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOScoreSource2ᚖspangraphᚋgraphᚋmodelᚐScoreSource(ctx context.Context, v any) (*model.ScoreSource, error) {
+	if v == nil {
+		return nil, nil
+	}
+	var res = new(model.ScoreSource)
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOScoreSource2ᚖspangraphᚋgraphᚋmodelᚐScoreSource(ctx context.Context, sel ast.SelectionSet, v *model.ScoreSource) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return v
 }
 
 func (ec *executionContext) marshalOSpace2ᚕᚖspangraphᚋgraphᚋmodelᚐSpaceᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Space) graphql.Marshaler {
@@ -19920,6 +23529,25 @@ func (ec *executionContext) marshalOStatus2ᚖspangraphᚋgraphᚋmodelᚐStatus
 		return graphql.Null
 	}
 	return v
+}
+
+func (ec *executionContext) marshalOStepPair2ᚕᚖspangraphᚋgraphᚋmodelᚐStepPairᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.StepPair) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNStepPair2ᚖspangraphᚋgraphᚋmodelᚐStepPair(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalOString2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {

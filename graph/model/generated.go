@@ -41,7 +41,21 @@ type AttributeRef struct {
 	On AttributeSource `json:"on"`
 }
 
-// The candidate's mean per trace against the baseline's.
+// One part of a change.
+type Cause struct {
+	// What changed.
+	Factor Factor `json:"factor"`
+	// The agent, and the model family or the tool if the cause lies in one.
+	Key *GroupKey `json:"key"`
+	// In the measure's unit; negative if it lowered the figure.
+	Contribution float64 `json:"contribution"`
+	// The cause as a sentence.
+	Message string `json:"message"`
+	// Up to three traces that show it, from the side that has more of it.
+	Examples []*Trace `json:"examples"`
+}
+
+// A figure of the candidate's against the baseline's. It is the mean per trace, unless its field says otherwise.
 type Change struct {
 	// The baseline's mean; null without a value.
 	Baseline *float64 `json:"baseline"`
@@ -51,10 +65,14 @@ type Change struct {
 	Difference *float64 `json:"difference"`
 	// The difference as a fraction of the baseline's size; null if that is 0.
 	Relative *float64 `json:"relative"`
-	// The low end of the difference's 95% interval (Welch). Null unless each side has two values.
+	// The low end of the difference's 95% interval. Null if a side has too few values.
 	DifferenceLow *float64 `json:"differenceLow"`
 	// The high end of that interval.
 	DifferenceHigh *float64 `json:"differenceHigh"`
+	// The number of the baseline's traces that have this figure.
+	BaselineCount int64 `json:"baselineCount"`
+	// The number of the candidate's traces that have it.
+	CandidateCount int64 `json:"candidateCount"`
 }
 
 // Chooses conversations by their traces that start in the range. All fields that are set must hold.
@@ -69,6 +87,22 @@ type ConversationFilter struct {
 	TotalTokens *NumberRange `json:"totalTokens"`
 	// Their cost in US dollars.
 	CostUsd *NumberRange `json:"costUsd"`
+	// One of its own scores, or of those traces', meets this.
+	Score *ScoreFilter `json:"score"`
+}
+
+// A change and its causes. `baseline`, the causes' contributions and `rest` add up to `candidate`.
+type Explanation struct {
+	// The baseline's figure.
+	Baseline float64 `json:"baseline"`
+	// The candidate's figure.
+	Candidate float64 `json:"candidate"`
+	// The largest cause, up or down, comes first.
+	Causes []*Cause `json:"causes"`
+	// What the causes beyond `first` add up to.
+	Rest float64 `json:"rest"`
+	// What the two figures leave out, such as calls without a price.
+	Warnings []*Warning `json:"warnings"`
 }
 
 // Something that stands out in a trace.
@@ -85,14 +119,40 @@ type Finding struct {
 	Message string `json:"message"`
 }
 
+// Something that is worth fixing.
+type Insight struct {
+	// What was found.
+	Kind InsightKind `json:"kind"`
+	// The agent, and the model family or the tool.
+	Key *GroupKey `json:"key"`
+	// The number of traces that show it.
+	TraceCount int64 `json:"traceCount"`
+	// The US dollars at stake over the range; null if that is not known.
+	Usd *float64 `json:"usd"`
+	// The milliseconds at stake over the range; null if that is not known.
+	DurationMs *float64 `json:"durationMs"`
+	// What was found and what to try, in a sentence or two. It quotes no content.
+	Message string `json:"message"`
+	// Up to three of those traces.
+	Examples []*Trace `json:"examples"`
+}
+
 // The time that spans of one kind spent on the critical path, without their children's. The second record of a model call, and spans of no kind inside a call, count as that call.
 type KindTime struct {
 	// The kind of span.
 	Kind SpanKind `json:"kind"`
 	// The time in milliseconds.
 	DurationMs float64 `json:"durationMs"`
-	// The fraction of the trace's time. The shares add up to 1.
+	// The fraction of all that time. The shares add up to 1.
 	Share float64 `json:"share"`
+}
+
+// How many scores have one label.
+type LabelCount struct {
+	// The label.
+	Label string `json:"label"`
+	// The number of scores.
+	Count int64 `json:"count"`
 }
 
 // One message to or from a model.
@@ -131,7 +191,7 @@ type Metrics struct {
 	Interval *Interval `json:"interval"`
 	// The figures of everything that matched, including groups beyond this page.
 	Total *Stats `json:"total"`
-	// One row for each group of this page, in order. With an interval, one for each bucket and group, oldest bucket first, empty ones included.
+	// One row for each group of this page, in order. With an interval, one for each bucket and group, oldest bucket first, empty ones included unless `fillEmpty` is false.
 	Rows []*MetricRow `json:"rows"`
 	// True if more groups follow this page.
 	Truncated bool `json:"truncated"`
@@ -181,6 +241,8 @@ type Order struct {
 	By OrderField `json:"by"`
 	// Which end comes first.
 	Direction Direction `json:"direction"`
+	// The name of the scores to sort by, with SCORE.
+	Score *string `json:"score"`
 }
 
 // A part of any other type, such as an image.
@@ -222,6 +284,36 @@ type ReasoningPart struct {
 }
 
 func (ReasoningPart) IsMessagePart() {}
+
+// Tests of one score, which must all hold.
+type ScoreFilter struct {
+	// Its name.
+	Name string `json:"name"`
+	// Its value is within these bounds.
+	Value *NumberRange `json:"value"`
+	// It has one of these labels.
+	Label []string `json:"label"`
+}
+
+// A score for a trace, a span of it, or a conversation, which need not have arrived. It needs a value, a label or an explanation.
+type ScoreInput struct {
+	// The trace, unless a conversation is scored.
+	TraceID *string `json:"traceId"`
+	// One span of that trace.
+	SpanID *string `json:"spanId"`
+	// The conversation, as given or hashed.
+	ConversationID *string `json:"conversationId"`
+	// What is judged, in up to 200 bytes.
+	Name string `json:"name"`
+	// The verdict as a number.
+	Value *float64 `json:"value"`
+	// The verdict as a word, in up to 200 bytes. Any token that reads the trace sees it.
+	Label *string `json:"label"`
+	// The reasons, in up to 20,000 bytes.
+	Explanation *string `json:"explanation"`
+	// What kind of judge gives it.
+	Source ScoreSource `json:"source"`
+}
 
 // A span's input and output, in one shape for every framework.
 type SpanContent struct {
@@ -297,6 +389,24 @@ type SpanFilter struct {
 	HasContent *bool `json:"hasContent"`
 	// Its content holds this text, in any case. Needs `content:read`.
 	Text *string `json:"text"`
+	// Why its model stopped, such as `length`.
+	FinishReason []string `json:"finishReason"`
+	// Milliseconds until its reply began.
+	TimeToFirstTokenMs *NumberRange `json:"timeToFirstTokenMs"`
+	// The cost counted on it, in US dollars.
+	CostUsd *NumberRange `json:"costUsd"`
+	// Its status message, or an exception's type or message, holds this text, in any case. Needs `content:read`.
+	ErrorText *string `json:"errorText"`
+	// The real id of its user. Needs `identity:read`.
+	UserID []string `json:"userId"`
+	// One of its scores meets this.
+	Score *ScoreFilter `json:"score"`
+	// A span above it, at any distance, meets this filter.
+	Under *SpanFilter `json:"under"`
+	// A span below it, at any distance, meets this filter.
+	Above *SpanFilter `json:"above"`
+	// A span of its trace that ended before it began meets this filter.
+	After *SpanFilter `json:"after"`
 	// All of these hold.
 	And []*SpanFilter `json:"and"`
 	// At least one of these holds.
@@ -315,6 +425,8 @@ type SpanGrouping struct {
 	Interval *Interval `json:"interval"`
 	// The IANA zone whose clock the buckets follow, such as `Europe/Berlin`.
 	TimeZone string `json:"timeZone"`
+	// Whether a group has a row for a bucket in which it has nothing.
+	FillEmpty bool `json:"fillEmpty"`
 }
 
 // A pointer to another span, which need not be stored here.
@@ -323,6 +435,16 @@ type SpanLink struct {
 	TraceID string `json:"traceId"`
 	// The other span's id.
 	SpanID string `json:"spanId"`
+}
+
+// A step of one trace, beside the same step of another.
+type StepPair struct {
+	// Which of the traces have it.
+	Change StepChange `json:"change"`
+	// The step in this trace.
+	Own *Span `json:"own"`
+	// The step in the other.
+	Other *Span `json:"other"`
 }
 
 // Plain text in a message.
@@ -340,6 +462,8 @@ type TimeRange struct {
 	From *Moment `json:"from"`
 	// The default is now.
 	To *Moment `json:"to"`
+	// An IANA zone, such as `Europe/Berlin`. A date in `from` or `to` then means midnight there.
+	TimeZone *string `json:"timeZone"`
 }
 
 // A model's request to call a tool.
@@ -410,6 +534,16 @@ type TraceFilter struct {
 	HasSpan *SpanFilter `json:"hasSpan"`
 	// The content of one of its spans holds this text, in any case. Needs `content:read`.
 	Text *string `json:"text"`
+	// Its number of model calls.
+	ModelCallCount *NumberRange `json:"modelCallCount"`
+	// Its number of tool calls.
+	ToolCallCount *NumberRange `json:"toolCallCount"`
+	// It has a finding of one of these kinds. REPEATED_TOOL_CALL needs `content:read`.
+	Finding []FindingKind `json:"finding"`
+	// The real id of its user. Needs `identity:read`.
+	UserID []string `json:"userId"`
+	// One of its scores, or of its spans', meets this.
+	Score *ScoreFilter `json:"score"`
 	// All of these hold.
 	And []*TraceFilter `json:"and"`
 	// At least one of these holds.
@@ -428,6 +562,8 @@ type TraceGrouping struct {
 	Interval *Interval `json:"interval"`
 	// The IANA zone whose clock the buckets follow, such as `Europe/Berlin`.
 	TimeZone string `json:"timeZone"`
+	// Whether a group has a row for a bucket in which it has nothing.
+	FillEmpty bool `json:"fillEmpty"`
 }
 
 // The caller, as its token describes it.
@@ -464,17 +600,20 @@ const (
 	AttributeSourceRoot AttributeSource = "ROOT"
 	// On the span's resource; for a trace, on its root's.
 	AttributeSourceResource AttributeSource = "RESOURCE"
+	// On the span, else on its nearest ancestor, else on its resource. A trace has its outermost agent's value, else its root's.
+	AttributeSourceInherited AttributeSource = "INHERITED"
 )
 
 var AllAttributeSource = []AttributeSource{
 	AttributeSourceOwn,
 	AttributeSourceRoot,
 	AttributeSourceResource,
+	AttributeSourceInherited,
 }
 
 func (e AttributeSource) IsValid() bool {
 	switch e {
-	case AttributeSourceOwn, AttributeSourceRoot, AttributeSourceResource:
+	case AttributeSourceOwn, AttributeSourceRoot, AttributeSourceResource, AttributeSourceInherited:
 		return true
 	}
 	return false
@@ -498,6 +637,53 @@ func (e *AttributeSource) UnmarshalGQL(v any) error {
 }
 
 func (e AttributeSource) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+// What `explainChange` can explain.
+type ChangeMeasure string
+
+const (
+	// The cost of all traces, in US dollars.
+	ChangeMeasureCost ChangeMeasure = "COST"
+	// The tokens of all traces.
+	ChangeMeasureTokens ChangeMeasure = "TOKENS"
+	// The mean duration of a trace, in milliseconds.
+	ChangeMeasureLatency ChangeMeasure = "LATENCY"
+)
+
+var AllChangeMeasure = []ChangeMeasure{
+	ChangeMeasureCost,
+	ChangeMeasureTokens,
+	ChangeMeasureLatency,
+}
+
+func (e ChangeMeasure) IsValid() bool {
+	switch e {
+	case ChangeMeasureCost, ChangeMeasureTokens, ChangeMeasureLatency:
+		return true
+	}
+	return false
+}
+
+func (e ChangeMeasure) String() string {
+	return string(e)
+}
+
+func (e *ChangeMeasure) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = ChangeMeasure(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid ChangeMeasure", str)
+	}
+	return nil
+}
+
+func (e ChangeMeasure) MarshalGQL(w io.Writer) {
 	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
 }
 
@@ -639,6 +825,65 @@ func (e ExportFormat) MarshalGQL(w io.Writer) {
 	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
 }
 
+// The ways in which cost, tokens or latency can change.
+type Factor string
+
+const (
+	// The agent ran in more or fewer traces. For latency, in a greater or smaller share of them.
+	FactorTraffic Factor = "TRAFFIC"
+	// It made more or fewer calls in each.
+	FactorCallsPerRun Factor = "CALLS_PER_RUN"
+	// Its calls went to other models.
+	FactorModelMix Factor = "MODEL_MIX"
+	// Prompts or replies got longer or shorter.
+	FactorTokensPerCall Factor = "TOKENS_PER_CALL"
+	// More or less of the input came from the provider's cache.
+	FactorCacheShare Factor = "CACHE_SHARE"
+	// The same tokens of the same model cost another amount.
+	FactorPrice Factor = "PRICE"
+	// Calls took more or less time.
+	FactorTimePerCall Factor = "TIME_PER_CALL"
+)
+
+var AllFactor = []Factor{
+	FactorTraffic,
+	FactorCallsPerRun,
+	FactorModelMix,
+	FactorTokensPerCall,
+	FactorCacheShare,
+	FactorPrice,
+	FactorTimePerCall,
+}
+
+func (e Factor) IsValid() bool {
+	switch e {
+	case FactorTraffic, FactorCallsPerRun, FactorModelMix, FactorTokensPerCall, FactorCacheShare, FactorPrice, FactorTimePerCall:
+		return true
+	}
+	return false
+}
+
+func (e Factor) String() string {
+	return string(e)
+}
+
+func (e *Factor) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = Factor(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid Factor", str)
+	}
+	return nil
+}
+
+func (e Factor) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
 // The kinds of finding.
 type FindingKind string
 
@@ -689,6 +934,68 @@ func (e *FindingKind) UnmarshalGQL(v any) error {
 }
 
 func (e FindingKind) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+// The kinds of insight.
+type InsightKind string
+
+const (
+	// Long prompts that are hardly ever read from the provider's cache.
+	InsightKindPoorCaching InsightKind = "POOR_CACHING"
+	// Last model calls that follow a tool which had already called a model.
+	InsightKindRelayCalls InsightKind = "RELAY_CALLS"
+	// A tool that is called again with the same arguments.
+	InsightKindRepeatedToolCalls InsightKind = "REPEATED_TOOL_CALLS"
+	// A tool that often fails.
+	InsightKindFailingTool InsightKind = "FAILING_TOOL"
+	// A tool whose results swell the prompts of the later calls.
+	InsightKindLargeToolResults InsightKind = "LARGE_TOOL_RESULTS"
+	// Replies that end at the limit on their length.
+	InsightKindCutOffReplies InsightKind = "CUT_OFF_REPLIES"
+	// Calls whose model has no price.
+	InsightKindUnpricedModel InsightKind = "UNPRICED_MODEL"
+	// Calls whose tokens could not be read.
+	InsightKindUnreadUsage InsightKind = "UNREAD_USAGE"
+)
+
+var AllInsightKind = []InsightKind{
+	InsightKindPoorCaching,
+	InsightKindRelayCalls,
+	InsightKindRepeatedToolCalls,
+	InsightKindFailingTool,
+	InsightKindLargeToolResults,
+	InsightKindCutOffReplies,
+	InsightKindUnpricedModel,
+	InsightKindUnreadUsage,
+}
+
+func (e InsightKind) IsValid() bool {
+	switch e {
+	case InsightKindPoorCaching, InsightKindRelayCalls, InsightKindRepeatedToolCalls, InsightKindFailingTool, InsightKindLargeToolResults, InsightKindCutOffReplies, InsightKindUnpricedModel, InsightKindUnreadUsage:
+		return true
+	}
+	return false
+}
+
+func (e InsightKind) String() string {
+	return string(e)
+}
+
+func (e *InsightKind) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = InsightKind(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid InsightKind", str)
+	}
+	return nil
+}
+
+func (e InsightKind) MarshalGQL(w io.Writer) {
 	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
 }
 
@@ -834,6 +1141,8 @@ const (
 	OrderFieldTotalTokens OrderField = "TOTAL_TOKENS"
 	// The cost in US dollars.
 	OrderFieldCost OrderField = "COST"
+	// The mean value of the scores named in `score`. A trace's include its spans', and a conversation's its traces'.
+	OrderFieldScore OrderField = "SCORE"
 )
 
 var AllOrderField = []OrderField{
@@ -841,11 +1150,12 @@ var AllOrderField = []OrderField{
 	OrderFieldDuration,
 	OrderFieldTotalTokens,
 	OrderFieldCost,
+	OrderFieldScore,
 }
 
 func (e OrderField) IsValid() bool {
 	switch e {
-	case OrderFieldStartTime, OrderFieldDuration, OrderFieldTotalTokens, OrderFieldCost:
+	case OrderFieldStartTime, OrderFieldDuration, OrderFieldTotalTokens, OrderFieldCost, OrderFieldScore:
 		return true
 	}
 	return false
@@ -928,6 +1238,53 @@ func (e OtelKind) MarshalGQL(w io.Writer) {
 	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
 }
 
+// The kinds of judge.
+type ScoreSource string
+
+const (
+	// A person.
+	ScoreSourceHuman ScoreSource = "HUMAN"
+	// A language model.
+	ScoreSourceModel ScoreSource = "MODEL"
+	// A program.
+	ScoreSourceCode ScoreSource = "CODE"
+)
+
+var AllScoreSource = []ScoreSource{
+	ScoreSourceHuman,
+	ScoreSourceModel,
+	ScoreSourceCode,
+}
+
+func (e ScoreSource) IsValid() bool {
+	switch e {
+	case ScoreSourceHuman, ScoreSourceModel, ScoreSourceCode:
+		return true
+	}
+	return false
+}
+
+func (e ScoreSource) String() string {
+	return string(e)
+}
+
+func (e *ScoreSource) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = ScoreSource(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid ScoreSource", str)
+	}
+	return nil
+}
+
+func (e ScoreSource) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
 // What spans can be grouped by.
 type SpanDimension string
 
@@ -962,6 +1319,10 @@ const (
 	SpanDimensionConversation SpanDimension = "CONVERSATION"
 	// The emitter whose keys it was read by.
 	SpanDimensionDialect SpanDimension = "DIALECT"
+	// Why the model stopped. Of several replies, the first reason that is not `stop`.
+	SpanDimensionFinishReason SpanDimension = "FINISH_REASON"
+	// The nearest agent above the span. For a sub-agent's run, that is the agent that called it.
+	SpanDimensionCaller SpanDimension = "CALLER"
 )
 
 var AllSpanDimension = []SpanDimension{
@@ -980,11 +1341,13 @@ var AllSpanDimension = []SpanDimension{
 	SpanDimensionUser,
 	SpanDimensionConversation,
 	SpanDimensionDialect,
+	SpanDimensionFinishReason,
+	SpanDimensionCaller,
 }
 
 func (e SpanDimension) IsValid() bool {
 	switch e {
-	case SpanDimensionSpace, SpanDimensionService, SpanDimensionName, SpanDimensionKind, SpanDimensionStatus, SpanDimensionErrorType, SpanDimensionModel, SpanDimensionModelFamily, SpanDimensionRequestModel, SpanDimensionProvider, SpanDimensionTool, SpanDimensionAgent, SpanDimensionUser, SpanDimensionConversation, SpanDimensionDialect:
+	case SpanDimensionSpace, SpanDimensionService, SpanDimensionName, SpanDimensionKind, SpanDimensionStatus, SpanDimensionErrorType, SpanDimensionModel, SpanDimensionModelFamily, SpanDimensionRequestModel, SpanDimensionProvider, SpanDimensionTool, SpanDimensionAgent, SpanDimensionUser, SpanDimensionConversation, SpanDimensionDialect, SpanDimensionFinishReason, SpanDimensionCaller:
 		return true
 	}
 	return false
@@ -1123,6 +1486,53 @@ func (e *Status) UnmarshalGQL(v any) error {
 }
 
 func (e Status) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+// Which of two traces have a step.
+type StepChange string
+
+const (
+	// Both.
+	StepChangeSame StepChange = "SAME"
+	// Only this one.
+	StepChangeAdded StepChange = "ADDED"
+	// Only the other.
+	StepChangeRemoved StepChange = "REMOVED"
+)
+
+var AllStepChange = []StepChange{
+	StepChangeSame,
+	StepChangeAdded,
+	StepChangeRemoved,
+}
+
+func (e StepChange) IsValid() bool {
+	switch e {
+	case StepChangeSame, StepChangeAdded, StepChangeRemoved:
+		return true
+	}
+	return false
+}
+
+func (e StepChange) String() string {
+	return string(e)
+}
+
+func (e *StepChange) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = StepChange(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid StepChange", str)
+	}
+	return nil
+}
+
+func (e StepChange) MarshalGQL(w io.Writer) {
 	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
 }
 

@@ -2,10 +2,13 @@
 package model
 
 import (
+	"cmp"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/loaders"
 )
@@ -18,16 +21,20 @@ type GroupKeys struct {
 
 // NewGroupKeys makes one batch of all that the groups with these values name. An aggregate over
 // several spaces must group by space if it groups by any entity.
-func NewGroupKeys(aggregate *query.Aggregate, groups [][]string) *GroupKeys {
+func NewGroupKeys(aggregate *query.Aggregate, groups []query.Group) *GroupKeys {
 	keys := &GroupKeys{aggregate: aggregate}
 	keys.batch = loaders.NewBatch(func(kind query.Field) iter.Seq[loaders.Key] {
-		return slices.Values(Each(groups, func(values []string) loaders.Key { return keys.Of(values, nil).keyOf(kind) }))
+		named := Each(groups, func(values query.Group) loaders.Key { return keys.Of(values, nil).keyOf(kind) })
+		for i := 0; i < len(groups) && kind == query.Agent; i++ {
+			named = append(named, keys.Of(groups[i], nil).keyOf(query.Caller))
+		}
+		return slices.Values(named)
 	})
 	return keys
 }
 
-// Of gives the key of a group, in the bucket that starts at a time unless that is nil.
-func (g *GroupKeys) Of(values []string, bucket *time.Time) *GroupKey {
+// Of gives the key of a group, in the bucket that starts at a local time unless that is nil.
+func (g *GroupKeys) Of(values query.Group, bucket *time.Time) *GroupKey {
 	return &GroupKey{Time: bucket, keys: g, values: values}
 }
 
@@ -35,7 +42,14 @@ func (g *GroupKeys) Of(values []string, bucket *time.Time) *GroupKey {
 type GroupKey struct {
 	Time   *time.Time
 	keys   *GroupKeys
-	values []string
+	values query.Group
+}
+
+func (k *GroupKey) LocalDate() *string {
+	if k.Time == nil {
+		return nil
+	}
+	return new(k.Time.Format(time.DateOnly))
 }
 
 func (k *GroupKey) Space() *string        { return Text(k.value(query.Space)) }
@@ -51,19 +65,42 @@ func (k *GroupKey) RequestModel() *string { return Text(k.value(query.RequestMod
 func (k *GroupKey) Provider() *string     { return Text(k.value(query.Provider)) }
 func (k *GroupKey) Tool() *Tool           { return NewTool(k.keyOf(query.Tool), k.keys.batch) }
 func (k *GroupKey) Agent() *Agent         { return NewAgent(k.keyOf(query.Agent), k.keys.batch) }
+func (k *GroupKey) FinishReason() *string { return Text(k.value(query.FinishReason)) }
+func (k *GroupKey) Caller() *Agent        { return NewAgent(k.keyOf(query.Caller), k.keys.batch) }
 func (k *GroupKey) User() *User           { return NewUser(k.keyOf(query.User), k.keys.batch) }
 
 func (k *GroupKey) Conversation() *Conversation {
 	return NewConversation(k.keyOf(query.Conversation), k.keys.batch)
 }
 
-func (k *GroupKey) Attribute(key string, on AttributeSource) *JSON {
-	grouping := k.keys.aggregate.GroupBy
-	i := slices.Index(grouping.Attributes, AttributeOf(k.keys.aggregate.Subject, key, on))
-	if i < 0 {
-		return nil
+func (k *GroupKey) Attribute(key string, on *AttributeSource) (*JSON, error) {
+	i, err := GroupedAttribute(k.keys.aggregate, key, on)
+	if err != nil {
+		return nil, err
 	}
-	return Text(JSON(k.values[len(grouping.Fields)+i]))
+	return Text(JSON(k.values.Value(len(k.keys.aggregate.GroupBy.Fields) + i))), nil
+}
+
+// GroupedAttribute finds an attribute among those that an aggregate groups by.
+func GroupedAttribute(a *query.Aggregate, key string, on *AttributeSource) (int, error) {
+	grouped := a.GroupBy.Attributes
+	if i := slices.Index(grouped, AttributeOf(a.Subject, key, *cmp.Or(on, new(AttributeSourceOwn)))); i >= 0 {
+		return i, nil
+	}
+	var places []int
+	var sources []string
+	for i, attribute := range grouped {
+		if attribute.Key == key {
+			places, sources = append(places, i), append(sources, string(attribute.On))
+		}
+	}
+	switch {
+	case len(places) == 0:
+		return 0, fault.New(fault.BadUserInput, "the attribute %.200q was not grouped by; add it to `groupBy.attributes`", key)
+	case len(places) == 1 && on == nil:
+		return places[0], nil
+	}
+	return 0, fault.New(fault.BadUserInput, "the attribute %.200q was grouped by on %s; pass that as `on`", key, strings.Join(sources, " or "))
 }
 
 // AttributeOf names an attribute, in one way only: a trace's own attributes are its root's.
@@ -76,7 +113,7 @@ func AttributeOf(subject query.Subject, key string, on AttributeSource) query.At
 
 func (k *GroupKey) value(field query.Field) string {
 	if i := slices.Index(k.keys.aggregate.GroupBy.Fields, field); i >= 0 {
-		return k.values[i]
+		return k.values.Value(i)
 	}
 	return ""
 }

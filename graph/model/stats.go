@@ -2,11 +2,13 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"spangraph/internal/query"
 	"spangraph/internal/query/report"
+	"spangraph/internal/trace"
 )
 
 // Stats holds the measures that the query selects, and no others.
@@ -31,6 +33,41 @@ func (s *Stats) CostUsd() *Distribution             { return s.series(query.Seri
 func (s *Stats) Attribute(key string) *Distribution { return s.series(AttributeSeries(key)) }
 func (s *Stats) Usage() *Usage                      { return (*Usage)(&s.data.Usage) }
 func (s *Stats) Cost() *Cost                        { return (*Cost)(&s.data.Cost) }
+
+func (s *Stats) SelfTimeMs() *Distribution  { return s.series(query.Series{Number: query.SelfTime}) }
+func (s *Stats) InputTokens() *Distribution { return s.series(query.Series{Number: query.InputTokens}) }
+func (s *Stats) TimeToFirstTokenMs() *Distribution {
+	return s.series(query.Series{Number: query.FirstToken})
+}
+func (s *Stats) OutputTokensPerSecond() *Distribution {
+	return s.series(query.Series{Number: query.OutputSpeed})
+}
+func (s *Stats) ModelCalls() *Distribution     { return s.series(query.Series{Number: query.ModelCalls}) }
+func (s *Stats) Score(name string) *ScoreStats { return &ScoreStats{s, name} }
+
+func (s *Stats) TotalCost() *Cost {
+	if !s.data.Measures.TotalCost { // the rows are traces
+		return s.Cost()
+	}
+	return (*Cost)(&s.data.TotalCost)
+}
+
+func (s *Stats) TimeByKind() []*KindTime {
+	var all float64
+	kinds := []*KindTime{}
+	for i, millis := range s.data.ByKind {
+		if millis > 0 {
+			kinds, all = append(kinds, &KindTime{Kind: SpanKind(trace.Kinds[i]), DurationMs: query.Round(millis)}), all+millis
+		}
+	}
+	for _, kind := range kinds {
+		kind.Share = query.Round(kind.DurationMs / all)
+	}
+	slices.SortFunc(kinds, func(a, b *KindTime) int {
+		return cmp.Or(cmp.Compare(b.DurationMs, a.DurationMs), cmp.Compare(a.Kind, b.Kind))
+	})
+	return kinds
+}
 
 func (s *Stats) TraceCount() int64 {
 	if !slices.Contains(s.data.Measures.Distinct, query.TraceID) { // the rows are traces
@@ -76,28 +113,4 @@ func (d *Distribution) Histogram(bounds []float64) []int64 {
 		return bins
 	}
 	return make([]int64, len(bounds)+1)
-}
-
-// Comparison is one group's stats on both sides.
-type Comparison struct {
-	Key                 *GroupKey
-	Baseline, Candidate *Stats
-}
-
-func (c *Comparison) DurationMs() *Change          { return c.change(query.Series{Number: query.Duration}) }
-func (c *Comparison) TotalTokens() *Change         { return c.change(query.Series{Number: query.TotalTokens}) }
-func (c *Comparison) CostUsd() *Change             { return c.change(query.Series{Number: query.Cost}) }
-func (c *Comparison) Attribute(key string) *Change { return c.change(AttributeSeries(key)) }
-
-func (c *Comparison) change(series query.Series) *Change {
-	baseline, candidate := c.Baseline.series(series), c.Candidate.series(series)
-	change := &Change{Baseline: baseline.Mean(), Candidate: candidate.Mean()}
-	if change.Baseline == nil || change.Candidate == nil {
-		return change
-	}
-	difference := *change.Candidate - *change.Baseline
-	margin, known := report.Margin(baseline.data, candidate.data)
-	change.Difference, change.Relative = rounded(difference, true), rounded(difference/math.Abs(*change.Baseline), true)
-	change.DifferenceLow, change.DifferenceHigh = rounded(difference-margin, known), rounded(difference+margin, known)
-	return change
 }

@@ -10,12 +10,14 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/query/report"
 )
 
 // Moment is a DateTime argument. It stays relative until it is used, since a cursor brings its own now.
 type Moment struct {
-	Fixed *time.Time
-	Ago   time.Duration
+	Fixed  *time.Time
+	IsDate bool
+	Ago    time.Duration
 }
 
 var (
@@ -34,6 +36,14 @@ func (m Moment) At(now time.Time) time.Time {
 	return now.Add(-m.Ago)
 }
 
+// In is At with a date standing for the start of that day in a zone.
+func (m Moment) In(zone *time.Location, now time.Time) time.Time {
+	if !m.IsDate {
+		return m.At(now)
+	}
+	return report.DayStart(*m.Fixed, zone)
+}
+
 // UnmarshalGQL implements graphql.Unmarshaler.
 func (m *Moment) UnmarshalGQL(value any) error {
 	text, _ := value.(string)
@@ -47,7 +57,7 @@ func (m *Moment) UnmarshalGQL(value any) error {
 	}
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {
 		if t, err := time.Parse(layout, text); err == nil && t.UTC().Year() >= 0 && t.UTC().Year() <= 9999 { // an offset can leave RFC 3339's years
-			*m = Moment{Fixed: new(t.UTC())}
+			*m = Moment{Fixed: new(t.UTC()), IsDate: layout == time.DateOnly}
 			return nil
 		}
 	}
@@ -57,7 +67,10 @@ func (m *Moment) UnmarshalGQL(value any) error {
 
 // MarshalGQL writes a text that UnmarshalGQL reads back. gqlgen asks it of every scalar.
 func (m Moment) MarshalGQL(w io.Writer) {
-	if m.Fixed != nil {
+	if m.IsDate {
+		_, _ = fmt.Fprintf(w, "%q", m.Fixed.Format(time.DateOnly))
+		return
+	} else if m.Fixed != nil {
 		MarshalDateTime(*m.Fixed).MarshalGQL(w)
 		return
 	}

@@ -81,3 +81,10 @@ func (c *Cost) Usd() *float64          { return rounded((*trace.Cost)(c).USD()) 
 func (c *Cost) ReportedUsd() *float64  { return rounded(c.Reported, c.HasReported) }
 func (c *Cost) EstimatedUsd() *float64 { return rounded(c.Estimated, c.HasEstimated) }
 func (c *Cost) AllocatedUsd() *float64 { return rounded(c.Allocated, c.HasAllocated) }
+
+// WarningsOf wraps warnings.
+func WarningsOf(warnings []trace.Warning) []*Warning {
+	return Each(warnings, func(w trace.Warning) *Warning {
+		return &Warning{Code: w.Code, SpanID: Text(w.SpanID), Message: w.Message}
+	})
+}

@@ -62,6 +62,13 @@ func (p *Policy) secrecyIn(known classifier, key string) secrecy {
 	return holdsEither
 }
 
+func (p *Policy) adviceOn(key string) string {
+	if p.dialects.ClassOf(key) == dialect.ClassUnknown {
+		return "If it holds neither content nor identity, the server can open it to all tokens with --open-attribute"
+	}
+	return "It is known to hold content or identity, so --open-attribute does not open it"
+}
+
 // isMessageKey knows the short keys that are part of the message in a message event. Elsewhere the same
 // keys could mean anything.
 func isMessageKey(eventName, key string) bool {

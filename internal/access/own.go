@@ -88,7 +88,7 @@ func (r *Reader) ownIDs(ctx context.Context, space string, ids []string) (own []
 	return own, err
 }
 
-func (r *Reader) ownAttributeKeys(ctx context.Context, space string) ([]string, error) {
+func (r *Reader) ownAttributeKeys(ctx context.Context, space string, on query.Source) ([]string, error) {
 	hits, err := r.source.FindTraces(ctx, r.ownPage(space, nil, sampleSize))
 	if err != nil {
 		return nil, err
@@ -105,7 +105,11 @@ func (r *Reader) ownAttributeKeys(ctx context.Context, space string) ([]string, 
 	keys := map[string]any{}
 	for _, t := range traces {
 		for _, span := range t.Spans {
-			maps.Copy(keys, span.Record.Attributes)
+			if on == query.Resource {
+				maps.Copy(keys, span.Record.Resource)
+			} else {
+				maps.Copy(keys, span.Record.Attributes)
+			}
 		}
 	}
 	return slices.Sorted(maps.Keys(keys)), err

@@ -58,15 +58,21 @@ func (r *Reader) checkNeeds(needs query.Needs) (secrecy, error) {
 	var touched secrecy
 	if needs.Content {
 		if !r.ReadsContent() {
-			return 0, fault.New(fault.Forbidden, "searching content needs a token with the scope %s", auth.ContentRead)
+			return 0, fault.New(fault.Forbidden, "searching or comparing content needs a token with the scope %s", auth.ContentRead)
 		}
 		touched |= holdsContent
+	}
+	if slices.Contains(needs.Fields, query.UserAlias) {
+		if !r.ReadsIdentity() {
+			return 0, fault.New(fault.Forbidden, "filtering by userId needs a token with the scope %s; userKey does not", auth.IdentityRead)
+		}
+		touched |= holdsIdentity
 	}
 	for _, attribute := range needs.Attributes {
 		held := r.policy.secrecyOf(attribute.Key)
 		if !r.sees(held) {
-			return 0, fault.New(fault.Forbidden, "filtering, grouping or measuring by the attribute %.200q needs a token with %s",
-				attribute.Key, held.scopes())
+			return 0, fault.New(fault.Forbidden, "filtering, grouping or measuring by the attribute %.200q needs a token with %s. %s",
+				attribute.Key, held.scopes(), r.policy.adviceOn(attribute.Key))
 		}
 		touched |= held
 	}
@@ -270,7 +276,7 @@ func (r *Reader) Agents(ctx context.Context, space string, keys []string) (map[s
 }
 
 // AttributeKeys lists the keys that the caller may read.
-func (r *Reader) AttributeKeys(ctx context.Context, space string) ([]string, error) {
+func (r *Reader) AttributeKeys(ctx context.Context, space string, on query.Source) ([]string, error) {
 	if err := r.CheckSpace(space); err != nil {
 		return nil, err
 	}
@@ -278,7 +284,7 @@ func (r *Reader) AttributeKeys(ctx context.Context, space string) ([]string, err
 	if r.userKey != "" {
 		list = r.ownAttributeKeys
 	}
-	keys, err := list(ctx, space)
+	keys, err := list(ctx, space, on)
 	return slices.DeleteFunc(keys, func(key string) bool { return !r.sees(r.policy.secrecyOf(key)) }), err
 }
 

@@ -149,7 +149,7 @@ func TestEveryReadChecksTheSpaceAndTheScope(t *testing.T) {
 			"Users":         codeOf(r.Users(ctx, space, []string{"k"})),
 			"DisplayNames":  codeOf(r.DisplayNames(ctx, space, []string{"user-1"})),
 			"Agents":        codeOf(r.Agents(ctx, space, []string{"k"})),
-			"AttributeKeys": codeOf(r.AttributeKeys(ctx, space)),
+			"AttributeKeys": codeOf(r.AttributeKeys(ctx, space, query.Own)),
 			"Watch":         codeOf(r.Watch(ctx, space)),
 		} {
 			w.want(fmt.Sprint(method, " of ", space, " with ", test.scopes), got, string(test.want))
@@ -209,7 +209,7 @@ func TestQuestionsAboutWhatIsWithheld(t *testing.T) {
 	for _, search := range []query.Filter{query.Text{Needle: "x"}, query.HasContent{}} {
 		w.want("a search", codeOf(w.bind(auth.Grant{Scopes: withName}).FindSpans(ctx, page("sales", search))), "FORBIDDEN")
 	}
-	keys := must(w.bind(auth.Grant{Scopes: withName}).AttributeKeys(ctx, "sales"))
+	keys := must(w.bind(auth.Grant{Scopes: withName}).AttributeKeys(ctx, "sales", query.Own))
 	w.want("keys", []bool{slices.Contains(keys, "user.email"), slices.Contains(keys, "input.value"), slices.Contains(keys, "note")}, "[true false false]")
 }
 
@@ -220,11 +220,11 @@ func TestTokenLimitedToOneUser(t *testing.T) {
 	w.want("spaces", must(r.Spaces(ctx)), "[sales]")
 	w.want("traces", slices.Collect(maps.Keys(must(r.Traces(ctx, []trace.Ref{mine, theirs, shared}, store.Figures)))), fmt.Sprint([]trace.Ref{mine}))
 	w.want("pages", []int{len(must(r.FindTraces(ctx, page("sales", query.Any{query.All{}})))), len(must(r.FindSpans(ctx, page("sales", nil))))}, "[1 1]")
-	w.want("a count", must(r.Aggregate(ctx, []query.Aggregate{count("sales", "sales-eu")}))[0][query.Key{}].Count, "1")
+	w.want("a count", must(r.Aggregate(ctx, []query.Aggregate{count("sales", "sales-eu")}))[0][0].Count, "1")
 	users := must(r.Users(ctx, "sales", []string{trace.Hash("user-1"), trace.Hash("user-2")}))
-	w.want("users", slices.Collect(maps.Values(users)), fmt.Sprintf("[{%s user-1 IDENTITY mine}]", trace.Hash("user-1")))
+	w.want("users", slices.Collect(maps.Values(users)), fmt.Sprintf("[{%s user-1 IDENTITY mine }]", trace.Hash("user-1")))
 	w.want("agents", must(r.Agents(ctx, "sales", []string{"helper", "absent"})), "map[helper:{helper mine}]")
-	keys := must(r.AttributeKeys(ctx, "sales"))
+	keys := must(r.AttributeKeys(ctx, "sales", query.Own))
 	w.want("keys", slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, "app.only_") }), "[app.only_mine]")
 	w.want("clearing", codeOf(r.Clear(ctx, "sales")), "FORBIDDEN")
 	w.want("writing", codeOf(nil, access.CheckWrite(r.Grant(), "sales")), "FORBIDDEN")

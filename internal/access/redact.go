@@ -31,7 +31,9 @@ func (r *redactor) trace(t *trace.Trace) secrecy {
 	if t.ContentWithheld = !r.reader.ReadsContent(); t.ContentWithheld { // that would tell of its size
 		t.Warnings = slices.DeleteFunc(t.Warnings, func(w trace.Warning) bool { return w.Code == trace.WarnContentTooLarge })
 	}
+	r.scores(t.Scores)
 	for _, span := range t.Spans {
+		r.text(&span.User.Alias, holdsIdentity)
 		r.text(&span.User.ID, holdsIdentity)
 		r.text(&span.User.Name, holdsIdentity)
 		onSpan := r.secrecyBy(dialect.Of(span))
@@ -39,6 +41,15 @@ func (r *redactor) trace(t *trace.Trace) secrecy {
 		span.Record = r.record(*span.Record, onSpan)
 	}
 	return r.shown
+}
+
+func (r *redactor) scores(scores []trace.Score) {
+	for i := range scores {
+		score := &scores[i]
+		if r.text(&score.Explanation, holdsContent); score.Author != "" && !r.keeps(holdsIdentity) {
+			score.Author, score.AuthorKey = "", trace.Hash(score.Author)
+		}
+	}
 }
 
 func (r *redactor) record(record trace.Record, onSpan func(key string) secrecy) *trace.Record {

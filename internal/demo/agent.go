@@ -18,6 +18,7 @@ type thread struct {
 	key      string
 	messages []string // each as JSON
 	cached   int64    // input tokens that the provider holds
+	uncached bool     // the provider never finds them again
 	stuck    bool     // a tool failed for good, here or in a sub-agent
 }
 

@@ -11,6 +11,7 @@ models:
 agents:
   incident-investigator:
     name: Incident Investigator
+    team: platform
     model: claude-sonnet-4-6
     context: 9000
     tools: [list_alerts, query_metrics, list_deployments, ask_log_analyst, create_ticket]
@@ -26,6 +27,7 @@ agents:
     instructions: You search service logs for another agent. Report the most frequent error, its count and when it began.
   support-assistant:
     name: Support Assistant
+    team: support
     model: gpt-5.4-mini
     context: 3200
     tools: [get_order, track_shipment, ask_refund_reviewer, issue_refund, update_address]
@@ -40,6 +42,7 @@ agents:
     instructions: You decide whether a refund is within policy. Cite the section that applies.
   data-analyst:
     name: Data Analyst
+    team: analytics
     model: gpt-5.4
     context: 7000
     tools: [generate_esql, execute_esql]
@@ -48,12 +51,14 @@ agents:
       figures that it returned. Use a table for more than two numbers.
   handbook-guide:
     name: Handbook Guide
+    team: support
     model: house-model-7b
     context: 900
     tools: [search_handbook]
     instructions: You answer staff questions from the company handbook. Name the section, and say so when it is silent.
   shop-assistant:
     name: shop-assistant
+    team: storefront
     service: shop-assistant
     model: claude-sonnet-4-6
     context: 2600

@@ -119,8 +119,8 @@ func (c *conversation) chat(parent *span, th *thread, reply []part) {
 	if c.service != "" {
 		s.Attributes["gen_ai.request.temperature"] = 0.2
 		s.Attributes["gen_ai.response.finish_reasons"] = []any{finish}
-		s.Attributes["gen_ai.response.time_to_first_chunk"] = firstToken.Seconds()
 	}
+	s.Attributes["gen_ai.response.time_to_first_chunk"] = firstToken.Seconds()
 	s.clock = s.clock.Add(firstToken + c.around(time.Duration(float64(output)/m.TokensPerSecond*float64(time.Second))))
 	parent.waitFor(c.close(s, nil))
 }
@@ -132,7 +132,9 @@ func (c *conversation) useCache(s *span, th *thread, m model, input int64) {
 	if read == 0 && c.chance(0.6) {
 		read = th.Context
 	}
-	th.cached = input
+	if th.cached = input; th.uncached {
+		read = 0
+	}
 	switch m.Cache {
 	case cacheWritten:
 		s.Attributes["gen_ai.usage.cache_read.input_tokens"] = read

@@ -23,6 +23,10 @@ const (
 	outageAgo    = 54 * time.Hour
 	outageLength = 4 * time.Hour
 
+	// A day ago one agent got a new prompt that begins with the time, so the provider's cache no longer matches.
+	changedAgent = "incident-investigator"
+	changedAgo   = 24 * time.Hour
+
 	// The experiment tries the shop assistant on a cheaper model.
 	runset         = "shop-model-swap"
 	candidateModel = "gpt-5.4-mini"
@@ -32,13 +36,13 @@ const (
 // Week gives the same made-up week for the same time, in the default space. Its working hours are
 // those of now's location. No span ends after now.
 func Week(now time.Time) []store.Batch {
-	w := &world{script: readScript(), dice: dice{rand.New(rand.NewPCG(7, 24))}, now: now}
+	w := &world{script: readScript(), dice: dice{rand.New(rand.NewPCG(7, 24))}, judges: dice{rand.New(rand.NewPCG(7, 25))}, now: now}
 	w.definitions = w.toolDefinitions()
 	for _, start := range w.arrivals() {
 		w.converse(w.pickStory(), start)
 	}
 	w.experiment()
-	return []store.Batch{{Space: store.DefaultSpace, Records: w.records}}
+	return []store.Batch{{Space: store.DefaultSpace, Records: w.records, Logs: w.scores}}
 }
 
 // world is a week in the making.
@@ -48,6 +52,8 @@ type world struct {
 	now         time.Time
 	definitions map[string]string // of each agent's tools, as JSON
 	records     []trace.Record
+	scores      []trace.Log
+	judges      dice // apart, so that scoring changes nothing else
 }
 
 // arrivals gives the starts of the conversations, in order.
@@ -108,8 +114,14 @@ func (w *world) pickUser(shopper bool) trace.Attributes {
 func (w *world) converse(s story, at time.Time) {
 	c := w.newConversation(s)
 	c.root = w.pickUser(c.service != "")
+	c.root["app.team"], c.root["gen_ai.prompt.version"] = c.main.Team, "1"
+	if c.main.uncached = s.Agent == changedAgent && w.now.Sub(at) < changedAgo; c.main.uncached {
+		c.root["gen_ai.prompt.version"] = "2"
+		c.main.Instructions = "It is " + at.UTC().Format(time.RFC1123) + ". " + c.main.Instructions
+	}
 	for _, t := range s.Turns {
 		end, answered := c.round(t, at)
+		c.collectFeedback(end, answered)
 		if !answered || w.chance(0.25) {
 			return
 		}
@@ -150,7 +162,8 @@ func (w *world) trial(s story, variant string, at time.Time) {
 		t.Reply = t.Wrong
 	}
 	c.root = trace.Attributes{"app.runset": runset, "app.case": s.Case, "app.variant": variant, "app.check_passed": passed}
-	c.round(t, at.Add(w.around(time.Second)))
+	end, _ := c.round(t, at.Add(w.around(time.Second)))
+	c.judge(end, passed)
 }
 
 type dice struct{ *rand.Rand }

@@ -41,6 +41,7 @@ type model struct {
 
 type agent struct {
 	Name         string
+	Team         string // that pays for it
 	Service      string // an application that sends plain OpenTelemetry; empty in Agent Builder
 	Model        string
 	Instructions string

@@ -5,7 +5,7 @@ func describeSpace() tool {
 		viewer { scopes expiresAt }
 		spaces { id }
 		space(id: $space) {
-			id attributeKeys
+			id attributeKeys resourceAttributeKeys scoreNames
 			oldest: traces(range: $allTime, first: 1, orderBy: {direction: ASC}) { nodes { startTime } }
 			newest: traces(range: $allTime, first: 1) { nodes { startTime } }
 		}
@@ -13,7 +13,7 @@ func describeSpace() tool {
 	return tool{
 		name: "describe_space", title: "Describe a space",
 		description: "Says what there is to ask about: the token's scopes, the spaces that hold traces, and for one space " +
-			"when its oldest and newest traces started and which attribute keys its spans have.",
+			"when its oldest and newest traces started, which attribute keys its spans and their resources have, and the names of its scores.",
 		input:      only(properties{"space": spaceArgument()}),
 		textLength: shortText,
 		plan: func(arguments object) plan {

@@ -43,14 +43,18 @@ func afterArgument() *jsonschema.Schema {
 func measureArgument() *jsonschema.Schema {
 	return &jsonschema.Schema{
 		Type: "array", Items: &jsonschema.Schema{Type: "string"}, MaxItems: new(10),
-		Description: "Keys of numeric or boolean attributes to measure too, such as a score or whether a check passed.",
+		Description: "Keys of numeric or boolean attributes to measure too, such as whether a check passed.",
 	}
+}
+
+func scoresArgument() *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "array", Items: text(""), MaxItems: new(10), Description: "Names of scores to measure too. describe_space lists them."}
 }
 
 // filterArgument describes the filters in words. They nest, and not every assistant takes a recursive JSON Schema.
 func filterArgument(description string) *jsonschema.Schema {
 	description += " All fields must hold, and a list matches any of its items."
-	for _, name := range []string{"TraceFilter", "SpanFilter", "AttributeFilter", "NumberRange"} {
+	for _, name := range []string{"TraceFilter", "SpanFilter", "AttributeFilter", "ScoreFilter", "NumberRange"} {
 		var fields []string
 		for _, field := range schema.Types[name].Fields {
 			fields = append(fields, field.Name+": "+signature(field.Type))
@@ -74,9 +78,12 @@ func signature(of *ast.Type) string {
 	return strings.Join(names, "|")
 }
 
-// inputType translates a GraphQL input type that holds only text, enums, lists and other such types.
+// inputType translates a GraphQL input type that holds only text, booleans, enums, lists and other such types.
 func inputType(name, description string) *jsonschema.Schema {
 	definition, translated := schema.Types[name], text("")
+	if name == "Boolean" {
+		translated.Type = "boolean"
+	}
 	for _, value := range definition.EnumValues {
 		translated.Enum = append(translated.Enum, value.Name)
 	}

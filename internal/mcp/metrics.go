@@ -3,8 +3,10 @@ package mcp
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"spangraph/auth"
@@ -22,6 +24,22 @@ fragment Figures on Stats {
 	count errorCount durationMs { mean p95 max } usage { inputTokens outputTokens cacheReadTokens unknownCalls } cost { usd unpricedCalls } %[5]s
 }`
 
+const spread = "count mean p50 p95 max"
+
+// furtherFigures has the selection of each field of Stats that callers can add.
+var furtherFigures = map[string]string{
+	"timeToFirstTokenMs": spread, "outputTokensPerSecond": spread, "inputTokens": spread, "modelCalls": spread, "selfTimeMs": spread + " sum",
+	"totalCost": "usd unpricedCalls", "timeByKind": "kind durationMs share",
+}
+
+func figuresArgument() *jsonschema.Schema {
+	names := text("")
+	for _, name := range slices.Sorted(maps.Keys(furtherFigures)) {
+		names.Enum = append(names.Enum, name)
+	}
+	return &jsonschema.Schema{Type: "array", Items: names, Description: "Further figures. totalCost is a span's cost with all that it called, such as a tool's."}
+}
+
 func metrics() tool {
 	of := text("`spans` for questions about models, tools and other steps; `traces` for whole runs.")
 	of.Enum = []any{"spans", "traces"}
@@ -29,7 +47,8 @@ func metrics() tool {
 		name: "metrics", title: "Add up spans or traces",
 		description: "Gives counts, errors, latency, tokens and cost in total and by group, over time if asked. Each token and dollar counts once. " +
 			`Cost by model: {"of": "spans", "filter": {"kind": ["MODEL"]}, "groupBy": {"dimensions": ["MODEL"]}, "orderBy": {"by": "COST"}}. ` +
-			`Runs by day: {"of": "traces", "range": {"from": "now-7d"}, "groupBy": {"interval": "DAY"}}. cacheReadTokens are part of inputTokens.`,
+			`Runs by day: {"of": "traces", "range": {"from": "now-7d"}, "groupBy": {"interval": "DAY"}}. ` +
+			`Who calls whom: the dimensions CALLER and AGENT, on the kind AGENT. To bill by an attribute set higher up, group by it on INHERITED. cacheReadTokens are part of inputTokens.`,
 		input: only(properties{
 			"of":      of,
 			"space":   spaceArgument(),
@@ -38,6 +57,8 @@ func metrics() tool {
 			"groupBy": inputType("SpanGrouping", "How to split the total. Traces have only the dimensions "+signature(ast.NamedType("TraceDimension", nil))+"."),
 			"orderBy": inputType("MetricOrder", "The order of the groups."),
 			"measure": measureArgument(),
+			"scores":  scoresArgument(),
+			"figures": figuresArgument(),
 			"first":   firstArgument("groups", 20, 100),
 			"after":   afterArgument(),
 		}, "of"),
@@ -52,7 +73,10 @@ func planMetrics(arguments object) plan {
 		subject, field = "Trace", "traceMetrics"
 	}
 	attributes := newAttributeFields(arguments)
-	key, measures := attributes.groupKey(), attributes.measures("count sum mean min max")
+	key, measures := attributes.groupKey(), attributes.measures("count sum mean min max", "count value { mean min max } labels { label count }")
+	for _, name := range at[[]any](arguments, "figures") {
+		measures += fmt.Sprintf(" %s { %s }", name, furtherFigures[at[string](name)]) // the input schema allows no others
+	}
 	return plan{
 		query:     fmt.Sprintf(metricsQuery, subject, field, attributes.declarations.String(), key, measures),
 		variables: arguments,

@@ -94,10 +94,11 @@ type attributeFields struct {
 	variables    object
 	declarations strings.Builder
 	keys         map[string]string // by alias
+	scores       map[string]bool   // the aliases that are scores
 }
 
 func newAttributeFields(variables object) *attributeFields {
-	return &attributeFields{variables: variables, keys: map[string]string{}}
+	return &attributeFields{variables: variables, keys: map[string]string{}, scores: map[string]bool{}}
 }
 
 func (f *attributeFields) declare(key, label string) (alias string) {
@@ -109,8 +110,8 @@ func (f *attributeFields) declare(key, label string) (alias string) {
 
 // groupKey gives the selection of a GroupKey, with the attributes of the groupBy variable.
 func (f *attributeFields) groupKey() string {
-	fields := `time service name kind status errorType model requestModel provider
-		tool { name } agent { key name } user { key displayName } conversation { conversationId }`
+	fields := `time localDate service name kind status errorType model modelFamily requestModel provider dialect finishReason
+		tool { name } agent { key name } caller { key name } user { key displayName } conversation { conversationId }`
 	for _, reference := range at[[]any](f.variables, "groupBy", "attributes") {
 		key, source := at[string](reference, "key"), at[string](reference, "on")
 		if source == "" || source == "OWN" {
@@ -122,22 +123,25 @@ func (f *attributeFields) groupKey() string {
 	return fields
 }
 
-// measures gives a selection of each attribute in the measure variable.
-func (f *attributeFields) measures(selection string) (fields string) {
+// measures gives a selection of each attribute in the measure variable, and one of each score in the scores variable.
+func (f *attributeFields) measures(selection, ofScores string) (fields string) {
+	for _, name := range at[[]any](f.variables, "scores") {
+		alias := f.declare(at[string](name), at[string](name))
+		fields, f.scores[alias] = fields+fmt.Sprintf(" %[1]s: score(name: $%[1]s) { %s }", alias, ofScores), true
+	}
 	for _, key := range at[[]any](f.variables, "measure") {
 		fields += fmt.Sprintf(" %[1]s: attribute(key: $%[1]s) { %s }", f.declare(at[string](key), at[string](key)), selection)
 	}
 	return fields
 }
 
-// rename moves the selected attributes of an object to its field "attributes", under their own keys.
+// rename moves the selected attributes and scores of an object to its fields "attributes" and "scores", under their own keys.
 func (f *attributeFields) rename(parent object) {
-	attributes := object{}
+	parent["attributes"], parent["scores"] = object{}, object{}
 	for alias, key := range f.keys {
 		if value, selected := parent[alias]; selected {
-			attributes[key] = value
+			at[object](parent, map[bool]string{false: "attributes", true: "scores"}[f.scores[alias]])[key] = value
 			delete(parent, alias)
 		}
 	}
-	parent["attributes"] = attributes
 }

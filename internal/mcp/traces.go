@@ -14,6 +14,7 @@ fragment Summary on Trace {
 	traceId name service startTime durationMs status hasRoot spanCount errorCount
 	usage { inputTokens outputTokens unknownCalls } cost { usd unpricedCalls }
 	agent { key } user { key displayName } conversation { conversationId } input output
+	scores { name value label }
 }`
 
 func findTraces() tool {
@@ -27,7 +28,7 @@ func findTraces() tool {
 	return tool{
 		name: "find_traces", title: "Find traces",
 		description: "Lists traces (runs of an agent) with their duration, tokens, cost, errors, and the start of their input and output. " +
-			"Use it for the slowest, costliest, latest or failed runs, or those that mention some text. For totals use metrics.",
+			"Use it for the slowest, costliest, worst scored, latest or failed runs, or those that mention some text. For totals use metrics.",
 		input: only(properties{
 			"space":   spaceArgument(),
 			"range":   rangeArgument("When the traces start. The default is the last 24 hours."),
@@ -58,6 +59,7 @@ func explainTrace() tool {
 				findings { kind message durationMs share spans { spanId } }
 				timeByKind { kind durationMs share }
 				warnings { message spanId }
+				scores { explanation source span { spanId } }
 				spans(first: 60, after: $after) {
 					totalCount pageInfo { hasNextPage endCursor }
 					nodes {

@@ -14,6 +14,7 @@ import (
 	"spangraph/internal/fault"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 const spaceAttribute = "data_stream.namespace"
@@ -88,12 +89,13 @@ func (c *converter) addLogs(logs plog.Logs) error {
 		space, badSpace := c.spaceOf(group.Resource())
 		for _, scoped := range group.ScopeLogs().All() {
 			for _, record := range scoped.LogRecords().All() {
-				if badSpace != "" || record.TraceID().IsEmpty() || record.SpanID().IsEmpty() {
+				log := c.log(record)
+				if _, isScore := dialect.ScoreIn(&log); badSpace != "" || !isScore && (log.TraceID == "" || log.SpanID == "") {
 					c.Rejected.add(Rejected{Logs: 1, Reason: cmp.Or(badSpace, "a log record names no trace id and span id, so it belongs to no span")})
 					continue
 				}
 				batch := c.batch(space)
-				batch.Logs = append(batch.Logs, c.log(record))
+				batch.Logs = append(batch.Logs, log)
 			}
 		}
 	}

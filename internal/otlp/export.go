@@ -10,13 +10,15 @@ import (
 	"time"
 
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // Export writes traces as one OTLP JSON document, which File reads back to the same traces. An event
-// with a body becomes a log record, since a span event has no place for one.
-func Export(traces []*trace.Trace) (json.RawMessage, error) {
+// with a body becomes a log record, since a span event has no place for one. So do further scores, and those that no span states.
+func Export(traces []*trace.Trace, further ...trace.Score) (json.RawMessage, error) {
 	var records []trace.Record
 	var logs []trace.Log
+	further = slices.Clip(further)
 	for _, t := range traces {
 		for _, span := range t.Spans {
 			record := *span.Record
@@ -29,6 +31,12 @@ func Export(traces []*trace.Trace) (json.RawMessage, error) {
 				}
 			}
 			records = append(records, record)
+		}
+		further = append(further, t.Scores...)
+	}
+	for i := range further {
+		if !further[i].Recorded {
+			logs = append(logs, dialect.LogOf(&further[i]))
 		}
 	}
 	return encode(records, logs)

@@ -10,15 +10,25 @@ import (
 
 // Aggregate asks for measures of the rows that start in the range and match the filter, by group.
 type Aggregate struct {
-	Subject  Subject
-	Spaces   []string
-	Range    Range
-	Filter   Filter
+	Subject Subject
+	Spaces  []string
+	Range   Range
+	Filter  Filter
+	// Spans, unless nil, has an aggregate of traces group and measure those of their spans that match it, each at its trace's start.
+	Spans    Filter
 	GroupBy  Grouping
 	Measures Measures
 
 	// Private marks a request that touches content or identity. No cache may keep its result.
 	Private bool
+}
+
+// Measured says what the aggregate's cells count.
+func (a *Aggregate) Measured() Subject {
+	if a.Spans != nil {
+		return Spans
+	}
+	return a.Subject
 }
 
 // Grouping splits rows into cells. Stores know no time zones: they cut time into steps counted from
@@ -31,16 +41,23 @@ type Grouping struct {
 
 // Measures says what to compute besides Count and Errors. What is not asked for stays zero.
 type Measures struct {
-	Usage    bool
-	Cost     bool
-	Extent   bool
+	Usage  bool
+	Cost   bool
+	Extent bool
+	// TotalCost, of spans, is the cost on and below them. A cell then depends on the whole range, and on the grouping.
+	TotalCost bool
+	// Traces, with Aggregate.Spans, counts the traces of each cell. Only the cells of one group add up.
+	Traces   bool
+	ByKind   bool     // time on critical paths
+	Labels   []string // the names of the scores to count by label; the empty one counts all scores by name
 	Distinct []Field
 	Series   []Series
 }
 
-// Series asks for the distribution of a number or, when Number is empty, of an attribute's NumberOf.
+// Series asks for the distribution of a number, of the values of the scores with a name, or else of an attribute's NumberOf.
 type Series struct {
 	Number      Number
+	Score       string
 	Attribute   Attribute
 	Percentiles bool
 	Bounds      []float64 // ascending bounds of a histogram, or none
@@ -53,20 +70,43 @@ type Group string
 func GroupOf(values ...string) Group {
 	packed := make([]byte, 0, 64)
 	for _, value := range values {
-		packed = append(binary.AppendUvarint(packed, uint64(len(value))), value...)
+		packed = AppendGroup(packed, value)
 	}
 	return Group(packed)
 }
 
+// AppendGroup adds a value to the bytes of a group.
+func AppendGroup(packed []byte, value string) []byte {
+	return append(binary.AppendUvarint(packed, uint64(len(value))), value...)
+}
+
 // Values unpacks the group.
-func (g Group) Values() []string {
-	var values []string
-	for rest := string(g); rest != ""; {
-		length, width := binary.Uvarint([]byte(rest[:min(len(rest), binary.MaxVarintLen64)]))
-		end := width + int(length)
-		values, rest = append(values, rest[width:end]), rest[end:]
+func (g Group) Values() (values []string) {
+	for value := ""; g != ""; values = append(values, value) {
+		value, g = g.cut()
 	}
 	return values
+}
+
+// Value gives one of the values.
+func (g Group) Value(place int) (value string) {
+	for range place + 1 {
+		value, g = g.cut()
+	}
+	return value
+}
+
+// Last gives the last value.
+func (g Group) Last() (value string) {
+	for g != "" {
+		value, g = g.cut()
+	}
+	return value
+}
+
+func (g Group) cut() (first string, rest Group) {
+	length, width := binary.Uvarint([]byte(g[:min(len(g), binary.MaxVarintLen64)]))
+	return string(g[width : width+int(length)]), g[width+int(length):]
 }
 
 // Key identifies a cell.
@@ -76,7 +116,7 @@ type Key struct {
 }
 
 // Key gives the row's cell.
-func (g Grouping) Key(row Row) Key {
+func (g Grouping) Key(row Row, start time.Time) Key {
 	values := make([]string, 0, 8)
 	for _, field := range g.Fields {
 		values = append(values, row.Field(field))
@@ -86,63 +126,91 @@ func (g Grouping) Key(row Row) Key {
 	}
 	key := Key{Group: GroupOf(values...)}
 	if step := g.Step.Milliseconds(); step > 0 {
-		key.Step = row.Start().UnixMilli() / step * step
+		key.Step = start.UnixMilli() / step * step
 	}
 	return key
 }
 
-// Cells is the result of an aggregate. It has no cell for a group without rows.
-type Cells map[Key]*Partial
-
-// At gives the cell for the key, adding an empty one if there is none.
-func (c Cells) At(key Key, measures Measures) *Partial {
-	if c[key] == nil {
-		c[key] = NewPartial(measures)
-	}
-	return c[key]
+// Cell is the measures of some of the rows that have a key.
+type Cell struct {
+	Key
+	*Partial
 }
 
-// Take adds a partial that the caller has no more use for.
-func (c Cells) Take(key Key, partial *Partial) {
-	if cell := c[key]; cell != nil {
-		cell.Merge(partial)
-	} else {
-		c[key] = partial
+// Cells is the result of an aggregate, in no order. A key has any number of cells, which add up, and none without rows.
+type Cells []Cell
+
+// Compact leaves one cell for each key. It uses up the cells.
+func (c Cells) Compact() Cells {
+	byKey, compact := make(map[Key]*Partial, len(c)), c[:0]
+	for _, cell := range c {
+		if first := byKey[cell.Key]; first != nil {
+			first.Merge(cell.Partial)
+		} else {
+			byKey[cell.Key], compact = cell.Partial, append(compact, cell)
+		}
 	}
+	clear(c[len(compact):])
+	return compact
 }
 
-// TakeAll joins two results that the caller has no other use for.
-func (c Cells) TakeAll(other Cells) Cells {
-	if len(other) > len(c) {
-		c, other = other, c
+// Take adds cells that the caller has no more use for, and keeps the list from growing past its keys by much.
+func (c Cells) Take(other ...Cell) Cells {
+	const worthCompacting = 100_000
+	if len(c) == 0 && len(other) > cap(c) {
+		return other
+	} else if len(c)+len(other) > cap(c) && len(c) >= worthCompacting {
+		c = c.Compact()
+		c = slices.Grow(c, len(c))
 	}
-	for key, partial := range other {
-		c.Take(key, partial)
-	}
-	return c
+	return append(c, other...)
 }
 
-// Merge adds the cells of other, which it leaves unchanged and keeps no hold on.
-func (c Cells) Merge(other Cells, measures Measures) {
-	for key, partial := range other {
-		c.At(key, measures).Merge(partial)
+// ByKey adds up the cells of each key, and leaves them as they are.
+func (c Cells) ByKey(measures Measures) map[Key]*Partial {
+	byKey := map[Key]*Partial{}
+	for _, cell := range c {
+		if byKey[cell.Key] == nil {
+			byKey[cell.Key] = NewPartial(measures)
+		}
+		byKey[cell.Key].Merge(cell.Partial)
 	}
-}
-
-// Add counts the row if the aggregate covers it.
-func (a *Aggregate) Add(cells Cells, row Row) {
-	if a.Range.Contains(row.Start()) && slices.Contains(a.Spaces, row.Trace.Space) && Matches(a.Filter, row) {
-		cells.At(a.GroupBy.Key(row), a.Measures).add(row, &a.Measures)
-	}
+	return byKey
 }
 
 // Evaluate computes the aggregate over traces in memory.
-func (a *Aggregate) Evaluate(traces []*trace.Trace) Cells {
-	cells := Cells{}
+func (a *Aggregate) Evaluate(traces []*trace.Trace) (cells Cells) {
 	for _, t := range traces {
-		for row := range a.Subject.Rows(t) {
-			a.Add(cells, row)
+		rows := Matching(a.Filter, where(a.Subject.Rows(t), func(row Row) bool { return a.Range.Contains(row.Start()) && slices.Contains(a.Spaces, t.Space) }))
+		if a.Spans != nil && len(rows) > 0 {
+			rows = Matching(a.Spans, rows[0].Rows(Spans))
+		}
+		groupOf, seen := map[*trace.Span]Group{}, map[Group]bool{}
+		for _, row := range rows {
+			cell := Cell{a.GroupBy.Key(row, row.Start()), NewPartial(a.Measures)}
+			if a.Spans != nil {
+				cell.Key = a.GroupBy.Key(row, t.Start)
+			}
+			if a.Measures.Traces && !seen[cell.Group] {
+				cell.Traces, seen[cell.Group] = 1, true
+			}
+			if cell.add(row, &a.Measures); a.Measures.TotalCost {
+				groupOf[row.Span] = cell.Group
+				cell.addTotalCost(row.Span, groupOf)
+			}
+			cells = append(cells, cell)
 		}
 	}
-	return cells
+	return cells.Compact()
+}
+
+func (c Cell) addTotalCost(span *trace.Span, groupOf map[*trace.Span]Group) {
+	c.TotalCost, c.OutermostCost = span.TotalCost, span.TotalCost
+	for above := span.Parent; above != nil; above = above.Parent {
+		if group, counted := groupOf[above]; counted {
+			if c.OutermostCost = (trace.Cost{}); group == c.Group {
+				c.TotalCost = trace.Cost{}
+			}
+		}
+	}
 }

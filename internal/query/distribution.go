@@ -112,7 +112,11 @@ func (d *Distribution) Variance() float64 {
 // Percentile gives the nearest-rank percentile, p from 0 to 100, of at least one value. The first
 // and last ranks are exact, the others within 1%.
 func (d *Distribution) Percentile(p float64) float64 {
-	rank := int64(math.Ceil(Round(p * float64(d.Count) / 100)))
+	return d.AtRank(int64(math.Ceil(Round(p * float64(d.Count) / 100))))
+}
+
+// AtRank gives the value that has this place in ascending order, counted from 1, as exactly as Percentile does.
+func (d *Distribution) AtRank(rank int64) float64 {
 	if rank <= 1 {
 		return d.Min
 	}

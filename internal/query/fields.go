@@ -32,6 +32,10 @@ const (
 	RequestModel Field = "REQUEST_MODEL"
 	Provider     Field = "PROVIDER"
 	Tool         Field = "TOOL"
+	FinishReason Field = "FINISH_REASON"
+	Caller       Field = "CALLER"
+	WithinTool   Field = "WITHIN_TOOL"
+	UserAlias    Field = "USER_ALIAS" // asking for it shows that one knows an id, so it counts as identity
 )
 
 // The values of Identity, which says what a span knows of its user without giving it away.
@@ -39,20 +43,6 @@ const (
 	HasUserID        = "id"
 	HasUserName      = "name"
 	HasUserIDAndName = "id and name"
-)
-
-// Number is a numeric property of a span or a trace. Times are in milliseconds, since 1970 for Start and End.
-// The values are the API's fields of Stats, where it has one.
-type Number string
-
-// The numbers that code names.
-const (
-	Start       Number = "start"
-	End         Number = "end"
-	Duration    Number = "durationMs"
-	TotalTokens Number = "totalTokens"
-	Cost        Number = "costUsd"
-	ErrorCount  Number = "errors"
 )
 
 // fields and numbers define all that can be filtered, grouped, sorted and measured. Stores keep a column for each
@@ -66,12 +56,16 @@ var fields = map[Field]struct {
 	SoleUser:     {nil, func(t *trace.Trace) string { return t.SoleUserKey }},
 	Conversation: {nil, func(t *trace.Trace) string { return t.Conversation }},
 
-	Service: {func(s *trace.Span) string { return s.Service }, func(t *trace.Trace) string { return t.Service }},
-	Name:    {func(s *trace.Span) string { return s.Record.Name }, func(t *trace.Trace) string { return t.Name }},
-	Status:  {func(s *trace.Span) string { return string(s.Status) }, func(t *trace.Trace) string { return string(t.Status) }},
-	Agent:   {func(s *trace.Span) string { return s.Agent.Key }, func(t *trace.Trace) string { return t.AgentKey }},
-	User:    {func(s *trace.Span) string { return s.User.Key }, func(t *trace.Trace) string { return t.UserKey }},
+	Service:   {func(s *trace.Span) string { return s.Service }, func(t *trace.Trace) string { return t.Service }},
+	Name:      {func(s *trace.Span) string { return s.Record.Name }, func(t *trace.Trace) string { return t.Name }},
+	Status:    {func(s *trace.Span) string { return string(s.Status) }, func(t *trace.Trace) string { return string(t.Status) }},
+	Agent:     {func(s *trace.Span) string { return s.Agent.Key }, func(t *trace.Trace) string { return t.AgentKey }},
+	User:      {func(s *trace.Span) string { return s.User.Key }, func(t *trace.Trace) string { return t.UserKey }},
+	UserAlias: {func(s *trace.Span) string { return s.User.Alias }, aliasOf},
 
+	FinishReason: {ofSpan: func(s *trace.Span) string { return s.Call.FinishReason() }},
+	WithinTool:   {ofSpan: func(s *trace.Span) string { return s.WithinTool }},
+	Caller:       {ofSpan: func(s *trace.Span) string { return s.Caller }},
 	AgentName:    {ofSpan: func(s *trace.Span) string { return s.Agent.Name }},
 	Identity:     {ofSpan: identityOf},
 	Kind:         {ofSpan: func(s *trace.Span) string { return string(s.Kind) }},
@@ -84,31 +78,13 @@ var fields = map[Field]struct {
 	Tool:         {ofSpan: func(s *trace.Span) string { return s.Tool.Name }},
 }
 
-var numbers = map[Number]func(Row) (float64, bool){
-	Start:    func(r Row) (float64, bool) { return float64(r.Start().UnixMilli()), true },
-	End:      func(r Row) (float64, bool) { return float64(r.Start().UnixMilli()) + Milliseconds(r.duration()), true },
-	Duration: func(r Row) (float64, bool) { return Milliseconds(r.duration()), true },
-	TotalTokens: func(r Row) (float64, bool) {
-		if usage, _ := r.Figures(); usage != nil {
-			return float64(usage.Total()), true
+func aliasOf(t *trace.Trace) string {
+	for _, span := range t.Spans {
+		if span.User.Key == t.UserKey && span.User.Alias != "" {
+			return span.User.Alias
 		}
-		return 0, false
-	},
-	Cost: func(r Row) (float64, bool) {
-		if _, cost := r.Figures(); cost != nil {
-			usd, known := cost.USD()
-			return Round(usd), known
-		}
-		return 0, false
-	},
-	ErrorCount: func(r Row) (float64, bool) {
-		if r.Span == nil {
-			return float64(r.Trace.ErrorCount), true
-		} else if r.Span.Status == trace.StatusError {
-			return 1, true
-		}
-		return 0, true
-	},
+	}
+	return ""
 }
 
 func identityOf(s *trace.Span) string {
@@ -133,9 +109,6 @@ func (s Subject) Owns(field Field) bool {
 	return s == Spans && fields[field].ofSpan != nil || s == Traces && fields[field].ofTrace != nil
 }
 
-// Numbers lists all numbers.
-func Numbers() []Number { return slices.Sorted(maps.Keys(numbers)) }
-
 // Reader gives the function that reads the field.
 func (f Field) Reader() func(Row) string {
 	entry := fields[f]
@@ -148,6 +121,3 @@ func (f Field) Reader() func(Row) string {
 		return ""
 	}
 }
-
-// Reader gives the function that reads the number and tells whether a row has one. It is nil for an unknown number.
-func (n Number) Reader() func(Row) (float64, bool) { return numbers[n] }

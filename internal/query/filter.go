@@ -4,6 +4,7 @@ package query
 
 import (
 	"iter"
+	"math"
 	"slices"
 )
 
@@ -15,6 +16,8 @@ const (
 	Own      Source = "OWN"
 	Root     Source = "ROOT"
 	Resource Source = "RESOURCE"
+	// Inherited is a span's own value, else its nearest ancestor's, else its resource's. A trace has its lead's, else its root's.
+	Inherited Source = "INHERITED"
 )
 
 // Attribute names an attribute.
@@ -36,7 +39,7 @@ const (
 
 // Filter chooses spans or traces; nil chooses all. The logic has two values: a test of a value that
 // a row lacks is false, and Not makes it true. Filters hold no pointers, so %#v identifies one.
-type Filter interface{ matches(Row) bool }
+type Filter interface{ among(rows []Row) []Row }
 
 type (
 	// All matches when every filter does, so an empty one matches everything.
@@ -89,7 +92,41 @@ type (
 
 	// HasSpan matches traces in which one span meets the whole filter.
 	HasSpan struct{ Filter Filter }
+	// InTrace matches the spans of the traces that meet the filter.
+	InTrace struct{ Filter Filter }
+	// Related matches spans that stand in a relation to some span of their trace that meets the filter.
+	Related struct {
+		Relation Relation
+		Filter   Filter
+	}
+	// ErrorText matches spans whose content.ErrorText contains content.Fold(Needle).
+	ErrorText struct{ Needle string }
+	// HasScore matches rows with a score of this name that is within all bounds and, unless Labels is nil, has one of those.
+	HasScore struct {
+		Name   string
+		Bounds []Bound
+		Labels []string
+	}
 )
+
+// Relation is how a span stands to another.
+type Relation string
+
+// The relations.
+const (
+	Under Relation = "under" // the other is an ancestor
+	Over  Relation = "over"  // a descendant
+	After Relation = "after" // its Finish is not after this one's start
+)
+
+// Finish is the first start that counts as after a span. Starts are cut to the millisecond, so ends are too.
+func Finish(start, duration float64) float64 { return start + max(math.Floor(duration), 1) }
+
+// Bound is a test of a number.
+type Bound struct {
+	Operator Operator
+	Value    float64
+}
 
 // And joins filters, leaving out those that are nil.
 func And(filters ...Filter) Filter {
@@ -121,6 +158,17 @@ func Is[T ~string](field Field, values ...T) In {
 	return In{Field: field, Values: texts}
 }
 
+// Equals is Is for one value, which may be the lack of any.
+func Equals(field Field, value string) Filter {
+	if value == "" {
+		return Not{Prefix{Field: field}}
+	}
+	return Is(field, value)
+}
+
+// Has matches the rows that have a number.
+func Has(number Number) Compare { return Compare{number, AtLeast, -math.MaxFloat64} }
+
 // Leaves yields the tests in a filter, at any depth.
 func Leaves(filter Filter) iter.Seq[Filter] {
 	return func(yield func(Filter) bool) { walk(filter, yield) }
@@ -128,7 +176,9 @@ func Leaves(filter Filter) iter.Seq[Filter] {
 
 func walk(filter Filter, yield func(Filter) bool) bool {
 	switch filter.(type) {
-	case nil, All, Any, Not, HasSpan:
+	case nil:
+		return true
+	case All, Any, Not, HasSpan, InTrace, Related:
 		return !slices.ContainsFunc(Parts(filter), func(part Filter) bool { return !walk(part, yield) })
 	default:
 		return yield(filter)
@@ -145,6 +195,10 @@ func Parts(filter Filter) []Filter {
 	case Not:
 		return []Filter{f.Filter}
 	case HasSpan:
+		return []Filter{f.Filter}
+	case InTrace:
+		return []Filter{f.Filter}
+	case Related:
 		return []Filter{f.Filter}
 	default:
 		return nil

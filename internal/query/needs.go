@@ -20,10 +20,10 @@ func NeedsOf(filter Filter) Needs {
 		case Prefix:
 			needs.Fields = With(needs.Fields, f.Field)
 		case Compare:
-			needs.Numbers = With(needs.Numbers, f.Number)
+			needs.addNumber(f.Number)
 		case AttributeTest:
 			needs.Attributes = With(needs.Attributes, f.Of())
-		case HasContent, Text:
+		case HasContent, Text, ErrorText:
 			needs.Content = true
 		}
 	}
@@ -32,25 +32,32 @@ func NeedsOf(filter Filter) Needs {
 
 // Needs gives what the aggregate's filter, grouping and measures read.
 func (a Aggregate) Needs() Needs {
-	needs := NeedsOf(a.Filter)
+	needs := NeedsOf(And(a.Filter, a.Spans))
 	needs.Fields = With(With(needs.Fields, a.GroupBy.Fields...), a.Measures.Distinct...)
 	needs.Attributes = With(needs.Attributes, a.GroupBy.Attributes...)
 	for _, series := range a.Measures.Series {
 		if series.Number != "" {
-			needs.Numbers = With(needs.Numbers, series.Number)
-		} else {
+			needs.addNumber(series.Number)
+		} else if series.Score == "" {
 			needs.Attributes = With(needs.Attributes, series.Attribute)
 		}
 	}
 	return needs
 }
 
-// Add extends n by other.
-func (n *Needs) Add(other Needs) {
-	n.Fields = With(n.Fields, other.Fields...)
-	n.Numbers = With(n.Numbers, other.Numbers...)
-	n.Attributes = With(n.Attributes, other.Attributes...)
-	n.Content = n.Content || other.Content
+func (n *Needs) addNumber(number Number) {
+	n.Numbers, n.Content = With(n.Numbers, number), n.Content || number.Detail() == ToolArguments
+}
+
+// Details lists those that the fields and numbers are read from.
+func (n Needs) Details() (details []Detail) {
+	for _, field := range n.Fields {
+		details = With(details, field.Detail())
+	}
+	for _, number := range n.Numbers {
+		details = With(details, number.Detail())
+	}
+	return slices.DeleteFunc(details, func(detail Detail) bool { return detail == "" })
 }
 
 // With adds to a small set the items that it lacks.

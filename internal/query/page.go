@@ -114,8 +114,8 @@ func (c *Collector[T]) Hits() []Hit[T] {
 func (p *Page) Evaluate(subject Subject, traces []*trace.Trace) []Hit[Row] {
 	collector := NewCollector[Row](*p)
 	for _, t := range traces {
-		for row := range subject.Rows(t) {
-			if t.Space == p.Space && p.Range.Contains(row.Start()) && Matches(p.Filter, row) {
+		for _, row := range Matching(p.Filter, subject.Rows(t)) {
+			if t.Space == p.Space && p.Range.Contains(row.Start()) {
 				collector.Offer(Hit[Row]{p.Order.Position(row), row})
 			}
 		}

@@ -2,10 +2,12 @@ package query
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/timing"
 )
 
 // Partial holds the measures of some rows. Partials of disjoint rows merge into that of their union.
@@ -21,14 +23,53 @@ type Partial struct {
 
 	Distinct []Set          // one for each of Measures.Distinct
 	Series   []Distribution // one for each of Measures.Series
+	*Rare                   // nil unless the measures have any of it
 }
+
+// Rare is the measures that few aggregates have, and that would double the size of the others' cells.
+type Rare struct {
+	// TotalCost leaves out the spans that lie below another of their group, and OutermostCost those below any that is counted.
+	TotalCost, OutermostCost trace.Cost
+	Traces                   int64
+	ByKind                   [len(trace.Kinds)]float64
+	Labels                   []map[string]int64 // one for each of Measures.Labels; scores without a label count under the empty one
+}
+
+// NewRare gives nil for measures that have none of it.
+func NewRare(measures Measures) *Rare {
+	if !measures.TotalCost && !measures.Traces && !measures.ByKind && len(measures.Labels) == 0 {
+		return nil
+	}
+	rare := new(Rare)
+	for range measures.Labels {
+		rare.Labels = append(rare.Labels, map[string]int64{})
+	}
+	return rare
+}
+
+func (r *Rare) merge(other *Rare) {
+	r.Traces += other.Traces
+	r.TotalCost.Add(other.TotalCost)
+	r.OutermostCost.Add(other.OutermostCost)
+	for i, millis := range other.ByKind {
+		r.ByKind[i] += millis
+	}
+	for i, counts := range other.Labels {
+		for label, count := range counts {
+			r.Labels[i][label] += count
+		}
+	}
+}
+
+// KindPlace is a kind's place in Rare.ByKind.
+func KindPlace(kind trace.Kind) int { return slices.Index(trace.Kinds[:], kind) }
 
 // Set holds 64-bit hashes of distinct values.
 type Set map[uint64]struct{}
 
 // NewPartial gives the measures of no rows.
 func NewPartial(measures Measures) *Partial {
-	partial := &Partial{Distinct: make([]Set, len(measures.Distinct)), Series: make([]Distribution, len(measures.Series))}
+	partial := &Partial{Distinct: make([]Set, len(measures.Distinct)), Series: make([]Distribution, len(measures.Series)), Rare: NewRare(measures)}
 	for i := range partial.Distinct {
 		partial.Distinct[i] = Set{}
 	}
@@ -62,6 +103,16 @@ func (p *Partial) add(row Row, measures *Measures) {
 			p.Series[i].Add(value, series)
 		}
 	}
+	for _, score := range row.Scores("") {
+		p.AddScore(score, measures)
+	}
+	if measures.ByKind && row.Span != nil {
+		p.ByKind[KindPlace(row.Span.Kind)], _ = row.Number(CriticalTime)
+	} else if measures.ByKind {
+		for _, spent := range timing.ByKind(row.Trace) {
+			p.ByKind[KindPlace(spent.Kind)] = Milliseconds(spent.Duration)
+		}
+	}
 }
 
 // DistinctHash gives a value's place in a Set. It tells spaces apart, since an id means nothing outside its space. Only a user is the
@@ -73,8 +124,26 @@ func DistinctHash(space string, field Field, value string) uint64 {
 	return xxhash.Sum64String(value) + 31*xxhash.Sum64String(space)
 }
 
+// AddScore counts one in the measures that are about its name.
+func (p *Partial) AddScore(score *trace.Score, measures *Measures) {
+	for i, series := range measures.Series {
+		if series.Score == score.Name && score.Value != nil {
+			p.Series[i].Add(*score.Value, series)
+		}
+	}
+	for i, name := range measures.Labels {
+		if name == "" {
+			p.Labels[i][score.Name]++
+		} else if name == score.Name {
+			p.Labels[i][score.Label]++
+		}
+	}
+}
+
 func (s Series) valueOf(row Row) (float64, bool) {
-	if s.Number != "" {
+	if s.Score != "" {
+		return 0, false
+	} else if s.Number != "" {
 		return row.Number(s.Number)
 	}
 	return NumberOf(row.Attribute(s.Attribute))
@@ -102,5 +171,8 @@ func (p *Partial) Merge(other *Partial) {
 	}
 	for i := range other.Series {
 		p.Series[i].Merge(&other.Series[i])
+	}
+	if p.Rare != nil {
+		p.merge(other.Rare)
 	}
 }

@@ -1,7 +1,7 @@
 package query
 
 import (
-	"iter"
+	"slices"
 	"time"
 
 	"spangraph/internal/trace"
@@ -20,22 +20,36 @@ const (
 type Row struct {
 	Trace *trace.Trace
 	Span  *trace.Span
+
+	analysis *analysis
 }
 
-// Rows yields the trace's rows of this subject.
-func (s Subject) Rows(t *trace.Trace) iter.Seq[Row] {
-	return func(yield func(Row) bool) {
-		if s == Traces {
-			yield(Row{Trace: t})
-			return
-		}
-		for _, span := range t.Spans {
-			if !yield(Row{t, span}) {
-				return
-			}
-		}
-	}
+// RowOf gives a trace's own row. It and the rows that it leads to are for one goroutine.
+func RowOf(t *trace.Trace) Row { return Row{Trace: t, analysis: &analysis{trace: t}} }
+
+// Until has filters over the trace's rows give up, with any result, once the channel is closed.
+func (r Row) Until(done <-chan struct{}) Row {
+	r.analysis.done = done
+	return r
 }
+
+// At gives the row of one of the same trace's spans, or for nil that of the trace.
+func (r Row) At(span *trace.Span) Row { return Row{r.Trace, span, r.analysis} }
+
+// Rows lists the rows of a subject in the same trace.
+func (r Row) Rows(subject Subject) []Row {
+	if subject == Traces {
+		return []Row{r.At(nil)}
+	}
+	rows := make([]Row, len(r.Trace.Spans))
+	for i, span := range r.Trace.Spans {
+		rows[i] = r.At(span)
+	}
+	return rows
+}
+
+// Rows lists a trace's rows of this subject.
+func (s Subject) Rows(t *trace.Trace) []Row { return RowOf(t).Rows(s) }
 
 // Field gives the value of a field, or the empty text.
 func (r Row) Field(field Field) string { return field.Reader()(r) }
@@ -71,6 +85,12 @@ func (r Row) Figures() (*trace.Usage, *trace.Cost) {
 // Attribute gives an attribute's value, or nil.
 func (r Row) Attribute(attribute Attribute) any {
 	span := r.Span
+	if attribute.On == Inherited && span != nil {
+		return r.analysis.inherited(attribute.Key)[span.Index()]
+	} else if attribute.On == Inherited {
+		values := r.analysis.inherited(attribute.Key)
+		return firstPresent(values[r.Trace.Lead.Index()], values[0])
+	}
 	if span == nil || attribute.On == Root {
 		span = r.Trace.Root
 	}
@@ -78,6 +98,30 @@ func (r Row) Attribute(attribute Attribute) any {
 		return span.Record.Resource[attribute.Key]
 	}
 	return span.Record.Attributes[attribute.Key]
+}
+
+// Scores lists those with a name, or all if that is empty. A trace's include its spans'.
+func (r Row) Scores(name string) (scores []*trace.Score) {
+	if r.Span != nil {
+		scores = slices.Clone(r.Span.Scores)
+	}
+	for i := 0; i < len(r.Trace.Scores) && r.Span == nil; i++ {
+		scores = append(scores, &r.Trace.Scores[i])
+	}
+	return slices.DeleteFunc(scores, func(score *trace.Score) bool { return name != "" && score.Name != name })
+}
+
+func (r Row) meanScore(name string) (float64, bool) {
+	var sum, count float64
+	for _, score := range r.Scores(name) {
+		if score.Value != nil {
+			sum, count = sum+*score.Value, count+1
+		}
+	}
+	if count > 1 {
+		return Round(sum / count), true
+	}
+	return sum, count > 0
 }
 
 // Milliseconds is a duration in the API's unit.

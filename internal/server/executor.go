@@ -40,10 +40,10 @@ type Executor struct {
 
 func newExecutor(config Config, metrics *metrics) *Executor {
 	schema, extensions := resolvers.New(resolvers.Config{
-		Reader:       func(ctx context.Context) *access.Reader { return config.Policy.Bind(config.Store, auth.GrantOf(ctx)) },
-		PriceVersion: config.PriceVersion,
-		Limits:       config.Limits.Query,
-		Worked:       metrics.countWork,
+		Reader: func(ctx context.Context) *access.Reader { return config.Policy.Bind(config.Store, auth.GrantOf(ctx)) },
+		Rules:  config.Rules,
+		Limits: config.Limits.Query,
+		Worked: metrics.countWork,
 	})
 	engine := executor.New(schema)
 	engine.SetErrorPresenter(presentFieldError)

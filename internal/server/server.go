@@ -20,6 +20,7 @@ import (
 	"spangraph/internal/access"
 	"spangraph/internal/otlp"
 	"spangraph/internal/store"
+	"spangraph/internal/trace"
 )
 
 // Config sets up a Server.
@@ -30,10 +31,10 @@ type Config struct {
 	// Dev keeps to loopback, refuses other hosts' pages, and takes OTLP without a token.
 	Dev bool
 
-	Store        store.Store
-	PriceVersion string
-	Verifier     *auth.Verifier
-	Policy       *access.Policy
+	Store    store.Store
+	Rules    trace.Rules
+	Verifier *auth.Verifier
+	Policy   *access.Policy
 
 	Limits       Limits
 	OTLPLimits   otlp.Limits

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"spangraph/internal/query"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
 )
@@ -16,7 +17,7 @@ type Level int
 const (
 	// LevelFigures gives the tree, kinds, models, tools, owners, usage and cost. Records hold their ids, name, kind and times.
 	LevelFigures Level = iota
-	// LevelRecords adds all warnings, and the rest of each record but for its attributes and events.
+	// LevelRecords adds all warnings, all that scores say, and the rest of each record but for its attributes and events.
 	LevelRecords
 	// LevelEvents adds all of trace.ModelCall.
 	LevelEvents
@@ -43,6 +44,14 @@ var (
 	Attributes = Detail{Level: LevelRecords, AllSpans: true}
 	Events     = Detail{Level: LevelEvents, AllSpans: true}
 )
+
+// DetailOf gives the least that holds a detail.
+func DetailOf(detail query.Detail) Detail {
+	if detail != query.ToolArguments {
+		return Detail{Level: LevelEvents}
+	}
+	return Detail{Level: LevelEvents, Pick: func(t *trace.Trace) []*trace.Span { return content.OfKind(t.Spans, trace.KindTool) }}
+}
 
 // Limit is MaxBytes or its default.
 func (d Detail) Limit() int64 { return cmp.Or(d.MaxBytes, trace.MaxBytes) }

@@ -44,8 +44,14 @@ type Reader interface {
 	// that are the agent's name may be left out.
 	Agents(ctx context.Context, space string, keys []string, among query.Filter) (map[string]trace.Agent, error)
 
-	// AttributeKeys lists the keys of the span attributes in a space, sorted.
-	AttributeKeys(ctx context.Context, space string) ([]string, error)
+	// ConversationScores gives, in order of time, the scores that are about some conversations as a whole, or about any if ids is nil.
+	ConversationScores(ctx context.Context, space string, ids []string) ([]trace.Score, error)
+
+	// ScoreNames lists the names of all scores in a space, sorted.
+	ScoreNames(ctx context.Context, space string) ([]string, error)
+
+	// AttributeKeys lists, sorted, the keys of the spans' own attributes in a space, or of their resources'.
+	AttributeKeys(ctx context.Context, space string, on query.Source) ([]string, error)
 
 	// Watch sends the ids of traces that gain spans from now on, and closes the channel when ctx ends.
 	// Ids that a slow listener has not taken are merged, so it holds no one up.
@@ -64,7 +70,7 @@ type Store interface {
 type Batch struct {
 	Space   string
 	Records []trace.Record
-	Logs    []trace.Log
+	Logs    []trace.Log // without a trace id, only scores
 }
 
 // Receipt tells what a write left out for good. Sending it again would not help.
@@ -79,6 +85,12 @@ type Writer interface {
 	// Write returns once the batches are committed and readable. Writing them again changes nothing.
 	// After an error with code UNAVAILABLE nothing was kept, and the sender should retry.
 	Write(ctx context.Context, batches []Batch) (Receipt, error)
+}
+
+// Scorer is a store that takes single scores.
+type Scorer interface {
+	// PutScore gives the score a time later than that of the one that it replaces, and reports whether there was one.
+	PutScore(ctx context.Context, space string, score *trace.Score) (replaced bool, err error)
 }
 
 // Clearer is a store that can delete.

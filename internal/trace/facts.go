@@ -11,6 +11,10 @@ import (
 type Dialects interface {
 	// Read fills in empty facts from a span and its events, without looking at any other span.
 	Read(record *Record, events []Event, into *Facts)
+	// ScoresOn gives the scores that a span and its own events state, about anything.
+	ScoresOn(record *Record) []Score
+	// ScoreIn gives the score that a log record states, if it does.
+	ScoreIn(log *Log) (Score, bool)
 	// Version differs between two that read a span differently.
 	Version() string
 }
@@ -57,6 +61,7 @@ const (
 	UnsureConversation                    // it may be a browser's session, or made up
 	UnsureUser                            // it may be made up from the user above
 	NeedsEvents                           // its events and log records can change these facts
+	Annotated                             // its attributes state scores
 )
 
 // ModelCall describes a request to a model.
@@ -66,8 +71,7 @@ type ModelCall struct {
 	Provider      string
 	ServiceTier   string // the one that served it, in lower case
 
-	// The rest is read from keys and events that no total depends on, so a store may leave it out
-	// unless it is asked for attributes and events.
+	// The rest can lie in content and events, so a store may leave it out unless it is asked for those.
 	Temperature      *float64
 	FinishReasons    []string
 	TimeToFirstToken *time.Duration
@@ -78,6 +82,16 @@ func (c *ModelCall) Model() string { return cmp.Or(c.ResponseModel, c.RequestMod
 
 // Family is the model without its date, region or route.
 func (c *ModelCall) Family() string { return models.Family(c.Model()) }
+
+// FinishReason is one for all of its replies: the first that is not an ordinary stop.
+func (c *ModelCall) FinishReason() (reason string) {
+	for _, reason = range c.FinishReasons {
+		if reason != "stop" {
+			break
+		}
+	}
+	return reason
+}
 
 // Seller is the provider, or else the one that the model's name suggests.
 func (c *ModelCall) Seller() string {
@@ -114,7 +128,8 @@ type Agent struct {
 
 // User identifies a person. Key is a pseudonym; ID and Name are identity.
 type User struct {
-	Key  string
-	ID   string
-	Name string
+	Key   string
+	ID    string
+	Name  string
+	Alias string // the hash of ID, where the sender gave another key
 }

@@ -22,7 +22,9 @@ func (t *Trace) assignOwners() {
 	agentKey := func(s *Span) string { return s.Agent.Key }
 	t.nameSubAgents()
 	t.clearJudges()
-	t.AgentKey = t.outermostAgent()
+	if outermost := t.outermost(func(s *Span) bool { return s.Agent.Key != "" }); outermost != nil {
+		t.AgentKey = outermost.Agent.Key
+	}
 	t.inherit(agentKey, t.only(agentKey), func(span, source *Span) { span.Agent = source.Agent })
 	t.clearJudges()
 }
@@ -77,7 +79,7 @@ func (t *Trace) clearJudges() {
 	for i := 0; i < len(t.Spans); i++ {
 		if judge := t.Spans[i]; judge.Kind == KindEvaluator {
 			for _, span := range t.Spans[i:judge.own.subtreeEnd] {
-				span.Agent = Agent{}
+				span.Agent, span.Judging = Agent{}, true
 			}
 			i = judge.own.subtreeEnd - 1
 		}
@@ -156,21 +158,17 @@ func (t *Trace) inherit(key func(*Span) string, fallback *Span, take func(span, 
 	}
 }
 
-// outermostAgent looks in the first tree that has an agent, so a stray sub-agent never wins over the root's.
-func (t *Trace) outermostAgent() string {
-	var outermost *Span
+// outermost looks in the first tree that has such a span, so a stray sub-agent never wins over the root's.
+func (t *Trace) outermost(is func(*Span) bool) (outermost *Span) {
 	for _, span := range t.Spans {
 		if span.Parent == nil && outermost != nil {
 			break
 		}
-		if span.Agent.Key != "" && (outermost == nil || span.Depth < outermost.Depth) {
+		if is(span) && (outermost == nil || span.Depth < outermost.Depth) {
 			outermost = span
 		}
 	}
-	if outermost == nil {
-		return ""
-	}
-	return outermost.Agent.Key
+	return outermost
 }
 
 // latestTitle passes over the rounds of sub-agents that hold a conversation of their own.

@@ -37,6 +37,28 @@ func (r *Rates) Price(u Usage, e Extras) (float64, bool) {
 	return usd, !math.IsNaN(usd)
 }
 
+// UsualRates are in the proportions of most price lists, for a model whose own are not known.
+var UsualRates = Rates{Input: 1, Output: 4, CacheRead: 0.1, CacheWrite: 1.25}
+
+// RatesOrUsual gives a model's rates, or UsualRates unless all four plain ones are known to be above 0. The pricer may be nil.
+func RatesOrUsual(pricer Pricer, model string, at time.Time) Rates {
+	if pricer != nil {
+		if rates, known := pricer.Rates(Offer{Model: model}, at, 0); known && min(rates.Input, rates.Output, rates.CacheRead, rates.CacheWrite) > 0 {
+			return rates
+		}
+	}
+	return UsualRates
+}
+
+// Plain is the price of usage at the four plain rates.
+func (r Rates) Plain(u Usage) float64 {
+	usd, _ := (&Rates{Input: r.Input, Output: r.Output, CacheRead: r.CacheRead, CacheWrite: r.CacheWrite}).Price(u, Extras{})
+	return usd
+}
+
+// InputShare is the part of the price of some tokens that is the input's.
+func (r Rates) InputShare(u Usage) float64 { return 1 - r.Plain(Usage{Output: u.Output})/r.Plain(u) }
+
 // Offer is what a price is for. The provider is an OpenTelemetry provider name, and both it and the tier may be empty.
 type Offer struct{ Provider, Model, ServiceTier string }
 

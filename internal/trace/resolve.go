@@ -8,7 +8,7 @@ import (
 
 // rulesVersion goes up with every change to what Resolve gives, or to the text that search sees.
 // Stores then drop or rebuild what they derived.
-const rulesVersion = 5
+const rulesVersion = 6
 
 // Rules are the counting rules with their settings.
 type Rules struct {
@@ -58,7 +58,9 @@ func (r Rules) Resolve(space string, records []Record, logs []Log) *Trace {
 	t.countUsage()
 	t.countCost(r)
 	t.assignOwners()
+	t.findCallers()
 	t.summarize()
+	t.readScores(r.Dialects, logs)
 	return t
 }
 
@@ -104,6 +106,7 @@ func (t *Trace) awaitAgents() {
 func (t *Trace) tally(span *Span) {
 	if span.Kind == KindModel {
 		t.ModelCallCount++
+		span.TotalModelCalls++
 	}
 	if span.Kind == KindTool {
 		t.ToolCallCount++
@@ -120,6 +123,7 @@ func (t *Trace) tally(span *Span) {
 	usage, cost := &t.Usage, &t.Cost
 	if span.Parent != nil {
 		usage, cost = &span.Parent.TotalUsage, &span.Parent.TotalCost
+		span.Parent.TotalModelCalls += span.TotalModelCalls
 	}
 	usage.Add(span.TotalUsage)
 	cost.Add(span.TotalCost)

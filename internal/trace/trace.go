@@ -22,6 +22,9 @@ const (
 	KindOther     Kind = "OTHER"
 )
 
+// Kinds lists all kinds.
+var Kinds = [...]Kind{KindRound, KindAgent, KindModel, KindEmbedding, KindTool, KindRetrieval, KindWorkflow, KindEvaluator, KindGuardrail, KindOther}
+
 // IsCall reports whether spans of this kind are requests to a model.
 func (k Kind) IsCall() bool { return k == KindModel || k == KindEmbedding }
 
@@ -63,6 +66,8 @@ type Trace struct {
 	Summary
 	Root     *Span   // without a true root, the earliest top-most span
 	Spans    []*Span // depth first from Root, then from the other top-most spans; siblings by start
+	Lead     *Span   // the run of the outermost agent, else Root
+	Scores   []Score // with those of its spans, by time
 	Title    string  // content: the conversation's title as of this trace
 	Warnings []Warning
 	// Outlasting is the agent that a request started and that ends the trace, if it ends after the root.
@@ -92,13 +97,18 @@ type Span struct {
 	Start    time.Time
 	Duration time.Duration
 
-	Service string
+	Service    string
+	Caller     string // the key of the agent above it
+	WithinTool string // the tool that it calls, or else the nearest above it within its agent's run
+	Judging    bool   // it is an evaluator, or lies below one
+	Scores     []*Score
 
-	ReportedUsage *Usage // what the span says, counted or not
-	Usage         *Usage // its counted share; nil when nothing is counted here
-	TotalUsage    Usage  // counted here and below
-	Cost          *Cost  // its counted share; nil when nothing is counted here
-	TotalCost     Cost
+	ReportedUsage   *Usage // what the span says, counted or not
+	Usage           *Usage // its counted share; nil when nothing is counted here
+	TotalUsage      Usage  // counted here and below
+	Cost            *Cost  // its counted share; nil when nothing is counted here
+	TotalCost       Cost
+	TotalModelCalls int
 
 	// Doubles are the other records of this call or use of a tool, nearest first. The call borrows what it lacks from them.
 	Doubles []*Span
@@ -108,6 +118,12 @@ type Span struct {
 
 // End is when the span ended.
 func (s *Span) End() time.Time { return s.Start.Add(s.Duration) }
+
+// Index is its place in Trace.Spans.
+func (s *Span) Index() int { return s.own.index }
+
+// Descendants is the number of spans below it, which follow it in Trace.Spans.
+func (s *Span) Descendants() int { return s.own.subtreeEnd - s.own.index - 1 }
 
 // working is the state of the rules.
 type working struct {

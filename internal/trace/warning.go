@@ -19,6 +19,7 @@ const (
 	WarnContentTooLarge   = "CONTENT_TOO_LARGE"
 	WarnTooLarge          = "TRACE_TOO_LARGE"
 	WarnUnreadableEvents  = "UNREADABLE_EVENTS"
+	WarnTruncatedScore    = "TRUNCATED_SCORE"
 	WarnTruncatedCost     = "TRUNCATED_COST"
 )
 

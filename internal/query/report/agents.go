@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
 )
@@ -12,8 +14,8 @@ import (
 func RunsAndCharges(a query.Aggregate) (runs, charges query.Aggregate) {
 	runs, charges = a, a
 	runs.Filter = query.And(a.Filter, query.Is(query.Kind, trace.KindAgent))
-	runs.Measures = query.Measures{Distinct: a.Measures.Distinct}
-	charges.Measures = query.Measures{Usage: a.Measures.Usage, Cost: a.Measures.Cost}
+	runs.Measures = query.Measures{Distinct: a.Measures.Distinct, TotalCost: a.Measures.TotalCost}
+	charges.Measures = query.Measures{Usage: a.Measures.Usage, Cost: a.Measures.Cost, ByKind: a.Measures.ByKind, Labels: a.Measures.Labels}
 	for _, series := range a.Measures.Series {
 		if isCharge(series) {
 			charges.Measures.Series = append(charges.Measures.Series, series)
@@ -24,15 +26,18 @@ func RunsAndCharges(a query.Aggregate) (runs, charges query.Aggregate) {
 	return runs, charges
 }
 
-func isCharge(s query.Series) bool { return s.Number == query.TotalTokens || s.Number == query.Cost }
+func isCharge(s query.Series) bool {
+	return s.Number.OfFigures() != nil || s.Number == query.FirstToken || s.Number == query.OutputSpeed || s.Score != ""
+}
 
 // JoinRunsAndCharges gives the cells of a from those of its RunsAndCharges. The cell of an agent
 // without runs has a count of 0, and so must not be merged.
 func JoinRunsAndCharges(a query.Aggregate, runCells, chargeCells query.Cells) query.Cells {
 	runs, charges := RunsAndCharges(a)
-	joined := make(query.Cells, len(chargeCells))
-	for key, charged := range chargeCells { // a run is among the spans charged to its agent
-		ran := runCells[key]
+	var joined query.Cells
+	ranBy := runCells.ByKey(runs.Measures)
+	for key, charged := range chargeCells.ByKey(charges.Measures) { // a run is among the spans charged to its agent
+		ran := ranBy[key]
 		if ran == nil {
 			ran = query.NewPartial(runs.Measures)
 		}
@@ -45,7 +50,10 @@ func JoinRunsAndCharges(a query.Aggregate, runCells, chargeCells query.Cells) qu
 			}
 			both.Series = append(both.Series, *side.Distribution(series))
 		}
-		joined[key] = &both
+		if both.Rare = cmp.Or(charged.Rare, ran.Rare); a.Measures.TotalCost {
+			both.TotalCost = ran.TotalCost
+		}
+		joined = append(joined, query.Cell{Key: key, Partial: &both})
 	}
 	return joined
 }

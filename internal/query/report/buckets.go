@@ -38,7 +38,8 @@ var lengths = map[Interval]time.Duration{
 
 // Buckets cuts a range at the edges of an interval.
 type Buckets struct {
-	Interval Interval    // never Auto
+	Interval Interval // never Auto
+	Zone     *time.Location
 	Starts   []time.Time // ascending, in UTC; the first may lie before the range
 }
 
@@ -52,6 +53,11 @@ func Zone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
+// DayStart gives when a date begins in a zone. Where the clocks change at midnight, that is not at 00:00.
+func DayStart(date time.Time, zone *time.Location) time.Time {
+	return clock{Day, zone}.next(time.Date(date.Year(), date.Month(), date.Day()-1, 12, 0, 0, 0, zone).UTC())
+}
+
 // NewBuckets gives the buckets that overlap the range, and refuses more than limit of them.
 func NewBuckets(r query.Range, interval Interval, zone *time.Location, limit int) (*Buckets, error) {
 	if interval == Auto {
@@ -62,7 +68,7 @@ func NewBuckets(r query.Range, interval Interval, zone *time.Location, limit int
 		return nil, fault.New(fault.LimitExceeded,
 			"interval %s cuts this range into more than the limit of %d metric rows; use a longer interval or a shorter range", interval, limit)
 	}
-	return &Buckets{Interval: interval, Starts: starts}, nil
+	return &Buckets{Interval: interval, Zone: zone, Starts: starts}, nil
 }
 
 func finest(r query.Range, zone *time.Location) Interval {

@@ -26,9 +26,14 @@ var (
 		return query.Round(usd), known
 	}}
 
-	MeanDuration = durationFigure(false, func(d *query.Distribution) float64 { return query.Round(d.Mean()) })
-	P95Duration  = durationFigure(true, func(d *query.Distribution) float64 { return d.Percentile(95) })
-	MaxDuration  = durationFigure(false, func(d *query.Distribution) float64 { return d.Max })
+	TotalCost = Figure{query.Measures{TotalCost: true}, func(s Stats) (float64, bool) {
+		usd, known := s.TotalCost.USD()
+		return query.Round(usd), known
+	}}
+
+	MeanDuration = MeanOf(query.Series{Number: query.Duration})
+	P95Duration  = seriesFigure(query.Series{Number: query.Duration, Percentiles: true}, func(d *query.Distribution) float64 { return d.Percentile(95) })
+	MaxDuration  = seriesFigure(query.Series{Number: query.Duration}, func(d *query.Distribution) float64 { return d.Max })
 
 	StartTime = Figure{query.Measures{Extent: true}, func(s Stats) (float64, bool) { return s.FirstStart, true }}
 	// Milliseconds since 1970 hold nothing finer than a microsecond in a float.
@@ -37,8 +42,12 @@ var (
 	}}
 )
 
-func durationFigure(percentiles bool, of func(*query.Distribution) float64) Figure {
-	series := query.Series{Number: query.Duration, Percentiles: percentiles}
+// MeanOf is the mean of a series.
+func MeanOf(series query.Series) Figure {
+	return seriesFigure(series, func(d *query.Distribution) float64 { return query.Round(d.Mean()) })
+}
+
+func seriesFigure(series query.Series, of func(*query.Distribution) float64) Figure {
 	return Figure{query.Measures{Series: []query.Series{series}}, func(s Stats) (float64, bool) {
 		if d := s.Distribution(series); d.Count > 0 {
 			return of(d), true

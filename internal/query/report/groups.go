@@ -10,51 +10,77 @@ import (
 
 // Group is the rows that share the values of a grouping.
 type Group struct {
-	// Values are those of the grouping's fields and then its attributes, as in query.Group.
-	Values []string
+	// Values are those of the grouping's fields and then its attributes.
+	Values query.Group
 	// Stats covers the whole range.
 	Stats Stats
 
-	key      string // equal for groups that are one, and ordered as their values are
-	steps    []int64
-	partials []*query.Partial // one for each of steps
+	of   *grouped
+	last int // one more than the place of its last cell
+}
+
+// grouped is what the groups of one aggregate share.
+type grouped struct {
+	cells  query.Cells
+	before []int // for each cell, as Group.last for the one before it
+	fields int
 }
 
 // Groups gathers the cells of an aggregate by group, in no order. Attribute values with the same text,
 // such as 30 and "30", are one group. A grouping by time alone has its one group even without cells.
 func Groups(cells query.Cells, aggregate *query.Aggregate) []*Group {
-	fields := len(aggregate.GroupBy.Fields)
-	if len(cells) == 0 && fields+len(aggregate.GroupBy.Attributes) == 0 {
-		return []*Group{{Stats: Empty(&aggregate.Measures)}}
+	of, measures := &grouped{cells, make([]int, len(cells)), len(aggregate.GroupBy.Fields)}, &aggregate.Measures
+	if len(cells) == 0 && of.fields+len(aggregate.GroupBy.Attributes) == 0 {
+		return []*Group{{Stats: Empty(measures), of: of}}
 	}
 	var groups []*Group
-	byCell, byKey := map[query.Group]*Group{}, map[string]*Group{}
-	for cell, partial := range cells {
-		group := byCell[cell.Group]
+	var room []Group
+	byValues, byKey := make(map[query.Group]*Group, len(cells)/2), map[string]*Group{}
+	for i, cell := range cells {
+		group := byValues[cell.Group]
 		if group == nil {
-			values := cell.Group.Values()
-			key := keyOf(values, fields)
-			if group = byKey[key]; group == nil {
-				group = &Group{Values: values, key: key}
-				byKey[key], groups = group, append(groups, group)
+			if len(room) == 0 {
+				room = make([]Group, min(len(cells)-i, 256))
 			}
-			group.adopt(values)
-			byCell[cell.Group] = group
+			group, room = &room[0], room[1:]
+			if *group = (Group{Values: cell.Group, of: of}); len(aggregate.GroupBy.Attributes) > 0 {
+				group = group.sameAs(byKey)
+			}
+			if byValues[cell.Group] = group; group.last == 0 {
+				groups = append(groups, group)
+			}
 		}
-		group.steps, group.partials = append(group.steps, cell.Step), append(group.partials, partial)
-	}
-	for _, group := range groups {
-		group.Stats = sum(group.partials, &aggregate.Measures)
+		switch {
+		case group.last == 0:
+			group.Stats = Stats{cell.Partial, measures}
+		case of.before[group.last-1] == 0: // the first is not its own to change
+			group.Stats = sum([]*query.Partial{group.Stats.Partial, cell.Partial}, measures)
+		default:
+			group.Stats.Merge(cell.Partial)
+		}
+		of.before[i], group.last = group.last, i+1
 	}
 	return groups
 }
 
-// adopt keeps, of two spellings of a value, the one that is not quoted.
-func (g *Group) adopt(values []string) {
-	for i, value := range values {
-		g.Values[i] = max(g.Values[i], value)
+// sameAs gives the first group with this one's key. Of two spellings of a value, it keeps the one that is not quoted.
+func (g *Group) sameAs(byKey map[string]*Group) *Group {
+	key := g.key()
+	first := byKey[key]
+	if first == nil {
+		byKey[key] = g
+		return g
 	}
+	values := first.Values.Values()
+	for i, value := range g.Values.Values() {
+		values[i] = max(values[i], value)
+	}
+	first.Values = query.GroupOf(values...)
+	return first
 }
+
+// key is equal for groups that are one, and ordered as their values are.
+func (g *Group) key() string { return keyOf(g.Values.Values(), g.of.fields) }
 
 // keyOf joins values so that keys sort as the values do, with missing ones last.
 func keyOf(values []string, fields int) string {
@@ -89,20 +115,17 @@ func textOf(encoded string) string {
 	return "[" + string(query.GroupOf(texts...))
 }
 
-// OverTime gives the group's stats in each bucket, empty ones included.
-func (g *Group) OverTime(buckets *Buckets) []Stats {
-	partials := make([][]*query.Partial, len(buckets.Starts))
-	for i, step := range g.steps {
-		bucket := buckets.indexOf(step)
-		partials[bucket] = append(partials[bucket], g.partials[i])
+// OverTime gives the group's stats in each bucket in which it has anything, by the bucket's place.
+func (g *Group) OverTime(buckets *Buckets) map[int]Stats {
+	partials := map[int][]*query.Partial{}
+	for next := g.last; next > 0; next = g.of.before[next-1] {
+		cell := g.of.cells[next-1]
+		bucket := buckets.indexOf(cell.Step)
+		partials[bucket] = append(partials[bucket], cell.Partial)
 	}
-	empty := Empty(g.Stats.Measures)
-	stats := make([]Stats, len(partials))
-	for i := range stats {
-		stats[i] = empty
-		if len(partials[i]) > 0 {
-			stats[i] = sum(partials[i], g.Stats.Measures)
-		}
+	stats := make(map[int]Stats, len(partials))
+	for bucket, some := range partials {
+		stats[bucket] = sum(some, g.Stats.Measures)
 	}
 	return stats
 }
@@ -113,16 +136,17 @@ type Order struct {
 	Descending bool
 }
 
-// Rank gives each group its place in the order. The position's TraceID holds the group's key.
-func (o Order) Rank(groups []*Group) []query.Hit[*Group] {
-	hits := make([]query.Hit[*Group], len(groups))
-	for i, group := range groups {
-		hits[i] = query.Hit[*Group]{Item: group, Position: query.Position{Null: true, TraceID: group.key}}
-		if value, known := o.By.Of(group.Stats); known {
-			hits[i].Position.Value, hits[i].Position.Null = value, false
+// Page gives the first groups after a position, or from the beginning if that is nil. A position's TraceID holds the group's key.
+func (o Order) Page(groups []*Group, after *query.Position, limit int) []query.Hit[*Group] {
+	page := query.NewCollector[*Group](query.Page{Order: query.Order{Descending: o.Descending}, After: after, Limit: limit})
+	for _, group := range groups {
+		if value, known := o.By.Of(group.Stats); known && page.Admits(value, false) {
+			page.Offer(query.Hit[*Group]{Item: group, Position: query.Position{Value: value, TraceID: group.key()}})
+		} else if !known && page.Admits(0, true) {
+			page.Offer(query.Hit[*Group]{Item: group, Position: query.Position{Null: true, TraceID: group.key()}})
 		}
 	}
-	return hits
+	return page.Hits()
 }
 
 // Following sorts hits and gives those that come after a position, or all if it is nil.

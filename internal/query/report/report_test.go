@@ -3,7 +3,6 @@ package report
 import (
 	"flag"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -27,16 +26,16 @@ func TestGroupsMergeEqualTextsAndPageByKey(t *testing.T) {
 	a := &query.Aggregate{GroupBy: query.Grouping{Attributes: []query.Attribute{{Key: "k"}}}}
 	cells := query.Cells{}
 	for value, count := range map[string]int64{`30`: 1, `"30"`: 2, `[1,"a"]`: 1, `["1","a"]`: 1, ``: 1, `""`: 1, `"b"`: 1, `"aa"`: 1, `"a"`: 1} {
-		cells[query.Key{Group: query.GroupOf(value)}] = &query.Partial{Count: count}
+		cells = append(cells, query.Cell{Key: query.Key{Group: query.GroupOf(value)}, Partial: &query.Partial{Count: count}})
 	}
 	var got []string
 	for after := (*query.Position)(nil); ; {
-		following := Following(Order{By: Count, Descending: true}.Rank(Groups(cells, a)), true, after)
+		following := Order{By: Count, Descending: true}.Page(Groups(cells, a), after, 2)
 		if len(following) == 0 {
 			break
 		}
 		first := following[0]
-		got, after = append(got, fmt.Sprintf("%s=%d", first.Item.Values[0], first.Item.Stats.Count)), &first.Position
+		got, after = append(got, fmt.Sprintf("%s=%d", first.Item.Values.Last(), first.Item.Stats.Count)), &first.Position
 	}
 	if got, want := strings.Join(got, " "), `30=3 [1,"a"]=2 ""=1 "a"=1 "aa"=1 "b"=1 =1`; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -45,47 +44,18 @@ func TestGroupsMergeEqualTextsAndPageByKey(t *testing.T) {
 
 func TestTheOrderOfAdditionDecidesNoTie(t *testing.T) {
 	a := &query.Aggregate{GroupBy: query.Grouping{Fields: []query.Field{query.Name}}}
-	costing := func(usd float64) *query.Partial {
-		return &query.Partial{Count: 1, Cost: trace.Cost{Reported: usd, HasReported: true}}
+	costing := func(name string, usd float64) query.Cell {
+		return query.Cell{Key: query.Key{Group: query.GroupOf(name)}, Partial: &query.Partial{Count: 1, Cost: trace.Cost{Reported: usd, HasReported: usd > 0}}}
 	}
-	cells := query.Cells{
-		{Group: query.GroupOf("unpriced")}: {Count: 1}, {Group: query.GroupOf("a")}: costing(0.3),
-		{Group: query.GroupOf("b")}: costing(0.1), {Group: query.GroupOf("b"), Step: 1}: costing(0.2),
-	}
+	cells := query.Cells{costing("unpriced", 0), costing("a", 0.3), costing("b", 0.1), costing("b", 0.2)}
 	for _, descending := range []bool{true, false} {
 		var got []string
-		for _, hit := range Following(Order{By: Cost}.Rank(Groups(cells, a)), descending, nil) {
-			got = append(got, hit.Item.Values[0])
+		for _, hit := range (Order{Cost, descending}).Page(Groups(cells, a), nil, 9) {
+			got = append(got, hit.Item.Values.Last())
 		}
 		if !slices.Equal(got, []string{"a", "b", "unpriced"}) {
 			t.Errorf("descending %t: got %v", descending, got)
 		}
-	}
-}
-
-func TestMargin(t *testing.T) {
-	of := func(values ...float64) *query.Distribution {
-		d := &query.Distribution{}
-		for _, value := range values {
-			d.Add(value, query.Series{})
-		}
-		return d
-	}
-	// The tables give t = 2.776 at four degrees of freedom and 4.303 at two.
-	for _, test := range []struct {
-		baseline, candidate *query.Distribution
-		want                float64
-	}{
-		{of(1, 2, 3), of(4, 5, 6), 2.776 * math.Sqrt(2.0/3)},
-		{of(5, 5), of(1, 2, 3), 4.303 * math.Sqrt(1.0/3)},
-		{of(5, 5), of(7, 7), 0},
-	} {
-		if got, known := Margin(test.baseline, test.candidate); !known || math.Abs(got-test.want) > 0.001 {
-			t.Errorf("got %v, want %v", got, test.want)
-		}
-	}
-	if _, known := Margin(of(1), of(1, 2)); known {
-		t.Error("one value has no interval")
 	}
 }
 
@@ -116,7 +86,7 @@ func TestAPlanAnswersAsEachAggregateAloneWould(t *testing.T) {
 	})
 	describe := func(cells query.Cells, m *query.Measures) map[query.Key]string {
 		described := map[query.Key]string{}
-		for key, p := range cells {
+		for key, p := range cells.ByKey(*m) {
 			text := fmt.Sprint(p.Count, p.Distinct)
 			if m.Usage {
 				text += fmt.Sprint(p.Usage)

@@ -33,7 +33,7 @@ func NewPlan(asked []query.Aggregate) *Plan {
 			plan.sources[i] = -1
 			continue
 		}
-		rows := fmt.Sprintf("%s %q %d %d %#v", a.Subject, a.Spaces, a.Range.From.UnixMilli(), a.Range.To.UnixMilli(), a.Filter)
+		rows := fmt.Sprintf("%s %q %d %d %#v %#v", a.Subject, a.Spaces, a.Range.From.UnixMilli(), a.Range.To.UnixMilli(), a.Filter, a.Spans)
 		if plan.sources[i] = plan.share(a, byRows[rows]); plan.sources[i] < 0 {
 			plan.sources[i] = len(plan.Aggregates)
 			plan.Aggregates, byRows[rows] = append(plan.Aggregates, a), append(byRows[rows], plan.sources[i])
@@ -52,6 +52,8 @@ func (p *Plan) share(a query.Aggregate, candidates []int) int {
 		}
 		if refines(a.GroupBy, source.GroupBy) {
 			source.Measures = Union(source.Measures, a.Measures)
+		} else if a.Measures.TotalCost || a.Measures.Traces {
+			continue
 		}
 		if holds(source.Measures, a.Measures) {
 			return i
@@ -96,7 +98,8 @@ func columns(from, to query.Grouping) []int {
 }
 
 func holds(all, part query.Measures) bool {
-	return (all.Usage || !part.Usage) && (all.Cost || !part.Cost) && (all.Extent || !part.Extent) &&
+	return (all.Usage || !part.Usage) && (all.Cost || !part.Cost) && (all.Extent || !part.Extent) && (all.ByKind || !part.ByKind) &&
+		!slices.ContainsFunc(part.Labels, func(name string) bool { return !slices.Contains(all.Labels, name) }) &&
 		!slices.ContainsFunc(part.Distinct, func(f query.Field) bool { return !slices.Contains(all.Distinct, f) }) &&
 		!slices.ContainsFunc(part.Series, func(s query.Series) bool { return indexOfSeries(all.Series, s) < 0 })
 }
@@ -107,8 +110,9 @@ func derive(cells query.Cells, from, to *query.Aggregate) query.Cells {
 	}
 	places := columns(from.GroupBy, to.GroupBy)
 	picked := make([]string, len(places))
-	derived := query.Cells{}
-	for key, partial := range cells {
+	derived := make(query.Cells, len(cells))
+	for at, cell := range cells {
+		key := cell.Key
 		values := key.Group.Values()
 		for i, place := range places {
 			picked[i] = values[place]
@@ -117,7 +121,7 @@ func derive(cells query.Cells, from, to *query.Aggregate) query.Cells {
 		if to.GroupBy.Step == 0 {
 			key.Step = 0
 		}
-		derived.At(key, to.Measures).Merge(narrow(Stats{partial, &from.Measures}, to.Measures))
+		derived[at] = query.Cell{Key: key, Partial: narrow(Stats{cell.Partial, &from.Measures}, to.Measures)}
 	}
 	return derived
 }
@@ -131,6 +135,12 @@ func narrow(stats Stats, to query.Measures) *query.Partial {
 	}
 	for _, series := range to.Series {
 		view.Series = append(view.Series, *stats.Distribution(series))
+	}
+	if view.Rare = query.NewRare(to); view.Rare != nil {
+		view.TotalCost, view.OutermostCost, view.Traces, view.ByKind = stats.TotalCost, stats.OutermostCost, stats.Traces, stats.ByKind
+		for i, name := range to.Labels {
+			view.Labels[i] = stats.LabelCounts(name)
+		}
 	}
 	return &view
 }

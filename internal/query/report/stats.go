@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"spangraph/internal/query"
+	"spangraph/internal/trace"
 )
 
 // Stats is a partial with the measures that say what its sets and series are. It is never changed.
@@ -20,6 +21,11 @@ func (s Stats) DistinctCount(field query.Field) int64 {
 	return int64(len(s.Distinct[slices.Index(s.Measures.Distinct, field)]))
 }
 
+// LabelCounts gives the counts of scores with a name that is among the measures.
+func (s Stats) LabelCounts(name string) map[string]int64 {
+	return s.Labels[slices.Index(s.Measures.Labels, name)]
+}
+
 // Distribution gives a series that is among the measures.
 func (s Stats) Distribution(series query.Series) *query.Distribution {
 	return &s.Series[indexOfSeries(s.Measures.Series, series)]
@@ -33,13 +39,17 @@ func indexOfSeries(all []query.Series, wanted query.Series) int {
 	})
 }
 
-func sameValues(a, b query.Series) bool { return a.Number == b.Number && a.Attribute == b.Attribute }
+func sameValues(a, b query.Series) bool {
+	return a.Number == b.Number && a.Score == b.Score && a.Attribute == b.Attribute
+}
 
 // Union gives measures that hold all of the parts, with as few series as can be.
 func Union(parts ...query.Measures) query.Measures {
 	var all query.Measures
 	for _, part := range parts {
 		all.Usage, all.Cost, all.Extent = all.Usage || part.Usage, all.Cost || part.Cost, all.Extent || part.Extent
+		all.TotalCost, all.Traces, all.ByKind = all.TotalCost || part.TotalCost, all.Traces || part.Traces, all.ByKind || part.ByKind
+		all.Labels = query.With(all.Labels, part.Labels...)
 		all.Distinct = append(all.Distinct, part.Distinct...)
 		for _, series := range part.Series {
 			all.Series = withSeries(all.Series, series)
@@ -82,8 +92,21 @@ func sum(partials []*query.Partial, measures *query.Measures) Stats {
 // Total gives the stats of all cells together.
 func Total(cells query.Cells, measures *query.Measures) Stats {
 	total := Empty(measures)
-	for _, partial := range cells {
-		total.Merge(partial)
+	for _, cell := range cells {
+		total.Merge(cell.Partial)
+	}
+	if measures.TotalCost {
+		total.TotalCost = total.OutermostCost
 	}
 	return total
+}
+
+// WithScores gives stats that also count some scores.
+func (s Stats) WithScores(scores []trace.Score) Stats {
+	more := Empty(s.Measures)
+	more.Merge(s.Partial)
+	for i := range scores {
+		more.AddScore(&scores[i], s.Measures)
+	}
+	return more
 }

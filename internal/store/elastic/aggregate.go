@@ -85,7 +85,7 @@ func (a *aggregation) take(place int, all ...query.Cells) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	for _, cells := range all {
-		a.cells[place] = a.cells[place].TakeAll(cells)
+		a.cells[place] = a.cells[place].Take(cells...)
 	}
 }
 
@@ -151,7 +151,7 @@ func (a *aggregation) clusterSource() slicecache.Source {
 					return err
 				}
 				for i := range cells {
-					t.Cells[i] = t.Cells[i].TakeAll(cells[i])
+					t.Cells[i] = t.Cells[i].Take(cells[i]...)
 				}
 			}
 			return nil

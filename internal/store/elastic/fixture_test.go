@@ -62,8 +62,8 @@ func inputByGroup(t *testing.T, reader store.Reader, a query.Aggregate) (map[str
 		t.Fatal(err)
 	}
 	sums := map[string]int64{}
-	for key, cell := range results[0] {
-		sums[key.Group.Values()[0]] += cell.Usage.Input
+	for _, cell := range results[0] {
+		sums[cell.Group.Value(0)] += cell.Usage.Input
 	}
 	return sums, tally
 }

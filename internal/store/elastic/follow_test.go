@@ -139,7 +139,7 @@ func TestRandomChangesLeaveTheAnswersOfAFreshServer(t *testing.T) {
 			}
 			got, err := s.Aggregate(t.Context(), []query.Aggregate{a})
 			want, freshErr := open(t, elastic.Config{}).Aggregate(t.Context(), []query.Aggregate{a})
-			if err != nil || freshErr != nil || !reflect.DeepEqual(got, want) {
+			if err != nil || freshErr != nil || !reflect.DeepEqual(got[0].ByKey(a.Measures), want[0].ByKey(a.Measures)) {
 				t.Fatalf("step %d, %+v\n   got %v, %v\n  want %v, %v", step, a, got, err, want, freshErr)
 			}
 		}

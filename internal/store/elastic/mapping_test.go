@@ -9,6 +9,7 @@ import (
 
 	"spangraph/internal/pricing"
 	"spangraph/internal/query"
+	"spangraph/internal/query/report"
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic"
 	"spangraph/internal/store/storetest/indexer"
@@ -63,7 +64,7 @@ func TestFieldsWhoseTypeDiffersBetweenBackingIndices(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := results[0][query.Key{Group: query.GroupOf("m")}]
+		got := results[0].Compact()[0]
 		if want := (trace.Usage{Input: 321, Output: 5, CacheRead: 5, UnknownCalls: 2}); got.Usage != want || query.Round(got.Cost.Reported) != 0.50404 {
 			t.Errorf("got %+v, want %+v and $0.50404", got, want)
 		}
@@ -158,8 +159,8 @@ func TestATracePastTheLimitIsCutAndSaysSo(t *testing.T) {
 		inEveryWay(t, elastic.Config{MaxSpans: limit}, func(t *testing.T, s *elastic.Store) {
 			for _, subject := range []query.Subject{query.Spans, query.Traces} {
 				cells, err := s.Aggregate(t.Context(), []query.Aggregate{{Subject: subject, Spaces: []string{space}, Range: hours(0, 24), Measures: query.Measures{Usage: true}}})
-				if err != nil || cells[0][query.Key{}].Usage != want {
-					t.Errorf("%s at a limit of %d: got %+v, %v; want %+v", subject, limit, cells[0][query.Key{}], err, want)
+				if err != nil || report.Total(cells[0], &query.Measures{}).Usage != want {
+					t.Errorf("%s at a limit of %d: got %+v, %v; want %+v", subject, limit, report.Total(cells[0], &query.Measures{}), err, want)
 				}
 			}
 			for _, detail := range []store.Detail{store.Figures, store.Events} {
@@ -195,7 +196,7 @@ func TestACostThatWasFirstMappedAsAnInteger(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got := cells[0][query.Key{}].Cost
+			got := report.Total(cells[0], &query.Measures{}).Cost
 			if got.Estimated, want.Estimated = query.Round(got.Estimated), query.Round(want.Estimated); got != want {
 				t.Errorf("%s: got %+v, want %+v", mode, got, want)
 			}
@@ -261,7 +262,7 @@ func TestAListOfOperationsNamesNone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if cell := results[0][query.Key{Group: query.GroupOf("m")}]; len(results[0]) != 1 || cell.Count != 1 {
+	if cell := results[0][0]; len(results[0]) != 1 || cell.Group.Last() != "m" || cell.Count != 1 {
 		t.Errorf("got %+v, want one call", cell)
 	}
 }

@@ -130,6 +130,11 @@ func (s *space) follow(ctx context.Context, reach query.Range) error {
 	if err != nil {
 		return err
 	}
+	scored := stream.Counts{}
+	if err := reader.ListResponders(ctx, change.Responses, scored); err != nil {
+		return err
+	}
+	change.Traces = append(change.Traces, scored.IDs()...)
 	if state.LogsForbidden && !s.progress.LogsForbidden {
 		s.config.Logger.Warn("the credentials may not read the space's logs stream; span events and log records will be missing", "space", s.id)
 	}
@@ -142,7 +147,7 @@ func (s *space) follow(ctx context.Context, reach query.Range) error {
 	if len(change.Rewritten) > 0 {
 		next.Rewritten, next.RewrittenAt = slices.Concat(next.Rewritten, change.Rewritten), began.Add(refreshTime).Unix()
 	}
-	if len(e.reloaded)+len(e.hours) > 0 || !s.progress.Begun || state.LogsForbidden != s.progress.LogsForbidden {
+	if len(e.reloaded)+len(e.hours)+len(change.Responses) > 0 || !s.progress.Begun || state.LogsForbidden != s.progress.LogsForbidden {
 		if err := s.apply(ctx, reader, &next, change, e); err != nil {
 			return err
 		}
@@ -162,10 +167,8 @@ func (s *space) apply(ctx context.Context, reader *fetch.Reader, next *progress,
 
 	listed := stream.Counts{}
 	if len(e.hours) > 0 && (!e.all || s.watch.active() && before.Begun) {
-		for _, signal := range []stream.Signal{reader.Traces, reader.Logs} {
-			if err := listTouching(ctx, reader, signal, changedTime, listed); err != nil {
-				return err
-			}
+		if err := listTouching(ctx, reader, changedTime, listed); err != nil {
+			return err
 		}
 		e.listed = listed.IDs()
 	}
@@ -204,17 +207,16 @@ func (s *space) apply(ctx context.Context, reader *fetch.Reader, next *progress,
 // maxChangedRanges bounds the clauses for time in one request.
 const maxChangedRanges = 500
 
-func listTouching(ctx context.Context, reader *fetch.Reader, in stream.Signal, time query.Ranges, into stream.Counts) error {
+func listTouching(ctx context.Context, reader *fetch.Reader, time query.Ranges, into stream.Counts) error {
+	concerned := stream.Concerned{Traces: into, Responses: stream.Counts{}}
 	for some := range slices.Chunk(time, maxChangedRanges) {
-		clause := client.During(some...)
-		if in.Optional {
-			clause = client.AllOf(clause, stream.EventFacts())
-		}
-		if err := reader.ListTraces(ctx, in, clause, into); err != nil {
+		if err := reader.ListConcerned(ctx, reader.Traces, client.During(some...), concerned); err != nil {
+			return err
+		} else if err := reader.ListConcerned(ctx, reader.Logs, client.AllOf(client.During(some...), reader.FollowedEvents()), concerned); err != nil {
 			return err
 		}
 	}
-	return nil
+	return reader.ListResponders(ctx, concerned.Responses.IDs(), into)
 }
 
 func (e edit) drop(c *rows.Change, now *view) {

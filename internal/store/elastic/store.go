@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"spangraph/internal/cache"
+	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/store/elastic/fetch"
@@ -221,9 +222,25 @@ func (s *Store) Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]stor
 }
 
 // AttributeKeys implements store.Reader.
-func (s *Store) AttributeKeys(ctx context.Context, space string) ([]string, error) {
+func (s *Store) AttributeKeys(ctx context.Context, space string, on query.Source) ([]string, error) {
 	if err := store.CheckSpace(space); err != nil {
 		return nil, err
 	}
-	return s.cluster.Space(space).Keys(ctx, stream.AttributePrefix)
+	return s.cluster.Space(space).Keys(ctx, stream.FieldOf(query.Attribute{On: on}))
+}
+
+// ConversationScores implements store.Reader.
+func (s *Store) ConversationScores(ctx context.Context, space string, ids []string) ([]trace.Score, error) {
+	if err := store.CheckSpace(space); err != nil {
+		return nil, err
+	}
+	return s.newReader(space).ConversationScores(ctx, ids)
+}
+
+// ScoreNames implements store.Reader.
+func (s *Store) ScoreNames(ctx context.Context, space string) ([]string, error) {
+	if err := store.CheckSpace(space); err != nil {
+		return nil, err
+	}
+	return s.newReader(space).ScoreNames(ctx)
 }

@@ -26,6 +26,7 @@ type commit struct {
 	tx      *transaction
 	gains   []*gain // those not yet written
 	written []*gain // without what was only needed for that
+	scored  []trace.Ref
 	byRef   map[trace.Ref]*gain
 	spaces  map[string]*spaceRow
 	origins map[[sha256.Size]byte]chunk.Origin
@@ -43,7 +44,7 @@ type gain struct {
 }
 
 // commit stores the writes, and lets also take part in the transaction unless it is nil.
-func (s *Store) commit(group []*write, also func(*transaction)) error {
+func (s *Store) commit(group []*write, also func(*commit)) error {
 	var size int64
 	for _, w := range group {
 		size += w.size
@@ -59,8 +60,17 @@ func (s *Store) commit(group []*write, also func(*transaction)) error {
 		for _, w := range group {
 			c.take(w)
 		}
-		if c.keep(); also != nil {
-			also(t)
+		c.keep()
+		for _, w := range group {
+			for i := range w.scores {
+				c.takeScore(&w.scores[i])
+			}
+		}
+		if also != nil {
+			also(c)
+		}
+		for _, row := range c.spaces {
+			row.save(t)
 		}
 	})
 	if err == nil {
@@ -69,14 +79,18 @@ func (s *Store) commit(group []*write, also func(*transaction)) error {
 	return err
 }
 
+func (c *commit) spaceNamed(id string) *spaceRow {
+	if c.spaces[id] == nil {
+		c.spaces[id] = ensureSpace(c.tx, id)
+	}
+	return c.spaces[id]
+}
+
 func (c *commit) gainOf(ref trace.Ref) *gain {
 	if g := c.byRef[ref]; g != nil {
 		return g
 	}
-	if c.spaces[ref.Space] == nil {
-		c.spaces[ref.Space] = ensureSpace(c.tx, ref.Space)
-	}
-	g := &gain{space: c.spaces[ref.Space], held: newHoldings()}
+	g := &gain{space: c.spaceNamed(ref.Space), held: newHoldings()}
 	if g.traceRow = findTrace(c.tx, g.space.number, ref.TraceID); g.number != 0 {
 		g.held = c.takeHoldings(c.tx, g.number)
 	}
@@ -216,9 +230,6 @@ func (c *commit) keep() {
 	for number, count := range uses {
 		useOrigin(t, number, count)
 	}
-	for _, row := range c.spaces {
-		row.save(t)
-	}
 	for _, g := range c.gains {
 		// Most traces come whole, and are not worth remembering.
 		if g.before.number == 0 && g.held.pool.Bytes() < 16<<10 || len(c.written) > 0 {
@@ -239,7 +250,7 @@ func useOrigin(t *transaction, number chunk.Origin, times int) {
 
 // announce follows the commit.
 func (c *commit) announce() {
-	changed := map[string][]string{}
+	changed := trace.IDsBySpace(c.scored)
 	for _, g := range c.written {
 		// A trace that was written twice has only its first holdings, which are out of date.
 		if g.held != nil {

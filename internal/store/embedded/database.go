@@ -46,6 +46,19 @@ CREATE INDEX IF NOT EXISTS chunks_by_trace ON chunks (trace);
 CREATE TABLE IF NOT EXISTS blocks (trace INTEGER NOT NULL, first INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
 CREATE INDEX IF NOT EXISTS blocks_by_trace ON blocks (trace, first);
 
+CREATE TABLE IF NOT EXISTS scores ( -- see scores.go
+	space INTEGER NOT NULL,
+	target TEXT NOT NULL,
+	key BLOB NOT NULL,
+	time INTEGER NOT NULL,
+	carrier INTEGER NOT NULL, -- the number of the trace that it came in, or 0
+	changed INTEGER NOT NULL,
+	data BLOB,                -- null once it is deleted
+	UNIQUE (space, target, key)
+) STRICT;
+CREATE INDEX IF NOT EXISTS scores_by_carrier ON scores (carrier) WHERE carrier > 0;
+CREATE INDEX IF NOT EXISTS scores_of_responses ON scores (space, changed) WHERE target GLOB 'r*';
+
 CREATE TABLE IF NOT EXISTS turns (trace INTEGER PRIMARY KEY, input TEXT NOT NULL, output TEXT NOT NULL) STRICT;
 CREATE TABLE IF NOT EXISTS sayings (trace INTEGER NOT NULL, texts BLOB NOT NULL, spans BLOB NOT NULL) STRICT;
 CREATE INDEX IF NOT EXISTS sayings_by_trace ON sayings (trace);

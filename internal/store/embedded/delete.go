@@ -17,6 +17,9 @@ func (s *Store) expire(ctx context.Context) error {
 		_, _, err := s.remove(ctx, sp, func(t *transaction, space int64) []traceRow {
 			return findTraces(t, "latest < ? AND +space = ? LIMIT ?", cutoff, space, tracesPerDeletion)
 		})
+		if err == nil {
+			err = s.expireScores(ctx, sp, cutoff)
+		}
 		if err != nil {
 			return err
 		}
@@ -33,6 +36,7 @@ func (s *Store) Clear(ctx context.Context, id string) (spans int64, err error) {
 		if sp := s.space(id); sp != nil { // once begun, it goes on if the caller leaves
 			upTo := sp.row.Load().changes
 			_, spans, err = s.remove(s.life, sp, func(t *transaction, space int64) []traceRow {
+				t.exec("DELETE FROM scores WHERE space = ? AND changed <= ?", space, upTo)
 				return findTraces(t, "space = ? AND changed <= ? ORDER BY changed LIMIT ?", space, upTo, tracesPerDeletion)
 			})
 		}
@@ -64,13 +68,12 @@ func (s *Store) removeSome(ctx context.Context, sp *space, next func(*transactio
 		return nil, err
 	}
 	defer sp.deriving.Release(1)
-	s.writing.Lock()
-	row := *sp.row.Load()
-	err = s.db.write(ctx, func(t *transaction) {
+	err = s.changeSpace(ctx, sp, func(t *transaction, row *spaceRow) {
 		if found = next(t, row.number); len(found) == 0 {
 			return
 		}
 		numbers := list(numbersOf(found))
+		s.removeScores(t, row, found)
 		releaseOrigins(t, numbers)
 		for _, table := range traceTables {
 			t.exec("DELETE FROM "+table+" WHERE trace "+among, numbers)
@@ -81,25 +84,33 @@ func (s *Store) removeSome(ctx context.Context, sp *space, next func(*transactio
 			s.growing.Invalidate(removed.number)
 		}
 		row.deletions++
-		row.save(t)
+	})
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	derived := sp.derived()
+	// If this fails, the count of deletions has all rows derived anew.
+	_ = sp.table.Update(func(c *rows.Change) {
+		c.Remove(idsOf(found))
+		c.State = derivedUpTo{derived.Changes, derived.Deletions + 1}
+	})
+	return found, nil
+}
+
+// changeSpace runs a transaction that may change the space's row.
+func (s *Store) changeSpace(ctx context.Context, sp *space, change func(*transaction, *spaceRow)) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	row := *sp.row.Load()
+	err := s.db.write(ctx, func(t *transaction) {
+		if change(t, &row); row != *sp.row.Load() {
+			row.save(t)
+		}
 	})
 	if err == nil {
 		s.noteChange(row)
 	}
-	if s.writing.Unlock(); err != nil || len(found) == 0 {
-		return nil, err
-	}
-
-	ids, derived := make([]string, len(found)), sp.derived()
-	for i := range found {
-		ids[i] = found[i].id
-	}
-	// If this fails, the count of deletions has all rows derived anew.
-	_ = sp.table.Update(func(c *rows.Change) {
-		c.Remove(ids)
-		c.State = derivedUpTo{derived.Changes, derived.Deletions + 1}
-	})
-	return found, nil
+	return err
 }
 
 func releaseOrigins(t *transaction, traces string) {

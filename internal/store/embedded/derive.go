@@ -149,11 +149,18 @@ func (s *Store) deriveStep(ctx context.Context, sp *space) (done bool, err error
 		if !done {
 			next.Changes = changed[len(changed)-1].changed
 		}
+		if !anew {
+			var upTo int64
+			changed, upTo = withScoredResponses(t, sp.table.Snapshot(), row.number, changed, from.Changes, next.Changes)
+			done, next.Changes = done && upTo == next.Changes, upTo
+		}
 		s.eachTrace(t, row.id, changed, func(l *loaded) {
 			builder.Add(rows.Entry{Trace: l.Trace, Records: l.contents.Records, Logs: l.contents.Logs, Silent: l.row.unread == silent})
 		})
 	})
-	if err != nil {
+	if errors.Is(err, rows.ErrDamaged) {
+		return false, s.dropRows(sp, err)
+	} else if err != nil {
 		return false, err
 	}
 	segment := builder.Segment()

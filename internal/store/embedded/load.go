@@ -56,10 +56,12 @@ func (s *Store) eachTrace(t *transaction, space string, found []traceRow, visit 
 	for _, row := range found {
 		byNumber[row.number] = row
 	}
+	scores := newScoreReader(t, s.spaceRow(space).number, found)
 	var current *loaded
 	finish := func() {
 		if current != nil && t.ok() {
 			if s.resolve(t, space, current); t.err == nil && current.Trace != nil {
+				scores.addTo(current.Trace)
 				visit(current)
 			}
 		}
@@ -195,7 +197,7 @@ func (s source) Values(ctx context.Context, ids, copied []string, test query.Att
 	attribute := test.Of()
 	return s.db.read(ctx, func(t *transaction) {
 		s.eachTrace(t, s.space.id, findNamed(t, s.space.number, slices.Concat(ids, copied)), func(l *loaded) {
-			for row := range query.Spans.Rows(l.Trace) {
+			for _, row := range query.Spans.Rows(l.Trace) {
 				value := row.Attribute(attribute)
 				if deferred, ok := value.(*trace.Deferred); ok {
 					value = l.pieces.value(deferred)
@@ -203,6 +205,20 @@ func (s source) Values(ctx context.Context, ids, copied []string, test query.Att
 				if value != nil && t.ok() {
 					visit(l.TraceID, row.Span.Record.SpanID, value)
 				}
+			}
+		})
+	})
+}
+
+func (s source) Details(ctx context.Context, ids []string, detail query.Detail, visit func(*trace.Trace)) error {
+	return s.eachFilled(ctx, ids, store.DetailOf(detail), visit)
+}
+
+func (s source) eachFilled(ctx context.Context, ids []string, detail store.Detail, visit func(*trace.Trace)) error {
+	return s.db.read(pressure.WithoutBudget(ctx), func(t *transaction) {
+		s.eachTrace(t, s.space.id, findNamed(t, s.space.number, ids), func(l *loaded) {
+			if (&filling{s.Store, detail, detail.Limit()}).fill(l); t.ok() {
+				visit(l.Trace)
 			}
 		})
 	})

@@ -136,7 +136,7 @@ func (s *Store) copyFormat2() (err error) {
 			}
 			after, done = c.ID, done+c.NewSpans
 		}
-		if err = s.commit([]*write{w}, func(t *transaction) { setSetting(t, "migrated up to", after) }); err == nil {
+		if err = s.commit([]*write{w}, func(c *commit) { setSetting(c.tx, "migrated up to", after) }); err == nil {
 			s.migration.done.Store(done)
 		}
 	}

@@ -54,9 +54,9 @@ func (s *Store) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]
 }
 
 // AttributeKeys implements store.Reader.
-func (s *Store) AttributeKeys(ctx context.Context, space string) (keys []string, err error) {
+func (s *Store) AttributeKeys(ctx context.Context, space string, on query.Source) (keys []string, err error) {
 	err = s.withRows(ctx, space, func(_ context.Context, held *rows.Snapshot, _ source) (err error) {
-		keys, err = held.AttributeKeys(query.Own)
+		keys, err = held.AttributeKeys(on)
 		return err
 	})
 	return keys, err

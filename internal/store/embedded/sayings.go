@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"spangraph/internal/query"
+	"spangraph/internal/store"
 	"spangraph/internal/store/embedded/chunk"
 	"spangraph/internal/store/embedded/pieces"
 	"spangraph/internal/trace"
@@ -109,6 +110,13 @@ func (l *loaded) newSayings() (rows []sayings) {
 
 // Search implements rows.Source.
 func (s source) Search(ctx context.Context, ids []string, test query.Filter, visit func(traceID, spanID string)) error {
+	if _, ofErrors := test.(query.ErrorText); ofErrors {
+		return s.eachFilled(ctx, ids, store.Detail{AllSpans: true, Keys: content.ErrorKeys}, func(t *trace.Trace) {
+			for _, row := range query.Matching(test, query.Spans.Rows(t)) {
+				visit(t.TraceID, row.Span.Record.SpanID)
+			}
+		})
+	}
 	var found []traceRow
 	if err := s.db.read(ctx, func(t *transaction) { found = findNamed(t, s.space.number, ids) }); err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 
 	"spangraph/internal/fault"
 	"spangraph/internal/query"
+	"spangraph/internal/query/report"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/dialect"
@@ -60,7 +61,7 @@ func totals(t testing.TB, s *Store, space string) query.Partial {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return *cells[0].At(query.Key{}, query.Measures{})
+	return *report.Total(cells[0], &query.Measures{}).Partial
 }
 
 func load(t testing.TB, s *Store, number int) *trace.Trace {
@@ -96,7 +97,7 @@ func spansSaying(t *testing.T, s *Store, space, needle string) int64 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return cells[0].At(query.Key{}, query.Measures{}).Count
+	return report.Total(cells[0], &query.Measures{}).Count
 }
 
 func reopen(t *testing.T, s *Store, config Config) *Store {
@@ -307,7 +308,7 @@ func TestConcurrentWritesAndReads(t *testing.T) {
 					t.Error(err)
 				}
 				cells, err := s.Aggregate(t.Context(), []query.Aggregate{everything("a", query.Spans)})
-				if err != nil || cells[0][query.Key{}].Count%2 != 0 {
+				if err != nil || report.Total(cells[0], &query.Measures{}).Count%2 != 0 {
 					t.Errorf("read %+v, %v", cells, err)
 				}
 			}

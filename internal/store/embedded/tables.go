@@ -90,6 +90,14 @@ func numbersOf(found []traceRow) []int64 {
 	return numbers
 }
 
+func idsOf(found []traceRow) []string {
+	ids := make([]string, len(found))
+	for i, row := range found {
+		ids[i] = row.id
+	}
+	return ids
+}
+
 func setting[T any](t *transaction, name string) T {
 	return value[T](t, "SELECT value FROM settings WHERE name = ?", name)
 }

@@ -20,6 +20,7 @@ const groupBytes = 16 << 20
 // write is one call of Write. Its caller does all that needs nothing stored, so that the writing goroutine has less to do.
 type write struct {
 	items   []item
+	scores  []offeredScore
 	origins map[originKey]*newOrigin
 	size    int64
 	// migrated items were taken in once, so none is left out as a copy or as past a limit.
@@ -59,7 +60,7 @@ func (s *Store) Write(ctx context.Context, batches []store.Batch) (store.Receipt
 			return store.Receipt{}, err
 		}
 	}
-	if len(w.items) == 0 {
+	if len(w.items)+len(w.scores) == 0 {
 		return store.Receipt{}, nil
 	}
 	err := s.serve(ctx, func(ctx context.Context) error {
@@ -95,6 +96,7 @@ func (w *write) add(batch store.Batch, dialects trace.Dialects, received int64) 
 		return d.err
 	}
 	for i := range batch.Records {
+		w.addScores(trace.Ref{Space: batch.Space, TraceID: batch.Records[i].TraceID}, dialects.ScoresOn(&batch.Records[i]))
 		var d deferrer
 		record := d.record(&batch.Records[i], dialects)
 		from, err := w.originOf(batch.Space, record)
@@ -103,6 +105,12 @@ func (w *write) add(batch store.Batch, dialects trace.Dialects, received int64) 
 		}
 	}
 	for _, log := range batch.Logs {
+		if score, isScore := dialects.ScoreIn(&log); isScore && (log.TraceID == "" || score.Author != "") { // as an export has those that were put
+			w.addScores(trace.Ref{Space: batch.Space}, []trace.Score{score})
+			continue
+		} else if isScore {
+			w.addScores(trace.Ref{Space: batch.Space, TraceID: log.TraceID}, []trace.Score{score})
+		}
 		var d deferrer
 		log.Event = d.event(log.Event)
 		if err := push(item{ref: trace.Ref{TraceID: log.TraceID}, log: &log}, &d); err != nil {

@@ -16,9 +16,6 @@ import (
 // It also tells whether they follow from the rows alone, and so hold for as long as the digests of Hours do.
 func (s *Snapshot) Aggregate(ctx context.Context, source Source, a *query.Aggregate, ranges []query.Range) (cells []query.Cells, fromRows bool, err error) {
 	sum := sums{cells: make([]query.Cells, len(ranges))}
-	for i := range sum.cells {
-		sum.cells[i] = query.Cells{}
-	}
 	time := query.Union(ranges...)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -48,7 +45,7 @@ func (s *scan) aggregate(a *query.Aggregate, ranges []query.Range, into *sums) {
 	if s.excludes(a.Subject, a.Filter) {
 		return
 	}
-	g := grouping{scan: s, subject: a.Subject, rows: s.matching(a.Subject, a.Filter, s.within(a.Subject, ranges))}
+	g := s.chosen(a, ranges)
 	var keys []cellKey
 	var partials []query.Partial
 	if len(g.rows) > 0 {
@@ -56,22 +53,34 @@ func (s *scan) aggregate(a *query.Aggregate, ranges []query.Range, into *sums) {
 		if s.err == nil {
 			s.err = pressure.Spend(s.ctx, int64(len(keys)*(cellBytes+len(a.Measures.Series)*seriesBytes+len(a.Measures.Distinct)*setBytes)))
 		}
-		partials = g.measure(a.Measures)
+		if partials = g.measure(a.Measures); a.Measures.TotalCost && s.err == nil {
+			g.addTotalCosts(a, partials)
+		}
 	}
 
 	into.mutex.Lock()
 	defer into.mutex.Unlock()
 	into.askedSource = into.askedSource || s.askedSource
 	for i, key := range keys {
-		into.cells[key.within].Take(key.Key, &partials[i])
+		into.cells[key.within] = into.cells[key.within].Take(query.Cell{Key: key.Key, Partial: &partials[i]})
 	}
+}
+
+// chosen gives the rows that an aggregate measures in some time.
+func (s *scan) chosen(a *query.Aggregate, ranges []query.Range) *grouping {
+	g := &grouping{scan: s, subject: a.Subject, rows: s.matching(a.Subject, a.Filter, s.within(a.Subject, ranges))}
+	if a.Spans != nil {
+		g.subject, g.atTraceStart, g.rows = query.Spans, true, s.matching(query.Spans, a.Spans, s.allSpansOf(g.rows))
+	}
+	return g
 }
 
 // grouping puts each of some rows into a group.
 type grouping struct {
 	*scan
-	subject query.Subject
-	rows    []uint32
+	subject      query.Subject
+	rows         []uint32
+	atTraceStart bool
 	groups
 }
 
@@ -97,7 +106,7 @@ func (s *scan) refine(g groups, codes []uint32, count int) groups {
 		}
 		return refined
 	}
-	known := map[uint64]uint32{}
+	known := make(map[uint64]uint32, len(g.first))
 	for i, group := range g.of {
 		combination := uint64(group)<<32 | uint64(codes[i])
 		number, found := known[combination]
@@ -137,13 +146,17 @@ func (g *grouping) split(by query.Grouping, ranges []query.Range) []cellKey {
 		g.groups = g.refine(g.groups, c.codes, c.Len())
 	}
 
-	keys, values := make([]cellKey, len(g.first)), make([]string, len(columns))
+	var packed []byte
+	keys, ends := make([]cellKey, len(g.first)), g.list(len(g.first))
 	for group, item := range g.first {
-		for i, c := range columns {
-			values[i] = c.At(c.codes[item])
+		for _, c := range columns {
+			packed = query.AppendGroup(packed, c.At(c.codes[item]))
 		}
-		keys[group] = timeOf(item)
-		keys[group].Group = query.GroupOf(values...)
+		keys[group], ends[group] = timeOf(item), uint32(len(packed))
+	}
+	all, start := query.Group(packed), uint32(0)
+	for group, end := range ends {
+		keys[group].Group, start = all[start:end], end
 	}
 	return keys
 }
@@ -166,7 +179,11 @@ func (g *grouping) splitByTime(step int64, ranges []query.Range) func(item uint3
 	var from, to float64 // the time that has the last key
 	var code uint32
 	known, codes := map[cellKey]uint32{}, g.list(len(g.rows))
-	for i, start := range g.numbers(g.subject, query.Start, g.rows) {
+	subject, rows := g.subject, g.rows
+	if g.atTraceStart {
+		subject, rows = query.Traces, g.tracesOf(subject, rows)
+	}
+	for i, start := range g.numbers(subject, query.Start, rows) {
 		if (start < from || start >= to) && g.err == nil {
 			key, found := keyAt(int64(start)), false
 			if code, found = known[key]; !found {

@@ -24,7 +24,9 @@ func (s *scan) withAttribute(subject query.Subject, test query.AttributeTest, ro
 
 // attributeFor is attribute for a test, unless that is nil.
 func (s *scan) attributeFor(subject query.Subject, a query.Attribute, rows []uint32, test query.AttributeTest) ([]uint32, dictionary) {
-	if subject == query.Traces || a.On == query.Root {
+	if a.On == query.Inherited {
+		return s.inherited(subject, a.Key, rows, test)
+	} else if subject == query.Traces || a.On == query.Root {
 		rows = s.codes(s.column(firstSpans), s.tracesOf(subject, rows))
 	}
 	if a.On == query.Root {
@@ -87,6 +89,8 @@ func (s *scan) heldValues(a query.Attribute, spans []uint32) (codes []uint32, va
 func (s *scan) mayLack(a query.Attribute) bool {
 	if !s.folder.config.Holds(a.Key) {
 		return true
+	} else if a.On == query.Inherited {
+		return s.mayLack(query.Attribute{Key: a.Key, On: query.Own}) || s.mayLack(query.Attribute{Key: a.Key, On: query.Resource})
 	} else if a.On == query.Resource {
 		_, omitted := valuesInResources(s.column(resources), a.Key)
 		return omitted != nil

@@ -11,6 +11,7 @@ import (
 	"spangraph/internal/query"
 	"spangraph/internal/store/rows/column"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/content"
 )
 
 const (
@@ -71,8 +72,8 @@ func (f *Folder) NewBuilder() *Builder {
 		for _, field := range subject.Fields() {
 			b.text(fieldColumn(subject, field), field.Reader())
 		}
-		for _, number := range query.Numbers() {
-			if number != query.End { // which would be the widest column, and is a sum of two others
+		for _, number := range subject.Numbers() {
+			if number.Detail() != query.ToolArguments {
 				b.number(numberColumn(subject, number), number.Reader())
 			}
 		}
@@ -81,6 +82,13 @@ func (f *Folder) NewBuilder() *Builder {
 	for _, part := range summaryIntegers {
 		b.integer(part.id, func(r query.Row) int64 { return part.get(&r.Trace.Summary) })
 	}
+	b.integer(leads, func(r query.Row) int64 { return int64(r.Trace.Lead.Index()) })
+	b.integer(descendants, func(r query.Row) int64 { return int64(r.Span.Descendants()) })
+	b.integer(errorTexts, func(r query.Row) int64 { return oneIf(f.config.Partial || content.MayHaveErrorText(r.Span)) })
+	if !f.config.Partial { // such a Source finds responses by itself
+		b.integer(responses, func(r query.Row) int64 { return responseHash(r.Span.ResponseID) })
+	}
+	b.integer(scoreCounts, b.addScores)
 	b.text(resources, func(r query.Row) string { return b.resourceText(r.Span.Record.Resource) })
 	omitted := listIn(b.texts, omittedKeys)
 	b.write(query.Spans, func(row uint32, r query.Row) {
@@ -117,6 +125,7 @@ func (b *Builder) figures(subject query.Subject) {
 		usage, cost = r.Figures()
 		usage, cost = cmp.Or(usage, noUsage), cmp.Or(cost, noCost)
 	})
+	b.integer(usages(subject), func(query.Row) int64 { return oneIf(usage != noUsage) })
 	for _, count := range counts {
 		b.integer(ownColumn(subject, count.name), func(query.Row) int64 { return *count.in(usage, cost) })
 	}
@@ -142,9 +151,10 @@ type Entry struct {
 // Add adds a trace, which the segment must not have yet.
 func (b *Builder) Add(entry Entry) {
 	t, records, logs := entry.Trace, entry.Records, entry.Logs
+	whole := query.RowOf(t)
 	for subject, writers := range b.writers {
 		next := b.size[subject]
-		for row := range subject.Rows(t) {
+		for _, row := range whole.Rows(subject) {
 			for _, write := range writers {
 				write(uint32(next), row)
 			}
@@ -170,6 +180,9 @@ func (b *Builder) Add(entry Entry) {
 	for i := range logs {
 		note(logs[i].Time)
 	}
+	for i := range t.Scores {
+		note(t.Scores[i].Time)
+	}
 	slices.Sort(hours)
 	var text []byte
 	for _, hour := range slices.Compact(hours) {
@@ -178,7 +191,7 @@ func (b *Builder) Add(entry Entry) {
 	listIn(b.texts, traceHours).Add(uint32(b.size[query.Traces]-1), string(text))
 }
 
-// hoursIn reads a text of traceHours: those in which the trace has a span, an event or a log record.
+// hoursIn reads a text of traceHours: those in which the trace has a span, an event, a log record or a score.
 func hoursIn(text string) (hours []query.Hour) {
 	for packed := range slices.Chunk([]byte(text), 4) {
 		hours = append(hours, query.Hour(binary.BigEndian.Uint32(packed)))

@@ -34,6 +34,16 @@ func (s *scan) matching(subject query.Subject, filter query.Filter, rows []uint3
 		return s.except(rows, s.matching(subject, f.Filter, rows))
 	case query.HasSpan:
 		return s.havingSpan(subject, f.Filter, rows)
+	case query.InTrace:
+		traces, found := s.tracesOf(subject, rows), make([]bool, s.Traces)
+		for _, t := range s.matching(query.Traces, f.Filter, slices.Compact(slices.Clone(traces))) {
+			found[t] = true
+		}
+		return s.keep(rows, func(i int) bool { return found[traces[i]] })
+	case query.Related:
+		return s.related(subject, f, rows)
+	case query.HasScore:
+		return s.havingScore(subject, f, rows)
 	case query.In:
 		return s.withText(subject, f.Field, rows, func(d *column.Dictionary) []bool { return codesOf(d, slices.Sorted(slices.Values(f.Values))) })
 	case query.Prefix:
@@ -43,7 +53,7 @@ func (s *scan) matching(subject query.Subject, filter query.Filter, rows []uint3
 		return s.keep(rows, func(i int) bool { return f.Operator.Holds(values[i], f.Value) }) // never for NaN
 	case query.AttributeTest:
 		return s.withAttribute(subject, f, rows)
-	case query.Text, query.HasContent:
+	case query.Text, query.HasContent, query.ErrorText:
 		if subject == query.Traces {
 			return nil
 		}
@@ -57,7 +67,7 @@ func (s *scan) matching(subject query.Subject, filter query.Filter, rows []uint3
 func (s *scan) quickFirst(filters []query.Filter) (quick, slow []query.Filter) {
 	for _, filter := range filters {
 		needs := query.NeedsOf(filter)
-		if needs.Content || slices.ContainsFunc(needs.Attributes, s.mayLack) {
+		if needs.Content || len(needs.Details()) > 0 || slices.ContainsFunc(needs.Attributes, s.mayLack) {
 			slow = append(slow, filter)
 		} else {
 			quick = append(quick, filter)
@@ -114,9 +124,14 @@ func (s *scan) excludes(subject query.Subject, filter query.Filter) bool {
 	switch f := filter.(type) {
 	case query.All:
 		return slices.ContainsFunc(f, func(part query.Filter) bool { return s.excludes(subject, part) })
+	case query.HasScore:
+		return s.Scores == 0
 	case query.HasSpan:
 		return s.excludes(query.Spans, f.Filter)
 	case query.In:
+		if f.Field.Detail() != "" {
+			return false
+		}
 		c, _ := s.fieldColumn(subject, f.Field)
 		return !slices.ContainsFunc(f.Values, func(value string) bool {
 			_, found := c.Seek(value)

@@ -60,7 +60,7 @@ type Folder struct {
 
 // Open reads what the folder holds, and leaves out the tables that it cannot read.
 func Open(config Config) *Folder {
-	config.Version = fmt.Sprint(formatVersion, query.Spans.Fields(), query.Traces.Fields(), query.Numbers(), config.Version)
+	config.Version = fmt.Sprint(formatVersion, query.Spans.Fields(), query.Traces.Fields(), query.Spans.Numbers(), query.Traces.Numbers(), config.Version)
 	f := &Folder{config: config, tables: map[string]*Table{}, closing: make(chan struct{})}
 	f.columns = otter.Must(&otter.Options[cachedColumn, *column.Column]{
 		MaximumWeight: columnBytes,

@@ -20,6 +20,7 @@ func (g *grouping) measure(m query.Measures) []query.Partial {
 	sets, series := make([]query.Set, len(partials)*len(m.Distinct)), make([]query.Distribution, len(partials)*len(m.Series))
 	for i := range partials {
 		partials[i].Distinct, sets = sets[:len(m.Distinct):len(m.Distinct)], sets[len(m.Distinct):]
+		partials[i].Rare = query.NewRare(m)
 		partials[i].Series, series = series[:len(m.Series):len(m.Series)], series[len(m.Series):]
 	}
 	for i, field := range m.Distinct {
@@ -27,6 +28,20 @@ func (g *grouping) measure(m query.Measures) []query.Partial {
 	}
 	for i := range m.Series {
 		g.addSeries(&m.Series[i], func(group uint32) *query.Distribution { return &partials[group].Series[i] })
+	}
+	for i, name := range m.Labels {
+		g.addLabels(name, func(group uint32) map[string]int64 { return partials[group].Labels[i] })
+	}
+	if m.Traces {
+		lastPlusOne := make([]uint32, len(partials))
+		for i, t := range g.tracesOf(g.subject, g.rows) {
+			if group := g.of[i]; lastPlusOne[group] != t+1 {
+				lastPlusOne[group], partials[group].Traces = t+1, partials[group].Traces+1
+			}
+		}
+	}
+	if m.ByKind {
+		g.addTimeByKind(partials)
 	}
 	return partials
 }
@@ -105,24 +120,31 @@ func (g *grouping) addDistinct(field query.Field, in func(group uint32) *query.S
 	}
 }
 
-func (g *grouping) seriesValues(series *query.Series) []float64 {
-	if series.Number != "" {
-		return g.numbers(g.subject, series.Number, g.rows)
+// seriesValues gives values, of which NaN is none, and the group of each.
+func (g *grouping) seriesValues(series *query.Series) (values []float64, groupOf []uint32) {
+	if series.Score != "" {
+		scores, places := g.scoresOn(g.subject, series.Score, g.rows)
+		for i, place := range places {
+			places[i] = g.of[place]
+		}
+		return g.values(g.column(scoreValues), scores), places
+	} else if series.Number != "" {
+		return g.numbers(g.subject, series.Number, g.rows), g.of
 	}
 	codes, texts := g.attribute(g.subject, series.Attribute, g.rows)
 	values, numberOf := g.numberLists.take(len(codes)), byCode(texts, func(text string) float64 { return orNaN(query.NumberOf(query.ValueOf(text))) })
 	for i, code := range codes {
 		values[i] = numberOf(code)
 	}
-	return values
+	return values, g.of
 }
 
 func (g *grouping) addSeries(series *query.Series, in func(group uint32) *query.Distribution) {
-	all := g.seriesValues(series)
+	all, groupOf := g.seriesValues(series)
 	values, of := all[:0], g.list(len(all))[:0]
 	for i, value := range all {
 		if !math.IsNaN(value) {
-			values, of = append(values, value), append(of, g.of[i])
+			values, of = append(values, value), append(of, groupOf[i])
 		}
 	}
 	byGroup := make([]query.Distribution, len(g.first))

@@ -12,19 +12,15 @@ import (
 
 // pack turns the lists into a segment in memory.
 func (l *lists) pack(folder *Folder) *Segment {
-	var firsts, owners []int64
-	for t, spans := range *listIn(l.integers, spanCounts) {
-		firsts = append(firsts, int64(len(owners)))
-		for range spans {
-			owners = append(owners, int64(t))
-		}
-	}
-	digests := l.digests(firsts, owners)
+	firsts, owners := l.links(spanCounts)
+	_, scored := l.links(scoreCounts)
+	digests := l.digests(owners, scored)
 
-	w := segmentWriter{index: index{Spans: l.size[query.Spans], Traces: l.size[query.Traces]}}
+	w := segmentWriter{index: index{Spans: l.size[query.Spans], Traces: l.size[query.Traces], Scores: l.size[scoreRows]}}
 	w.add(spanIDs, column.OfIDs(l.spanIDs))
 	w.add(firstSpans, column.OfIntegers(firsts))
 	w.add(tracesOfSpans, column.OfIntegers(owners))
+	w.add(tracesOfScores, column.OfIntegers(scored))
 	w.add(traceDigests, column.OfIntegers(digests))
 	for id, list := range l.texts {
 		if len(list.Rows) > 0 {
@@ -49,9 +45,23 @@ func (l *lists) pack(folder *Folder) *Segment {
 	return w.finish(folder)
 }
 
+// links gives each trace's first row, and each row's trace, from a column that counts the rows of each trace.
+func (l *lists) links(sizes columnID) (firsts, owners []int64) {
+	for t, rows := range *listIn(l.integers, sizes) {
+		firsts = append(firsts, int64(len(owners)))
+		for range rows {
+			owners = append(owners, int64(t))
+		}
+	}
+	return firsts, owners
+}
+
 // digests gives each trace a hash of all that its rows hold, whatever else is in the segment.
-func (l *lists) digests(firsts, owners []int64) []int64 {
-	hashes := map[query.Subject][]uint64{query.Spans: make([]uint64, len(owners)), query.Traces: make([]uint64, len(firsts))}
+func (l *lists) digests(owners, scored []int64) []int64 {
+	hashes := map[query.Subject][]uint64{}
+	for subject, size := range l.size {
+		hashes[subject] = make([]uint64, size)
+	}
 	seedOf := func(id columnID) uint64 { return xxhash.Sum64String(fmt.Sprint(id)) }
 	for id, list := range l.texts {
 		into, seed, ofTexts := hashes[id.Subject], seedOf(id), make([]uint64, len(list.Distinct))
@@ -78,7 +88,10 @@ func (l *lists) digests(firsts, owners []int64) []int64 {
 	for row, hash := range hashes[query.Spans] {
 		ofTraces[owners[row]] += mix(hash + xxhash.Sum64String(l.spanIDs[row]))
 	}
-	digests := make([]int64, len(firsts))
+	for row, hash := range hashes[scoreRows] {
+		ofTraces[scored[row]] += mix(hash)
+	}
+	digests := make([]int64, len(ofTraces))
 	for t, hash := range ofTraces {
 		digests[t] = int64(mix(hash) >> 1)
 	}
@@ -97,7 +110,7 @@ func merge(folder *Folder, parts []*part) (*Segment, error) {
 	l := newLists()
 	for _, p := range parts {
 		s := p.read()
-		live := map[query.Subject][]uint32{query.Spans: s.liveRows(query.Spans), query.Traces: s.liveRows(query.Traces)}
+		live := map[query.Subject][]uint32{query.Spans: s.liveRows(query.Spans), query.Traces: s.liveRows(query.Traces), scoreRows: s.liveScores()}
 		for id := range p.places {
 			if id.Family != linkFamily {
 				l.copy(id, s.columnOnce(id), live[id.Subject])

@@ -63,13 +63,17 @@ func (s *scan) find(subject query.Subject, page query.Page, within query.Ranges,
 	if s.excludes(subject, page.Filter) {
 		return
 	}
-	rows := s.matching(subject, query.All(quick), s.within(subject, within))
+	admitted := func(value float64) bool { return into.Admits(value, math.IsNaN(value)) }
+	rows := s.within(subject, within)
+	if page.Filter != nil { // once the page is full, few rows are worth testing
+		values := s.numbers(subject, page.Order.By, rows)
+		rows = s.matching(subject, query.All(quick), s.keep(rows, func(i int) bool { return admitted(values[i]) }))
+	}
 	if len(slow) == 0 {
 		s.offer(subject, page.Order, rows, into)
 		return
 	}
 	values := s.numbers(subject, page.Order.By, rows)
-	admitted := func(value float64) bool { return into.Admits(value, math.IsNaN(value)) }
 	// Loading traces is slow, so the best rows are tried first, a few more each time.
 	type candidate struct {
 		row   uint32

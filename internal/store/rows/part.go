@@ -32,16 +32,29 @@ type cachedColumn struct {
 }
 
 func (r *reading) column(id columnID) *column.Column {
-	if _, exists := r.places[id]; !exists || r.err != nil {
+	if _, exists := r.places[id]; !exists {
 		return noColumn
 	}
+	return r.remembered(id, func() *column.Column { return r.columnOnce(id) })
+}
+
+// remembered gives a column from memory, or makes it.
+func (r *reading) remembered(id columnID, build func() *column.Column) *column.Column {
 	c, cached := r.folder.columns.GetIfPresent(cachedColumn{r.id, id})
-	if !cached {
-		if c = r.columnOnce(id); r.err == nil {
+	if !cached && r.err == nil {
+		if c = build(); r.err == nil {
 			r.folder.columns.Set(cachedColumn{r.id, id}, c)
 		}
 	}
+	if r.err != nil {
+		return noColumn
+	}
 	return c
+}
+
+// allRows includes the dead, which an older snapshot still sees.
+func (r *reading) allRows(subject query.Subject) []uint32 {
+	return wholePart(r.Segment).read().liveRows(subject)
 }
 
 // columnOnce is for a column that nobody will ask for again.

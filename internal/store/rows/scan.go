@@ -98,17 +98,6 @@ func (b *bounds) search(millis float64) (int, bool) {
 	return b.last, b.last < len(b.from) && b.from[b.last] <= millis
 }
 
-func (s *scan) numbers(subject query.Subject, number query.Number, rows []uint32) []float64 {
-	if number != query.End {
-		return s.values(s.column(numberColumn(subject, number)), rows)
-	}
-	ends := s.numbers(subject, query.Start, rows)
-	for i, duration := range s.numbers(subject, query.Duration, rows) {
-		ends[i] += duration
-	}
-	return ends
-}
-
 func (s *scan) values(c *column.Column, rows []uint32) []float64 {
 	return c.Values(rows, s.numberLists.take(len(rows)))
 }
@@ -137,11 +126,11 @@ func (l textList) Len() int              { return len(l) }
 func (l textList) At(code uint32) string { return l[code] }
 
 // fieldColumn gives the column that holds a field for the subject, and whether its rows are the traces of spans.
-func (r *reading) fieldColumn(subject query.Subject, field query.Field) (c *column.Column, viaTrace bool) {
+func (s *scan) fieldColumn(subject query.Subject, field query.Field) (c *column.Column, viaTrace bool) {
 	if subject == query.Spans && !subject.Owns(field) {
-		return r.column(fieldColumn(query.Traces, field)), true
+		return s.column(fieldColumn(query.Traces, field)), true
 	}
-	return r.column(fieldColumn(subject, field)), false
+	return s.detailed(fieldColumn(subject, field), field.Detail()), false
 }
 
 // field gives a code for each row.

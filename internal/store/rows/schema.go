@@ -14,7 +14,10 @@ import (
 )
 
 // formatVersion goes up when a segment's bytes, or what package query gives for a column, change.
-const formatVersion = 1
+const formatVersion = 2
+
+// scoreRows is the third kind of row. Those of one trace are consecutive.
+const scoreRows query.Subject = "scores"
 
 // columnID names a column of a segment.
 type columnID struct {
@@ -30,6 +33,7 @@ const (
 	numberFamily                  // a query.Number
 	attributeFamily               // the query.GroupValue of a span's attribute
 	ownFamily                     // one of those below
+	detailFamily                  // only in memory: a column with what the Source has added
 	linkFamily                    // a place in the segment, which says nothing of the trace
 )
 
@@ -63,7 +67,22 @@ var (
 	firstSpans    = columnID{query.Traces, linkFamily, "first"} // a trace's spans are consecutive, from its root on
 	tracesOfSpans = columnID{query.Spans, linkFamily, "trace"}
 	spanCounts    = ownColumn(query.Traces, "spans")
+	leads         = ownColumn(query.Traces, "lead") // counted from its first span
+
+	descendants = ownColumn(query.Spans, "descendants")
+	errorTexts  = ownColumn(query.Spans, "errorText") // 1 unless it is known to have none
+	responses   = ownColumn(query.Spans, "response")  // the responseHash of its response id
+
+	scoreCounts    = ownColumn(query.Traces, "scores")
+	tracesOfScores = columnID{scoreRows, linkFamily, "trace"}
+	scoreSpans     = ownColumn(scoreRows, "span") // counted from its trace's first; -1 for none
+	scoreNames     = ownColumn(scoreRows, "name")
+	scoreLabels    = ownColumn(scoreRows, "label")
+	scoreValues    = ownColumn(scoreRows, "value")
 )
+
+// usages marks the rows on which any usage is counted.
+func usages(subject query.Subject) columnID { return ownColumn(subject, "usage") }
 
 // counts and amounts are the figures that add up.
 var counts = []struct {
@@ -96,8 +115,6 @@ var summaryIntegers = []struct {
 	set func(*trace.Summary, int64)
 }{
 	{spanCounts, func(s *trace.Summary) int64 { return int64(s.SpanCount) }, func(s *trace.Summary, n int64) { s.SpanCount = int(n) }},
-	{ownColumn(query.Traces, "modelCalls"), func(s *trace.Summary) int64 { return int64(s.ModelCallCount) }, func(s *trace.Summary, n int64) { s.ModelCallCount = int(n) }},
-	{ownColumn(query.Traces, "toolCalls"), func(s *trace.Summary) int64 { return int64(s.ToolCallCount) }, func(s *trace.Summary, n int64) { s.ToolCallCount = int(n) }},
 	{ownColumn(query.Traces, "duration"), func(s *trace.Summary) int64 { return int64(s.Duration) }, func(s *trace.Summary, n int64) { s.Duration = time.Duration(n) }},
 	{ownColumn(query.Traces, "hasRoot"), func(s *trace.Summary) int64 { return oneIf(s.HasRoot) }, func(s *trace.Summary, n int64) { s.HasRoot = n == 1 }},
 	{ownColumn(query.Traces, "titled"), func(s *trace.Summary) int64 { return oneIf(s.Titled) }, func(s *trace.Summary, n int64) { s.Titled = n == 1 }},

@@ -37,10 +37,10 @@ type Segment struct {
 }
 
 type index struct {
-	Spans, Traces int
-	From, To      int64 // the range of the spans' starts
-	Hours         HourSums
-	Columns       []place
+	Spans, Traces, Scores int
+	From, To              int64 // the range of the spans' starts
+	Hours                 HourSums
+	Columns               []place
 }
 
 type place struct {

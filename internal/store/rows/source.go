@@ -7,6 +7,7 @@ import (
 
 	"spangraph/internal/query"
 	"spangraph/internal/store/rows/column"
+	"spangraph/internal/trace"
 )
 
 // Source is where the rows of one space come from. It gives what they do not hold.
@@ -16,6 +17,8 @@ type Source interface {
 	Values(ctx context.Context, ids, copied []string, test query.AttributeTest, visit func(traceID, spanID string, value any)) error
 	// Search visits the spans of some traces that a test of content matches.
 	Search(ctx context.Context, ids []string, test query.Filter, visit func(traceID, spanID string)) error
+	// Details visits, loaded with a detail, those of some traces that may have it beyond what their rows were made from.
+	Details(ctx context.Context, ids []string, detail query.Detail, visit func(*trace.Trace)) error
 }
 
 // valuesAtSource visits spans of some ascending traces, at least those that pass the test.
@@ -45,29 +48,28 @@ func (s *scan) valuesAtSource(traces []uint32, test query.AttributeTest, visit f
 // keptColumn has an attribute's query.GroupValue for every span. It is fetched when it is not in memory.
 func (s *scan) keptColumn(a query.Attribute) *column.Column {
 	s.askedSource = true
-	key := cachedColumn{s.id, attributeColumn(a.Key)}
+	id := attributeColumn(a.Key)
 	if a.On == query.Resource {
-		key.id.Subject = query.Traces // which no other attribute's column has
+		id.Subject = query.Traces // which no other attribute's column has
 	}
-	if c, kept := s.folder.columns.GetIfPresent(key); kept {
-		return c
-	}
-	var values column.TextList
-	all := wholePart(s.Segment).read().liveRows(query.Traces) // the dead too, which an older snapshot still sees
-	s.valuesAtSource(all, query.HasAttribute{Attribute: a}, func(span uint32, value any) { values.Add(span, query.GroupValue(value)) })
-	if s.err != nil {
-		return noColumn
-	}
-	c := values.Pack(s.Spans)
-	s.folder.columns.Set(key, c)
-	return c
+	return s.remembered(id, func() *column.Column {
+		var values column.TextList
+		s.valuesAtSource(s.allRows(query.Traces), query.HasAttribute{Attribute: a}, func(span uint32, value any) { values.Add(span, query.GroupValue(value)) })
+		return values.Pack(s.Spans)
+	})
 }
 
 // searchAtSource gives those of some spans that a test of content matches.
 func (s *scan) searchAtSource(test query.Filter, rows []uint32) []uint32 {
 	s.askedSource = true
-	silent := s.column(traceSilences)
-	ids, rowOf := s.spanFinder(slices.DeleteFunc(slices.Compact(s.tracesOf(query.Spans, rows)), func(t uint32) bool { return silent.Integer(t) == 1 }))
+	if _, ofErrors := test.(query.ErrorText); ofErrors {
+		mayHave := s.codes(s.column(errorTexts), rows)
+		rows = s.keep(rows, func(i int) bool { return mayHave[i] == 1 })
+	} else {
+		silent := s.codes(s.column(traceSilences), s.tracesOf(query.Spans, rows))
+		rows = s.keep(rows, func(i int) bool { return silent[i] == 0 })
+	}
+	ids, rowOf := s.spanFinder(slices.Compact(s.tracesOf(query.Spans, rows)))
 	if s.err != nil || len(ids) == 0 {
 		return nil
 	}

@@ -42,6 +42,12 @@ var summaryTexts = map[query.Field]func(*trace.Summary) *string{
 	query.SoleUser:     func(s *trace.Summary) *string { return &s.SoleUserKey },
 }
 
+var summaryCounts = map[query.Number]func(*trace.Summary) *int{
+	query.ErrorCount: func(s *trace.Summary) *int { return &s.ErrorCount },
+	query.ModelCalls: func(s *trace.Summary) *int { return &s.ModelCallCount },
+	query.ToolCalls:  func(s *trace.Summary) *int { return &s.ToolCallCount },
+}
+
 // summarize says how each column sets its part of a summary.
 func summarize(from func(columnID, func(*trace.Summary, *column.Column, uint32))) {
 	for field, in := range summaryTexts {
@@ -61,5 +67,7 @@ func summarize(from func(columnID, func(*trace.Summary, *column.Column, uint32))
 		})
 	}
 	from(numberColumn(query.Traces, query.Start), func(s *trace.Summary, c *column.Column, t uint32) { s.Start = time.UnixMilli(int64(c.Number(t))).UTC() })
-	from(numberColumn(query.Traces, query.ErrorCount), func(s *trace.Summary, c *column.Column, t uint32) { s.ErrorCount = int(c.Number(t)) })
+	for number, in := range summaryCounts {
+		from(numberColumn(query.Traces, number), func(s *trace.Summary, c *column.Column, t uint32) { *in(s) = int(c.Number(t)) })
+	}
 }

@@ -1,11 +1,13 @@
 package slicecache
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"math/bits"
 
 	"spangraph/internal/query"
+	"spangraph/internal/trace"
 )
 
 // A warm dashboard reads some ten thousand cells from the cache, which took a third of its time with
@@ -110,27 +112,59 @@ func decode(data []byte) (cells query.Cells, ok bool) {
 }
 
 func (c *codec) cells(cells *query.Cells) {
-	codeMap(c, cells, func(key query.Key, p *query.Partial) (query.Key, *query.Partial) {
+	var room []query.Partial
+	codeList(c, (*[]query.Cell)(cells), func(cell *query.Cell) {
 		if c.reading {
-			p = new(query.Partial)
+			if room == nil {
+				room = make([]query.Partial, len(*cells))
+			}
+			cell.Partial, room = &room[0], room[1:]
 		}
-		c.int(&key.Step)
-		c.text((*string)(&key.Group))
-		c.partial(p)
-		return key, p
+		c.int(&cell.Step)
+		c.text((*string)(&cell.Group))
+		c.partial(cell.Partial)
 	})
 }
 
 func (c *codec) partial(p *query.Partial) {
-	usage, cost := &p.Usage, &p.Cost
-	c.ints(&p.Count, &p.Errors, &usage.Input, &usage.Output, &usage.CacheRead, &usage.CacheWrite, &usage.Reasoning,
-		&usage.UnknownCalls, &cost.UnpricedCalls)
-	c.floats(&cost.Reported, &cost.Estimated, &cost.Allocated, &p.FirstStart, &p.LastEnd)
+	usage := &p.Usage
+	c.ints(&p.Count, &p.Errors, &usage.Input, &usage.Output, &usage.CacheRead, &usage.CacheWrite, &usage.Reasoning, &usage.UnknownCalls)
+	c.cost(&p.Cost)
+	c.floats(&p.FirstStart, &p.LastEnd)
+	codeList(c, &p.Distinct, c.set)
+	codeList(c, &p.Series, c.distribution)
+	hasRare := p.Rare != nil
+	if c.flag(&hasRare); hasRare {
+		p.Rare = cmp.Or(p.Rare, new(query.Rare))
+		c.rare(p.Rare)
+	}
+}
+
+func (c *codec) cost(cost *trace.Cost) {
+	c.int(&cost.UnpricedCalls)
+	c.floats(&cost.Reported, &cost.Estimated, &cost.Allocated)
 	c.flag(&cost.HasReported)
 	c.flag(&cost.HasEstimated)
 	c.flag(&cost.HasAllocated)
-	codeList(c, &p.Distinct, c.set)
-	codeList(c, &p.Series, c.distribution)
+}
+
+func (c *codec) rare(r *query.Rare) {
+	c.int(&r.Traces)
+	c.cost(&r.TotalCost)
+	c.cost(&r.OutermostCost)
+	for i := range r.ByKind {
+		c.floats(&r.ByKind[i])
+	}
+	codeList(c, &r.Labels, func(counts *map[string]int64) {
+		if c.reading {
+			*counts = map[string]int64{}
+		}
+		codeMap(c, counts, func(label string, count int64) (string, int64) {
+			c.text(&label)
+			c.int(&count)
+			return label, count
+		})
+	})
 }
 
 func (c *codec) set(set *query.Set) {

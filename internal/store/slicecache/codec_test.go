@@ -16,9 +16,9 @@ func TestCellsSurviveTheCache(t *testing.T) {
 	for range 10 {
 		value, _ := quick.Value(reflect.TypeFor[query.Partial](), random)
 		key, want := query.Key{Step: 7, Group: query.GroupOf("a", "\xff")}, new(value.Interface().(query.Partial))
-		encoded := encode(query.Cells{key: want})
-		if read, ok := decode(encoded); !ok || read[key] == nil || !equalButForEmpties(read[key], want) {
-			t.Fatalf("got %+v, want %+v", read[key], want)
+		encoded := encode(query.Cells{{Key: key, Partial: want}})
+		if read, ok := decode(encoded); !ok || len(read) != 1 || read[0].Key != key || !equalButForEmpties(read[0].Partial, want) {
+			t.Fatalf("got %+v, want %+v", read, want)
 		}
 		if _, ok := decode(encoded[:random.Intn(len(encoded))]); ok {
 			t.Error("a cut entry was read")
@@ -27,4 +27,8 @@ func TestCellsSurviveTheCache(t *testing.T) {
 }
 
 // Printing does not tell an empty list or map from none.
-func equalButForEmpties(a, b *query.Partial) bool { return fmt.Sprint(*a) == fmt.Sprint(*b) }
+func equalButForEmpties(a, b *query.Partial) bool {
+	plainA, plainB := *a, *b
+	plainA.Rare, plainB.Rare = nil, nil
+	return fmt.Sprint(plainA, a.Rare) == fmt.Sprint(plainB, b.Rare)
+}

@@ -17,7 +17,7 @@ import (
 )
 
 // entryFormat goes up with any change to what is cached, since replicas of two versions can share a cache.
-const entryFormat = 5
+const entryFormat = 6
 
 // Source is the data of one space.
 type Source struct {
@@ -76,13 +76,13 @@ func Aggregate(ctx context.Context, c cache.Cache, source Source, aggregates []q
 
 	tally, tasks := store.TallyOf(ctx), make([]*Task, len(aggregates))
 	for i := range aggregates {
-		results[i], tasks[i] = query.Cells{}, &Task{Aggregate: &aggregates[i]}
+		tasks[i] = &Task{Aggregate: &aggregates[i]}
 		cuts[i] = slices.DeleteFunc(cuts[i], func(s slice) bool {
 			if s.key != "" {
 				cells, found := decode(entries[0])
 				if entries = entries[1:]; found {
 					tally.CacheHits.Add(1)
-					results[i] = results[i].TakeAll(cells)
+					results[i] = results[i].Take(cells...)
 					return true
 				}
 				tally.CacheMisses.Add(1)
@@ -98,10 +98,13 @@ func Aggregate(ctx context.Context, c cache.Cache, source Source, aggregates []q
 	fresh := map[string][]byte{}
 	for i, t := range tasks {
 		for j, s := range cuts[i] {
-			if s.key != "" && t.Lasting && s.worthKeeping(t.Cells[j]) {
-				fresh[s.key] = encode(t.Cells[j])
+			cells := t.Cells[j]
+			if s.key != "" && t.Lasting {
+				if cells = cells.Compact(); s.worthKeeping(cells) {
+					fresh[s.key] = encode(cells)
+				}
 			}
-			results[i] = results[i].TakeAll(t.Cells[j])
+			results[i] = results[i].Take(cells...)
 		}
 	}
 	if len(fresh) > 0 {
@@ -129,7 +132,7 @@ func (source Source) slicesOf(a *query.Aggregate, within query.Ranges, cached bo
 		}
 		return cuts
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %q %#v", entryFormat, source.Name, []any{a.Subject, a.Filter, a.GroupBy, a.Measures}))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %q %#v", entryFormat, source.Name, []any{a.Subject, a.Filter, a.Spans, a.GroupBy, a.Measures}))
 	question := base64.RawURLEncoding.EncodeToString(sum[:18])
 	for _, r := range within.Within(a.Range) {
 		whole := WholeHours(r)
@@ -139,7 +142,7 @@ func (source Source) slicesOf(a *query.Aggregate, within query.Ranges, cached bo
 		}
 		cuts = append(cuts, slice{Range: query.Range{From: r.From, To: whole.From}})
 		for _, s := range source.days(whole) {
-			if cached && !a.Private {
+			if cached && !a.Private && !a.Measures.TotalCost {
 				s.key = fmt.Sprintf("%s:%d:%d:%x", question, query.HourOf(s.From), query.HourOf(s.To), s.digest)
 			}
 			cuts = append(cuts, s)

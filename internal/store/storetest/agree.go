@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -40,7 +41,7 @@ func (s *suite) agreeOnAggregates(t *testing.T, aggregates ...query.Aggregate) [
 		t.Fatalf("%d answers to %d aggregates: %v\nthe first: %s", len(answers), len(aggregates), err, describe(aggregates[0]))
 	}
 	for i, aggregate := range aggregates {
-		if difference := cellsDiffer(answers[i], aggregate.Evaluate(s.inMemory(aggregate.Spaces...))); difference != "" {
+		if difference := cellsDiffer(answers[i].ByKey(aggregate.Measures), aggregate.Evaluate(s.inMemory(aggregate.Spaces...)).ByKey(aggregate.Measures)); difference != "" {
 			t.Errorf("%s\n%s", describe(aggregate), difference)
 		}
 	}
@@ -49,7 +50,7 @@ func (s *suite) agreeOnAggregates(t *testing.T, aggregates ...query.Aggregate) [
 
 func describe(a query.Aggregate) string {
 	return fmt.Sprintf("aggregate of %s in %v %s\nfilter %.1000s\ngroup by %+v\nmeasures %+v",
-		a.Subject, a.Spaces, describeRange(a.Range), fmt.Sprintf("%#v", a.Filter), a.GroupBy, a.Measures)
+		a.Subject, a.Spaces, describeRange(a.Range), fmt.Sprintf("%#v, spans %#v", a.Filter, a.Spans), a.GroupBy, a.Measures)
 }
 
 func describeRange(r query.Range) string {
@@ -57,9 +58,8 @@ func describeRange(r query.Range) string {
 }
 
 // cellsDiffer describes the first few cells that differ, or gives the empty text.
-func cellsDiffer(got, want query.Cells) string {
-	all := query.Cells{}
-	maps.Copy(all, got)
+func cellsDiffer(got, want map[query.Key]*query.Partial) string {
+	all := maps.Clone(got)
 	maps.Copy(all, want)
 	var differences []string
 	for key := range all {
@@ -79,7 +79,12 @@ func samePartial(a, b *query.Partial) bool {
 	const microsecond = 0.001
 	return a.Count == b.Count && a.Errors == b.Errors && a.Usage == b.Usage && sameCost(a.Cost, b.Cost) &&
 		a.FirstStart == b.FirstStart && math.Abs(a.LastEnd-b.LastEnd) < microsecond &&
-		slices.Equal(sizes(a.Distinct), sizes(b.Distinct)) && slices.EqualFunc(a.Series, b.Series, sameDistribution)
+		slices.Equal(sizes(a.Distinct), sizes(b.Distinct)) && slices.EqualFunc(a.Series, b.Series, sameDistribution) && sameRare(a.Rare, b.Rare)
+}
+
+func sameRare(a, b *query.Rare) bool {
+	return a == b || sameCost(a.TotalCost, b.TotalCost) && sameCost(a.OutermostCost, b.OutermostCost) && a.Traces == b.Traces &&
+		slices.EqualFunc(a.ByKind[:], b.ByKind[:], near) && reflect.DeepEqual(a.Labels, b.Labels)
 }
 
 func sameDistribution(a, b query.Distribution) bool {
@@ -104,8 +109,8 @@ func describePartial(p *query.Partial) string {
 	if p == nil {
 		return "no cell"
 	}
-	return fmt.Sprintf("count %d errors %d usage %v cost %v extent %.3f %.3f distinct %v series %.600s",
-		p.Count, p.Errors, p.Usage, p.Cost, p.FirstStart, p.LastEnd, sizes(p.Distinct), fmt.Sprintf("%+v", p.Series))
+	return fmt.Sprintf("count %d errors %d usage %v cost %v extent %.3f %.3f distinct %v series %.600s %+v",
+		p.Count, p.Errors, p.Usage, p.Cost, p.FirstStart, p.LastEnd, sizes(p.Distinct), fmt.Sprintf("%+v", p.Series), p.Rare)
 }
 
 // agreeOnPage returns the positions that the store gave.
@@ -166,6 +171,9 @@ func (s *suite) agreeOnTrace(t *testing.T, got *trace.Trace) {
 	if !slices.Equal(got.Warnings, want.Warnings) {
 		t.Errorf("warnings of trace %s\n   got %+v\n  want %+v", got.TraceID, got.Warnings, want.Warnings)
 	}
+	if a, b := describeScores(got.Scores), describeScores(want.Scores); !slices.Equal(a, b) {
+		t.Errorf("scores of trace %s\n   got %q\n  want %q", got.TraceID, a, b)
+	}
 	for i, span := range got.Spans {
 		if a, b := describeSpan(span), describeSpan(want.Spans[i]); a != b || !sameCost(span.TotalCost, want.Spans[i].TotalCost) {
 			t.Errorf("span %d of trace %s\n   got %s %v\n  want %s %v", i, got.TraceID, a, span.TotalCost, b, want.Spans[i].TotalCost)
@@ -178,6 +186,6 @@ func describeSpan(s *trace.Span) string {
 	return fmt.Sprintln(
 		s.Record.SpanID, s.Record.ParentID, s.Record.Name, s.Record.OtelKind, s.Depth, s.Start.UnixMilli(), s.Duration, s.Kind,
 		s.Service, s.Status, s.ErrorType, s.Call.RequestModel, s.Call.ResponseModel, s.Call.Provider, s.Tool.Name,
-		s.Agent, s.User, s.ReportedUsage, s.Usage, s.TotalUsage, len(s.Doubles),
+		s.Agent, s.User, s.ReportedUsage, s.Usage, s.TotalUsage, len(s.Doubles), s.Caller, len(s.Scores),
 	)
 }

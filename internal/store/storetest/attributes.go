@@ -42,7 +42,7 @@ func (s *suite) testAwkwardText(t *testing.T) {
 		s.agreeOnAggregates(t, crossed)
 	})
 
-	keys := must(s.reader.AttributeKeys(t.Context(), s.space))(t)
+	keys := must(s.reader.AttributeKeys(t.Context(), s.space, query.Own))(t)
 	for i, text := range awkwardTexts {
 		t.Run(strconv.Quote(text), func(t *testing.T) {
 			tests := []query.Filter{query.Is(query.Name, "chat "+text), equals(own("app.text"), text), equals(onRoot("app.text"), text)}
@@ -73,7 +73,7 @@ func (s *suite) expectGroups(t *testing.T, in scope, attribute query.Attribute, 
 	aggregate.GroupBy.Attributes = []query.Attribute{attribute}
 	cells := s.agreeOnAggregates(t, aggregate)[0]
 	for value, count := range want {
-		if cell := cells[query.Key{Group: query.GroupOf(value)}]; cell == nil || cell.Count != count {
+		if cell := cellOf(cells, query.Measures{}, value); cell.Count != count {
 			t.Errorf("spans with %q = %.60s: got %s, want %d", attribute.Key, value, describePartial(cell), count)
 		}
 	}
@@ -165,7 +165,7 @@ func (s *suite) testAttributeValues(t *testing.T) {
 	for key, want := range map[string]float64{"v.text": 34.5, "v.decimal": 0.6, "v.flag": 2, "v.sizes": 10, "v.never": 0} {
 		t.Run("sum of "+key, func(t *testing.T) {
 			measures := query.Measures{Series: []query.Series{{Attribute: own(key), Percentiles: true, Bounds: []float64{0, 2}}}}
-			if got := s.agreeOnAggregates(t, in.aggregate(query.Spans, measures))[0].At(query.Key{}, measures).Series[0]; !near(got.Sum, want) {
+			if got := cellOf(s.agreeOnAggregates(t, in.aggregate(query.Spans, measures))[0], measures).Series[0]; !near(got.Sum, want) {
 				t.Errorf("got %+v, want a sum of %v", got, want)
 			}
 		})

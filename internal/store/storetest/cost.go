@@ -54,7 +54,7 @@ func (s *suite) testCost(t *testing.T) {
 		t.Helper()
 		cells := s.agreeOnAggregates(t, aggregate)[0]
 		for value, usd := range want {
-			cell := cells.At(query.Key{Group: query.GroupOf(value)}, aggregate.Measures)
+			cell := cellOf(cells, aggregate.Measures, value)
 			if got, _ := cell.Cost.USD(); !near(got, usd) {
 				t.Errorf("%s cost %v, want %v", value, got, usd)
 			}

@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,12 +33,12 @@ func (f *figures) addSummary(summary trace.Summary) {
 }
 
 func (f *figures) addSpans(cells query.Cells) {
-	for key, cell := range cells {
+	for _, cell := range cells {
 		f.Spans += int(cell.Count)
 		f.Errors += int(cell.Errors)
 		f.Usage.Add(cell.Usage)
 		f.Cost.Add(cell.Cost)
-		switch trace.Kind(key.Group.Values()[0]) {
+		switch trace.Kind(cell.Group.Value(0)) {
 		case trace.KindModel:
 			f.Calls += int(cell.Count)
 		case trace.KindTool:
@@ -114,6 +115,11 @@ func (s *suite) load(t *testing.T, detail store.Detail, refs ...trace.Ref) []*tr
 	return traces
 }
 
+// cellOf adds up the cells of one group.
+func cellOf(cells query.Cells, measures query.Measures, values ...string) *query.Partial {
+	return cmp.Or(cells.ByKey(measures)[query.Key{Group: query.GroupOf(values...)}], query.NewPartial(measures))
+}
+
 // total adds up the counts, usage and cost of all cells.
 func total(cells query.Cells) *query.Partial {
 	sum := &query.Partial{}
@@ -132,9 +138,9 @@ type shares map[string]trace.Usage
 func (s *suite) sharesOf(t *testing.T, in scope, subject query.Subject, field query.Field) shares {
 	t.Helper()
 	got := shares{}
-	for key, cell := range s.agreeOnAggregates(t, in.aggregate(subject, money, field))[0] {
+	for key, cell := range s.agreeOnAggregates(t, in.aggregate(subject, money, field))[0].ByKey(money) {
 		if cell.Usage.Total() > 0 {
-			got[key.Group.Values()[0]] = cell.Usage
+			got[key.Group.Value(0)] = cell.Usage
 		}
 	}
 	return got

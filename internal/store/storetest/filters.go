@@ -150,7 +150,7 @@ func (s *suite) testMeasures(t *testing.T) {
 		},
 	}
 	answers := s.agreeOnAggregates(t, in.aggregate(query.Traces, measures), in.aggregate(query.Spans, measures))
-	traces, spans := answers[0].At(query.Key{}, measures), answers[1].At(query.Key{}, measures)
+	traces, spans := cellOf(answers[0], measures), cellOf(answers[1], measures)
 	for _, figure := range []struct {
 		name      string
 		got, want float64
@@ -185,7 +185,7 @@ func (s *suite) testMeasures(t *testing.T) {
 		hourly.GroupBy.Step = time.Hour
 		cells := s.agreeOnAggregates(t, hourly)[0]
 		for offset, want := range map[time.Duration]int64{9 * time.Hour: 330, 10 * time.Hour: 1100, 11 * time.Hour: 0} {
-			if cell := cells[query.Key{Step: in.at(offset).UnixMilli()}]; cell == nil || cell.Usage.Total() != want {
+			if cell := cells.ByKey(money)[query.Key{Step: in.at(offset).UnixMilli()}]; cell == nil || cell.Usage.Total() != want {
 				t.Errorf("%v into the day: got %s, want one trace of %d tokens", offset, describePartial(cell), want)
 			}
 		}

@@ -2,7 +2,9 @@ package storetest
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"spangraph/internal/store"
@@ -13,8 +15,9 @@ import (
 // and each decimal is exact in 32 bits, since Elasticsearch could not keep them otherwise.
 type forest struct {
 	*rand.Rand
-	suite *suite
-	flaws []flaw // of the trace being made
+	suite    *suite
+	verdicts []store.Batch // traces that score others
+	flaws    []flaw        // of the trace being made
 }
 
 const forestLength = 4 * day
@@ -70,7 +73,29 @@ func (f *forest) trace() store.Batch {
 	if f.has(damaged) {
 		batch.Records = f.damage(batch.Records)
 	}
+	for len(batch.Records) > 0 && f.chance(0.3) {
+		f.score(&batch)
+	}
 	return batch
+}
+
+// score adds one about the trace, in any of the ways in which they come.
+func (f *forest) score(batch *store.Batch) {
+	target := &batch.Records[f.IntN(len(batch.Records))]
+	name, value, label := pick(f.Rand, "helpful", "correct"), float64(f.IntN(5))/4, pick(f.Rand, "", "pass", "fail")
+	at := target.End.Add(pick(f.Rand, 0, f.upTo(3*day)))
+	switch responseID := target.Attributes.Text(keyResponseID); {
+	case responseID != "":
+		batch.Logs = append(batch.Logs, evaluation(trace.Target{ResponseID: responseID}, at, name, value, label))
+	case f.chance(0.2):
+		target.Attributes = maps.Clone(target.Attributes)
+		maps.Copy(target.Attributes, annotation(pick(f.Rand, "", "trace."), name, value, label, "judge-1"))
+	case f.chance(0.2):
+		verdict := f.suite.build(at, laterVerdict(target, annotation(pick(f.Rand, "", "trace."), name, value, label, pick(f.Rand, "judge-1", "judge-2"))))
+		f.verdicts = append(f.verdicts, verdict)
+	default:
+		batch.Logs = append(batch.Logs, evaluation(trace.Target{TraceID: target.TraceID, SpanID: pick(f.Rand, target.SpanID, "")}, at, name, value, label))
+	}
 }
 
 // start is often just before an hour or a day ends, or equal to that of other traces.
@@ -91,6 +116,9 @@ func (f *forest) agent(name string, depth int) *node {
 	run := agent(name, f.calls()...)
 	for range f.IntN(3) {
 		used := f.maybeOdd(f.annotate(tool(pick(f.Rand, "orders.get", "orders.list", "docs.search"))), oddTools)
+		if f.chance(0.5) {
+			used.with("gen_ai.tool.call.arguments", pick(f.Rand, `{"id": 1}`, `{"id":1.0}`, `{"id": 2}`))
+		}
 		if depth == 0 && f.shows(subAgents) {
 			used.children = []*node{f.agent(pick(f.Rand, "support", "pricing"), depth+1)}
 		} else if f.chance(0.2) {
@@ -124,11 +152,20 @@ func (f *forest) calls() []*node {
 		{0.1, keyCacheWrite, input / 4},
 		{0.1, keyReasoning, output / 2},
 		{0.02, keyCost, float64(f.IntN(32)) / 64},
+		{0.3, "gen_ai.response.finish_reasons", []any{pick(f.Rand, "stop", "max_tokens", "tool_calls")}},
+		{0.1, "gen_ai.output.messages", `[{"role":"assistant","parts":[],"finish_reason":"length"}]` + strings.Repeat(" ", pick(f.Rand, 0, 2000))},
+		{0.3, "gen_ai.response.time_to_first_chunk", float64(f.IntN(8)) / 8},
+		{0.1, keyResponseID, fmt.Sprint("reply-", f.Uint64())},
+		{0.05, keyInput, 20_000},
 		{0.2, keyMessages, said(pick(f.Rand, "Where is the Café?", "a blue kettle", "refund my KETTLE"))},
 	} {
 		if f.chance(optional.share) {
 			call.with(optional.key, optional.value)
 		}
+	}
+	if f.chance(0.1) {
+		call.logs = append(call.logs, pick(f.Rand,
+			trace.Event{Name: "gen_ai.content.completion.chunk"}, trace.Event{Name: "gen_ai.choice", Body: map[string]any{"finish_reason": "content_filter"}}))
 	}
 	if f.chance(0.02) {
 		return []*node{call.withoutTokens().with(keyCacheRead, nil, keyCacheWrite, nil, keyReasoning, nil)}
@@ -154,6 +191,9 @@ func (f *forest) calls() []*node {
 func (f *forest) annotate(n *node) *node {
 	if f.chance(0.08) {
 		n.failed(pick(f.Rand, "tool_error", "timeout"))
+		if n.record.StatusMessage = pick(f.Rand, "", "over the rate limit", "Connection refused"); f.chance(0.3) {
+			n.logs = append(n.logs, trace.Event{Name: "exception", Attributes: trace.Attributes{"exception.message": "A rate  limit was hit"}})
+		}
 		if f.chance(0.2) { // the type alone marks it as failed
 			n.status(trace.StatusUnset)
 		}

@@ -183,7 +183,7 @@ func (s *suite) testSpaces(t *testing.T) {
 			keyBuilderKind, keyAgentID, keyAgentName, keyConversation, keyOperation, keyProvider, keyModel, keyInput, keyOutput,
 			"only." + space, keyUserID, "user.name",
 		}
-		if got := must(s.reader.AttributeKeys(t.Context(), space))(t); !slices.Equal(got, want) {
+		if got := must(s.reader.AttributeKeys(t.Context(), space, query.Own))(t); !slices.Equal(got, want) {
 			t.Errorf("attribute keys of %s\n   got %q\n  want %q", space, got, want)
 		}
 	}
@@ -198,7 +198,7 @@ func (s *suite) testSpaces(t *testing.T) {
 			whole, split := in.aggregate(subject, measures), in.aggregate(subject, measures, query.Space)
 			whole.Spaces = []string{spaces[0], absent, spaces[2]}
 			split.Spaces = whole.Spaces
-			got := s.agreeOnAggregates(t, whole, split)[0].At(query.Key{}, measures)
+			got := cellOf(s.agreeOnAggregates(t, whole, split)[0], measures)
 			if got.Usage != usage(500, 20) || !slices.Equal(sizes(got.Distinct), []int{2, 2, 1}) {
 				t.Errorf("%s: got %s, want 500/20 tokens, 2 traces, 2 conversations and 1 user", subject, describePartial(got))
 			}
@@ -211,7 +211,7 @@ func (s *suite) testSpaces(t *testing.T) {
 		s.expectMatches(t, in.where(query.Text{Needle: "x"}), query.Spans)
 		users := must(s.reader.Users(t.Context(), absent, []string{userKey("user-1")}, nil))(t)
 		agents := must(s.reader.Agents(t.Context(), absent, []string{"a"}, nil))(t)
-		if keys := must(s.reader.AttributeKeys(t.Context(), absent))(t); len(users)+len(agents)+len(keys) > 0 {
+		if keys := must(s.reader.AttributeKeys(t.Context(), absent, query.Own))(t); len(users)+len(agents)+len(keys) > 0 {
 			t.Errorf("got users %v, agents %v and keys %v", users, agents, keys)
 		}
 	})

@@ -31,8 +31,19 @@ func (s *suite) testProperty(t *testing.T) {
 			if cut := f.IntN(len(batch.Records)); f.chance(0.03) {
 				late.Records, batch.Records = append(late.Records, batch.Records[cut:]...), batch.Records[:cut]
 			}
+			if f.chance(0.2) {
+				late.Logs, batch.Logs = append(late.Logs, batch.Logs...), nil
+			}
 			batches = append(batches, batch)
 		}
+		for _, verdict := range f.verdicts {
+			if f.chance(0.3) {
+				late.Records = append(late.Records, verdict.Records...)
+			} else {
+				batches = append(batches, verdict)
+			}
+		}
+		f.verdicts = nil
 		s.write(t, spaces[i], batches...)
 		heldBack[spaces[i]] = late
 	}
@@ -45,7 +56,7 @@ func (s *suite) testProperty(t *testing.T) {
 		}
 	}
 
-	ask("aggregate", 1, 50, func(t *testing.T, e *examiner) { s.checkTwiceAndWhole(t, e.aggregate()) })
+	ask("aggregate", 1, 80, func(t *testing.T, e *examiner) { s.checkTwiceAndWhole(t, e.aggregate()) })
 	ask("panel", 300, 40, func(t *testing.T, e *examiner) { s.checkTwiceAndWhole(t, e.panel()) })
 	ask("owners", 400, 40, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.ownerPanel()) })
 	ask("ranking", 500, 10, func(t *testing.T, e *examiner) {
@@ -77,7 +88,7 @@ func (s *suite) testProperty(t *testing.T) {
 	for space, late := range heldBack {
 		s.write(t, space, late)
 	}
-	ask("aggregate after late spans", 1, 15, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.aggregate()) })
+	ask("aggregate after late spans", 1, 30, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.aggregate()) })
 	ask("owners after late spans", 400, 15, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.ownerPanel()) })
 	ask("panel after late spans", 300, 15, func(t *testing.T, e *examiner) { s.agreeOnAggregates(t, e.panel()) })
 }

@@ -11,8 +11,9 @@ import (
 
 var (
 	traceFields = []query.Field{query.Service, query.Name, query.Status, query.Agent, query.User, query.Conversation}
-	spanFields  = append(slices.Clone(traceFields), query.Kind, query.ErrorType, query.Model, query.RequestModel, query.Provider, query.Tool)
-	operators   = []query.Operator{query.Above, query.AtLeast, query.Below, query.AtMost}
+	spanFields  = append(slices.Clone(traceFields), query.Kind, query.ErrorType, query.Model, query.RequestModel, query.Provider, query.Tool,
+		query.ModelFamily, query.Dialect, query.FinishReason, query.Caller, query.WithinTool)
+	operators = []query.Operator{query.Above, query.AtLeast, query.Below, query.AtMost}
 )
 
 // An examiner makes random questions. It takes their values from the data, so that filters match
@@ -26,7 +27,7 @@ type examiner struct {
 func (e *examiner) subject() query.Subject { return pick(e.Rand, query.Spans, query.Traces) }
 
 func (e *examiner) row(subject query.Subject) query.Row {
-	return pick(e.Rand, slices.Collect(subject.Rows(pick(e.Rand, e.traces...)))...)
+	return pick(e.Rand, subject.Rows(pick(e.Rand, e.traces...))...)
 }
 
 func (e *examiner) field(subject query.Subject) query.Field {
@@ -38,11 +39,21 @@ func (e *examiner) field(subject query.Subject) query.Field {
 
 func (e *examiner) attribute() query.Attribute {
 	if e.IntN(8) == 0 {
-		return onResource("deployment.environment")
+		return query.Attribute{Key: "deployment.environment", On: pick(e.Rand, query.Resource, query.Inherited)}
 	}
 	key := pick(e.Rand, "app.variant", "app.retries", "app.score", "app.passed", "app.size", "app.tags", "app.never")
-	return pick(e.Rand, own(key), own(key), onRoot(key))
+	return pick(e.Rand, own(key), own(key), onRoot(key), query.Attribute{Key: key, On: query.Inherited})
 }
+
+// number gives any, and the plainest most often.
+func (e *examiner) number(subject query.Subject) query.Number {
+	if e.IntN(2) == 0 {
+		return pick(e.Rand, query.Duration, query.TotalTokens, query.Cost, query.ErrorCount)
+	}
+	return pick(e.Rand, append(subject.Numbers(), query.InputTokens, query.CallTokens, query.UnknownCalls, query.MeanScore(e.scoreName()))...)
+}
+
+func (e *examiner) scoreName() string { return pick(e.Rand, "helpful", "helpful", "correct", "never") }
 
 func (e *examiner) timeRange() query.Range {
 	edge := func() time.Time {
@@ -75,7 +86,13 @@ func (e *examiner) filter(subject query.Subject, depth int) query.Filter {
 	if depth == 0 {
 		return e.test(subject)
 	}
-	switch e.IntN(7) {
+	switch e.IntN(9) {
+	case 7, 8:
+		if subject == query.Spans && e.IntN(4) == 0 {
+			return query.InTrace{Filter: e.filter(query.Traces, depth-1)}
+		} else if subject == query.Spans {
+			return query.Related{Relation: pick(e.Rand, query.Under, query.Over, query.After), Filter: e.filter(subject, depth-1)}
+		}
 	case 0:
 		return query.All{e.filter(subject, depth-1), e.filter(subject, depth-1)}
 	case 1:
@@ -93,9 +110,12 @@ func (e *examiner) filter(subject query.Subject, depth int) query.Filter {
 
 func (e *examiner) test(subject query.Subject) query.Filter {
 	row, attribute := e.row(subject), e.attribute()
-	switch e.IntN(12) {
+	switch e.IntN(13) {
+	case 7:
+		bounds := []query.Bound{{Operator: pick(e.Rand, operators...), Value: 0.5}}
+		return query.HasScore{Name: e.scoreName(), Bounds: pick(e.Rand, nil, bounds), Labels: pick(e.Rand, nil, nil, []string{"pass"})}
 	case 0, 1, 2:
-		number := pick(e.Rand, query.Duration, query.TotalTokens, query.Cost, query.ErrorCount, query.End)
+		number := pick(e.Rand, e.number(subject), e.number(subject), e.number(subject), query.End)
 		value, _ := row.Number(number)
 		if number == query.End {
 			value = float64(int64(value))
@@ -115,7 +135,7 @@ func (e *examiner) test(subject query.Subject) query.Filter {
 			query.AttributeCompare{Attribute: attribute, Operator: pick(e.Rand, operators...), Value: pick(e.Rand, 0, 0.5, 1, 8)})
 	case 6:
 		if subject == query.Spans {
-			return pick[query.Filter](e.Rand, query.HasContent{}, query.Text{Needle: pick(e.Rand, "Kettle", "CAFÉ")})
+			return pick[query.Filter](e.Rand, query.HasContent{}, query.Text{Needle: pick(e.Rand, "Kettle", "CAFÉ")}, query.ErrorText{Needle: pick(e.Rand, "Rate LIMIT", "refused")})
 		}
 	}
 	field := pick(e.Rand, e.field(subject), e.field(subject), e.field(subject), query.SoleUser, query.TraceID)
@@ -129,6 +149,13 @@ func (e *examiner) aggregate() query.Aggregate {
 		Measures: query.Measures{Usage: e.IntN(3) > 0, Cost: e.IntN(2) > 0, Extent: e.IntN(4) == 0},
 	}
 	groupBy, measures := &aggregate.GroupBy, &aggregate.Measures
+	measures.TotalCost, measures.ByKind = subject == query.Spans && e.IntN(3) == 0, e.IntN(4) == 0
+	if subject == query.Traces && e.IntN(4) == 0 {
+		subject, aggregate.Spans, measures.Traces = query.Spans, query.All{e.maybeFilter(query.Spans)}, true
+	}
+	if e.IntN(4) == 0 {
+		measures.Labels, measures.Series = []string{e.scoreName(), ""}, []query.Series{{Score: e.scoreName(), Percentiles: true}}
+	}
 	for range e.IntN(3) {
 		if field := pick(e.Rand, e.field(subject), e.field(subject), e.field(subject), e.field(subject), query.Space); !slices.Contains(groupBy.Fields, field) {
 			groupBy.Fields = append(groupBy.Fields, field)
@@ -144,7 +171,7 @@ func (e *examiner) aggregate() query.Aggregate {
 		measures.Distinct = []query.Field{query.User, query.Conversation, query.TraceID}[e.IntN(3):]
 	}
 	for range e.IntN(3) {
-		series := query.Series{Number: pick(e.Rand, query.Duration, query.TotalTokens, query.Cost, query.ErrorCount, ""), Percentiles: e.IntN(2) == 0}
+		series := query.Series{Number: pick(e.Rand, e.number(subject), e.number(subject), e.number(subject), ""), Percentiles: e.IntN(2) == 0}
 		if series.Number == "" {
 			series.Attribute = own(e.attribute().Key)
 		}
@@ -182,7 +209,7 @@ func (e *examiner) panel() query.Aggregate {
 // ownerPanel asks what lists of users, agents and conversations do, for which a store may read only a part of each trace.
 func (e *examiner) ownerPanel() query.Aggregate {
 	panel := e.aggregate()
-	panel.Spaces, panel.Filter = []string{pick(e.Rand, e.spaces...)}, nil
+	panel.Spaces, panel.Filter, panel.Spans, panel.Measures.Traces = []string{pick(e.Rand, e.spaces...)}, nil, nil, false
 	panel.GroupBy.Fields = []query.Field{pick(e.Rand, query.User, query.SoleUser, query.Agent, query.Conversation, e.field(panel.Subject))}
 	if e.IntN(2) == 0 {
 		panel.Measures = query.Measures{Usage: e.IntN(3) == 0}
@@ -214,6 +241,6 @@ func (e *examiner) ranking() (query.Subject, query.Page) {
 func (e *examiner) page(subject query.Subject) query.Page {
 	return query.Page{
 		Space: pick(e.Rand, e.spaces...), Range: e.timeRange(), Filter: e.maybeFilter(subject), Limit: pick(e.Rand, 1, 7, 50, 0),
-		Order: query.Order{By: pick(e.Rand, query.Start, query.Start, query.Duration, query.TotalTokens, query.Cost), Descending: e.IntN(2) == 0},
+		Order: query.Order{By: pick(e.Rand, query.Start, query.Start, query.Duration, query.TotalTokens, query.Cost, query.MeanScore("helpful")), Descending: e.IntN(2) == 0},
 	}
 }

@@ -46,7 +46,7 @@ func (s *suite) testRecordings(t *testing.T) {
 				return cmp.Or(families[call.RequestModel], path.Base(call.RequestModel))
 			})
 			if recording.ConversationID != "" && !recording.Lacks("conversationId") {
-				got := byConversation.At(query.Key{Group: query.GroupOf(recording.ConversationID)}, money)
+				got := cellOf(byConversation, money, recording.ConversationID)
 				if want := recording.Totals; int(got.Count) != want.SpanCount || recording.Recorded(got.Usage) != recording.Usage(want.Tokens) {
 					t.Errorf("the conversation\n   got %s\n  want %+v", describePartial(got), want)
 				}
@@ -78,7 +78,7 @@ func (s *suite) checkTurn(t *testing.T, in scope, recording *fixture.Recording, 
 
 	cells := s.agreeOnAggregates(t, in.aggregate(query.Spans, query.Measures{}, query.Kind))[0]
 	ofKind := func(kind trace.Kind) *query.Partial {
-		return cells.At(query.Key{Group: query.GroupOf(string(kind))}, query.Measures{})
+		return cellOf(cells, query.Measures{}, string(kind))
 	}
 	loaded := s.load(t, store.Events, ref)[0]
 	input, output := content.Turn(loaded)

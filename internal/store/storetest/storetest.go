@@ -26,6 +26,7 @@ func Run(t *testing.T, open Harness) {
 		rules:   trace.Rules{Dialects: dialect.New(nil, []string{costAttribute}), Pricer: pricer{}},
 		space:   testenv.Space(t),
 		written: map[trace.Ref]*writtenTrace{},
+		scores:  map[string][]trace.Score{},
 		labels:  map[string]string{},
 	}
 	s.reader, s.writer = open(t, s.rules)
@@ -44,6 +45,8 @@ func Run(t *testing.T, open Harness) {
 	t.Run("Watch", s.testWatch)
 	t.Run("AwkwardText", s.testAwkwardText)
 	t.Run("AttributeValues", s.testAttributeValues)
+	t.Run("Scores", s.testScores)
+	t.Run("Structure", s.testStructure)
 	t.Run("Search", s.testSearch)
 	t.Run("PlainSpellings", s.testPlainSpellings)
 	t.Run("PickedContent", s.testPickedContent)
@@ -62,7 +65,8 @@ type suite struct {
 	tracesMade int
 
 	written map[trace.Ref]*writtenTrace
-	labels  map[string]string // by trace id, or by trace id and span id joined
+	scores  map[string][]trace.Score // all that were stated in each space
+	labels  map[string]string        // by trace id, or by trace id and span id joined
 }
 
 type writtenTrace struct {
@@ -129,6 +133,12 @@ func (s *suite) write(t *testing.T, space string, batches ...store.Batch) {
 		written := s.changed(trace.Ref{Space: space, TraceID: log.TraceID})
 		written.logs = append(written.logs, log)
 	}
+	if stated := ScoresApart(s.rules, joined); len(stated) > 0 {
+		s.scores[space] = append(s.scores[space], stated...)
+		for _, written := range s.written {
+			written.resolved = nil
+		}
+	}
 	receipt, err := s.writer.Write(t.Context(), []store.Batch{joined})
 	if err != nil || receipt.RejectedSpans > 0 {
 		t.Fatalf("write: %v, %+v", err, receipt)
@@ -156,6 +166,9 @@ func (s *suite) resolve(ref trace.Ref) *trace.Trace {
 	written := s.written[ref]
 	if written.resolved == nil {
 		written.resolved = s.rules.Resolve(ref.Space, slices.Clone(written.records), slices.Clone(written.logs))
+		if written.resolved != nil {
+			written.resolved.AddScores(s.scores[ref.Space])
+		}
 	}
 	return written.resolved
 }

@@ -16,7 +16,7 @@ import (
 // When a store fails the suite and this test passes, the fault is the store's and not in the rules.
 func TestRulesAndEvaluationInMemory(t *testing.T) {
 	storetest.Run(t, func(_ *testing.T, rules trace.Rules) (store.Reader, store.Writer) {
-		m := &memory{rules: rules, sent: map[trace.Ref]store.Batch{}, traces: map[trace.Ref]*trace.Trace{}}
+		m := &memory{rules: rules, sent: map[trace.Ref]store.Batch{}, traces: map[trace.Ref]*trace.Trace{}, scores: map[string][]trace.Score{}}
 		return m, m
 	})
 }
@@ -26,6 +26,7 @@ type memory struct {
 	rules  trace.Rules
 	sent   map[trace.Ref]store.Batch
 	traces map[trace.Ref]*trace.Trace
+	scores map[string][]trace.Score
 	hub    store.Hub
 }
 
@@ -36,6 +37,13 @@ func (m *memory) Write(_ context.Context, batches []store.Batch) (store.Receipt,
 		changed[ref] = true
 	}
 	for _, batch := range batches {
+		stated := storetest.ScoresApart(m.rules, batch)
+		m.scores[batch.Space] = append(m.scores[batch.Space], stated...)
+		for ref := range m.traces {
+			if ref.Space == batch.Space && len(stated) > 0 {
+				changed[ref] = true
+			}
+		}
 		for i, record := range batch.Records {
 			add(trace.Ref{Space: batch.Space, TraceID: record.TraceID}, batch.Records[i:i+1], nil)
 		}
@@ -45,6 +53,7 @@ func (m *memory) Write(_ context.Context, batches []store.Batch) (store.Receipt,
 	}
 	for ref := range changed {
 		if resolved := m.rules.Resolve(ref.Space, m.sent[ref].Records, m.sent[ref].Logs); resolved != nil {
+			resolved.AddScores(m.scores[ref.Space])
 			m.traces[ref] = resolved
 			m.hub.Publish(ref.Space, []string{ref.TraceID})
 		}
@@ -121,12 +130,22 @@ func (m *memory) Agents(_ context.Context, space string, keys []string, among qu
 	return agents, nil
 }
 
-func (m *memory) AttributeKeys(_ context.Context, space string) ([]string, error) {
+func (m *memory) AttributeKeys(_ context.Context, space string, on query.Source) ([]string, error) {
 	all := trace.Attributes{}
 	for _, span := range m.spans(space, nil) {
-		maps.Copy(all, span.Record.Attributes)
+		maps.Copy(all, map[query.Source]trace.Attributes{query.Own: span.Record.Attributes, query.Resource: span.Record.Resource}[on])
 	}
 	return slices.Sorted(maps.Keys(all)), nil
+}
+
+func (m *memory) ConversationScores(_ context.Context, space string, ids []string) ([]trace.Score, error) {
+	return slices.DeleteFunc(trace.LatestScores(m.scores[space]), func(s trace.Score) bool {
+		return s.Conversation == "" || ids != nil && !slices.Contains(ids, s.Conversation)
+	}), nil
+}
+
+func (m *memory) ScoreNames(ctx context.Context, space string) ([]string, error) {
+	return store.ScoreNamesIn(ctx, m, space)
 }
 
 func (m *memory) Watch(ctx context.Context, space string) (<-chan []string, error) {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/cases"
 
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // Separator parts the pieces of a search text. Fold removes it, so no needle can span two pieces.
@@ -191,4 +192,27 @@ func isTag(fields object, name string) bool {
 		tag, _ := item.(string)
 		return roleAliases[tag] == "" && partKinds[tag] == partOther
 	})
+}
+
+// ErrorKeys hold what an exception said, on a span or in its events.
+var ErrorKeys = []string{dialect.ExceptionTypeKey, dialect.ExceptionMessageKey, "error.message"}
+
+// ErrorText is a span's status message and the types and messages of its exceptions, folded.
+func ErrorText(span *trace.Span) string {
+	texts := []string{Fold(span.Record.StatusMessage)}
+	for _, key := range ErrorKeys {
+		texts = append(texts, Fold(span.Record.Attributes.Text(key)))
+		for _, event := range span.Events {
+			texts = append(texts, Fold(event.Attributes.Text(key)))
+		}
+	}
+	return strings.Join(texts, "\n") // which no folded needle holds
+}
+
+// MayHaveErrorText is false for a span that surely has none. It needs no large value.
+func MayHaveErrorText(span *trace.Span) bool {
+	holds := func(attributes trace.Attributes) bool {
+		return slices.ContainsFunc(ErrorKeys, func(key string) bool { return attributes[key] != nil })
+	}
+	return span.Record.StatusMessage != "" || holds(span.Record.Attributes) || slices.ContainsFunc(span.Events, func(e trace.Event) bool { return holds(e.Attributes) })
 }

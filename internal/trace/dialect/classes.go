@@ -96,7 +96,14 @@ func (c *classes) add(d *Dialect, onOwnSpans bool) {
 	}
 }
 
+func (c *classes) affects(key string) bool {
+	return c.figures.has(key) || SpelledLikeInputTokens(key) || affectsScores(key)
+}
+
 func (c *classes) of(key string) Class {
+	if class := annotationClass(key); class != ClassUnknown {
+		return class
+	}
 	content, _ := c.content.Find(key)
 	switch {
 	case c.mixed.has(key), content != nil && (c.mixed.has(content.Key) || c.identity.has(key)):
@@ -148,8 +155,8 @@ func (d *Dialect) readKeys(withDetails bool) []string {
 		add(kinds.Key)
 	}
 	for field := range fieldCount {
-		if withDetails || !field.isDetail() {
-			for _, key := range slices.Concat(d.Keys[field], d.Fallbacks[field]) {
+		for _, key := range slices.Concat(d.Keys[field], d.Fallbacks[field]) {
+			if withDetails || !field.isDetail(key) {
 				add(key)
 			}
 		}
@@ -174,6 +181,22 @@ func (s *Set) UnreadContent() (patterns []string) {
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(patterns)))
+}
+
+// DetailKeys gives the attributes that no figure depends on, and that hold these fields within a document. With
+// each come words of which the document must then hold one.
+func (s *Set) DetailKeys(fields ...Field) map[string][]string {
+	words := map[string][]string{}
+	for _, d := range s.withStandard() {
+		for _, field := range fields {
+			for _, key := range slices.Concat(d.Keys[field], d.Fallbacks[field]) {
+				if name := attributeOf(key); !s.Affects(name) {
+					words[name] = append(words[name], key[strings.LastIndexAny(key, ".#")+1:])
+				}
+			}
+		}
+	}
+	return words
 }
 
 // DetailEvents lists the names of the events that a call's finish reason or first token is read from.

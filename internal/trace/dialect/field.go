@@ -1,9 +1,11 @@
 package dialect
 
+import "strings"
+
 // Field is a concept that emitters have keys for.
 type Field uint8
 
-// The fields. No figure depends on those from Temperature on.
+// The fields.
 const (
 	InputTokens Field = iota
 	OutputTokens
@@ -66,7 +68,10 @@ var fieldNames = map[string]Field{
 	"temperature": Temperature, "finish_reason": FinishReason, "first_token_seconds": FirstTokenSeconds, "first_token_ms": FirstTokenMillis,
 }
 
-func (f Field) isDetail() bool { return f >= Temperature }
+// isDetail reports whether a key is not worth reading with every span. See Set.DetailKeys.
+func (f Field) isDetail(key string) bool {
+	return f == Temperature || f > Temperature && strings.Contains(strings.TrimSuffix(key, "#"), "#")
+}
 
 // class says what a key holds that is nothing but this field.
 func (f Field) class() Class {

@@ -10,29 +10,29 @@ import (
 
 // Keys that other packages name.
 const (
-	OperationKey     = "gen_ai.operation.name"
-	ErrorTypeKey     = "error.type"
-	ExceptionTypeKey = "exception.type"
-	AgentIDKey       = "gen_ai.agent.id"
-	UserHashKey      = "user.hash"
-	UserNameKey      = "user.name"
+	OperationKey        = "gen_ai.operation.name"
+	ErrorTypeKey        = "error.type"
+	ExceptionTypeKey    = "exception.type"
+	ExceptionMessageKey = "exception.message"
+	AgentIDKey          = "gen_ai.agent.id"
+	UserHashKey         = "user.hash"
+	UserNameKey         = "user.name"
 
 	ChoiceEvent  = "gen_ai.choice"
 	EventBodyKey = "gen_ai.event.content" // a message event's body, in SDKs whose events have none
 )
 
 const (
-	exceptionMessageKey = "exception.message"
-	toolStatusKey       = "gen_ai.tool.status"
-	costAmountKey       = "gen_ai.usage.cost.amount"
-	costCurrencyKey     = "gen_ai.usage.cost.currency"
-	inputKey            = "gen_ai.usage.input_tokens"
-	usagePrefix         = "gen_ai.usage."
-	totalsPrefix        = "gen_ai.aggregated_usage."
+	toolStatusKey   = "gen_ai.tool.status"
+	costAmountKey   = "gen_ai.usage.cost.amount"
+	costCurrencyKey = "gen_ai.usage.cost.currency"
+	inputKey        = "gen_ai.usage.input_tokens"
+	usagePrefix     = "gen_ai.usage."
+	totalsPrefix    = "gen_ai.aggregated_usage."
 )
 
 // EventKeys are the keys of events and log records that facts can depend on: see trace.NeedsEvents.
-var EventKeys = slices.Concat([]string{ExceptionTypeKey, exceptionMessageKey}, userIDKeys)
+var EventKeys = slices.Concat([]string{ExceptionTypeKey, ExceptionMessageKey}, userIDKeys)
 
 var userIDKeys = []string{
 	"user.id", "enduser.id", "langfuse.user.id", "traceloop.association.properties.user_id", "gen_ai.user", "llm.user", "gen_ai.request.user",
@@ -88,7 +88,7 @@ var openTelemetry = &Dialect{
 
 		RequestModel:  {"gen_ai.request.model"},
 		ResponseModel: {"gen_ai.response.model"},
-		ResponseID:    {"gen_ai.response.id"},
+		ResponseID:    {ResponseIDKey},
 		Provider:      {"gen_ai.provider.name", "gen_ai.system"},
 		ServerAddress: {"server.address"},
 		ServiceTier:   {"openai.response.service_tier", "gen_ai.openai.response.service_tier"},
@@ -97,7 +97,7 @@ var openTelemetry = &Dialect{
 		ToolCallID:   {"gen_ai.tool.call.id"},
 		AgentName:    {"gen_ai.agent.name"},
 		AgentID:      {AgentIDKey},
-		Conversation: {"gen_ai.conversation.id", "langfuse.session.id", "traceloop.association.properties.session_id"},
+		Conversation: {ConversationKey, "langfuse.session.id", "traceloop.association.properties.session_id"},
 		Session:      {"session.id"},
 		Title:        {TitleKey},
 		UserID:       userIDKeys,
@@ -137,8 +137,8 @@ var openTelemetry = &Dialect{
 		{Key: "tool_calls", Use: EventField, Form: Data, Spread: Indexed},
 		{Key: "tool.result", Use: EventField, Form: Data, Spread: Whole},
 	}, withheld(
-		TitleKey, EventBodyKey, exceptionMessageKey, "exception.stacktrace", "error.message", "error.stack", "error.stack_trace", "otel.status_description",
-		"gen_ai.agent.description", "gen_ai.evaluation.explanation", "gen_ai.tool.json_schema", "gen_ai.prompt.variable",
+		TitleKey, EventBodyKey, ExceptionMessageKey, "exception.stacktrace", "error.message", "error.stack", "error.stack_trace", "otel.status_description",
+		"gen_ai.agent.description", EvaluationReasonKey, "gen_ai.tool.json_schema", "gen_ai.prompt.variable",
 	)),
 
 	// URLs, host names and command lines are left out: they often name a person or quote input.
@@ -150,6 +150,7 @@ var openTelemetry = &Dialect{
 		"data_stream.type", "data_stream.dataset", "data_stream.namespace",
 		"server.port", "http.response.status_code", "http.status_code", "http.route", "rpc.service", "rpc.method", "db.operation.name",
 		ExceptionTypeKey, "exception.escaped", trace.EventNameKey, "openai.request.service_tier", "openai.api.type",
+		evaluationSourceKey,
 		"span.type", "processor.event", "event.outcome", "timestamp.us", // Elastic's Collector adds these
 	}, prefixed("gen_ai.",
 		"workflow.name", "data_source.id", "agent.version", "agent.call.id", "tool.type", "tool.status",
@@ -160,7 +161,7 @@ var openTelemetry = &Dialect{
 		"client.operation.duration", "client.operation.time_per_output_chunk", "execute_tool.duration", "event.start_time", "event.end_time",
 		"evaluation.name", "evaluation.score.value", "evaluation.score.label",
 	)),
-	Identity: []string{"user.email", "user.full_name", "enduser.name", "enduser.email", "process.owner"},
+	Identity: []string{evaluationAuthorKey, "user.email", "user.full_name", "enduser.name", "enduser.email", "process.owner"},
 
 	Kind: kindByName,
 	Finish: func(r *Reading) {

@@ -17,12 +17,13 @@ type Reading struct {
 	Record *trace.Record
 	events []trace.Event
 
-	table    *Table
-	present  keySet
-	places   *[maxKeys]keyID // in values, of the keys that are present
-	values   []any
-	tokenKey string // the first that is spelled like a count of input tokens
-	usage    usage
+	table     *Table
+	present   keySet
+	places    *[maxKeys]keyID // in values, of the keys that are present
+	values    []any
+	tokenKey  string // the first that is spelled like a count of input tokens
+	annotated bool
+	usage     usage
 
 	documentKey  string
 	lastDocument gjson.Result
@@ -30,6 +31,9 @@ type Reading struct {
 
 func (r *Reading) read() {
 	r.Dialect = r.table
+	if r.annotated {
+		r.Traits |= trace.Annotated
+	}
 	r.readKind()
 	r.readOutcome()
 	r.readOwners()
@@ -100,7 +104,7 @@ func (r *Reading) fail() {
 	if r.ErrorType == "" {
 		r.Traits |= trace.NeedsEvents
 		for i := len(r.events) - 1; i >= 0 && r.ErrorType == ""; i-- { // earlier exceptions were handled
-			r.ErrorType, message = r.events[i].Attributes.Text(ExceptionTypeKey), r.events[i].Attributes.Text(exceptionMessageKey)
+			r.ErrorType, message = r.events[i].Attributes.Text(ExceptionTypeKey), r.events[i].Attributes.Text(ExceptionMessageKey)
 		}
 		message = cmp.Or(r.Record.StatusMessage, message)
 	}
@@ -129,8 +133,12 @@ func (r *Reading) readOwners() {
 // setUser gives the same key whether the id or its hash was stored.
 func (r *Reading) setUser(id string) {
 	r.User = trace.User{Key: r.text(UserHash), ID: id}
-	if r.User.Key == "" && id != "" {
-		r.User.Key = trace.Hash(id)
+	if id != "" {
+		if hash := trace.Hash(id); r.User.Key == "" {
+			r.User.Key = hash
+		} else if hash != r.User.Key {
+			r.User.Alias = hash
+		}
 	}
 	if r.User.Key != "" {
 		r.User.Name = r.text(UserName)

@@ -140,6 +140,10 @@ func (s *Set) begin(record *trace.Record) *Reading {
 				}
 			}
 		}
+		if !known && !r.annotated {
+			_, _, field := Annotation(name)
+			r.annotated = field != ""
+		}
 		if tokenLike := known && s.tokenLike.has(id) || !known && SpelledLikeInputTokens(name); tokenLike && isCount(value) &&
 			(r.tokenKey == "" || name < r.tokenKey) {
 			r.tokenKey = name
@@ -228,5 +232,10 @@ func (s *Set) FigureKeys() []string { return slices.Sorted(maps.Keys(s.classes.f
 // Affects reports whether the figures of some span can depend on an attribute. They are the same when
 // records hold only those.
 func (s *Set) Affects(key string) bool {
-	return s.classes.figures.has(key) || SpelledLikeInputTokens(key)
+	return s.classes.affects(key)
+}
+
+// TellsOfCaching is false for an emitter whose calls look uncached whether they are or not.
+func (s *Set) TellsOfCaching(name string) bool {
+	return !slices.ContainsFunc(s.dialects, func(d *Dialect) bool { return d.Name == name && slices.Contains(d.Lacks, factCache) })
 }

@@ -117,7 +117,7 @@ func (t *Table) Keys(fields ...Field) (names []string) {
 
 // Affects is Set.Affects for these spans alone.
 func (t *Table) Affects(key string) bool {
-	return t.classes.figures.has(key) || SpelledLikeInputTokens(key)
+	return t.classes.affects(key)
 }
 
 // Reads reports whether any fact of some span can depend on an attribute.

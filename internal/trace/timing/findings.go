@@ -53,7 +53,7 @@ func slowestStep(t *trace.Trace) []Finding {
 	var slowest *trace.Span
 	var longest time.Duration
 	for _, span := range t.Spans {
-		if steps[span] != nil {
+		if steps.of(span) != nil {
 			continue
 		}
 		if own := ownTime(span, steps); own > longest {
@@ -85,15 +85,28 @@ func costliestCall(t *trace.Trace) []Finding {
 	// Elasticsearch keeps a cost in 32 bits, and both stores must round alike.
 	lead := fmt.Sprintf("The costliest call is %q, at $%.6f or %.1f%% of the known cost. It took",
 		costliest.Record.Name, float32(highest), highest/total*100)
-	return []Finding{newFinding(t, CostliestCall, []*trace.Span{costliest}, callTime(costliest), lead)}
+	return []Finding{newFinding(t, CostliestCall, []*trace.Span{costliest}, CallTime(costliest), lead)}
 }
 
-// relayCall finds a last model call that may only pass on what a tool's own model call wrote.
 func relayCall(t *trace.Trace) []Finding {
+	last, tool := Relay(t)
+	if last == nil {
+		return nil
+	}
+	lead := fmt.Sprintf("The last model call follows tool %q, which had itself called a model, and may only relay its answer. It took", tool.Tool.Name)
+	return []Finding{newFinding(t, RelayCall, []*trace.Span{last}, CallTime(last), lead)}
+}
+
+// Relay finds a last model call that may only pass on what a tool's own model call wrote.
+func Relay(t *trace.Trace) (call, tool *trace.Span) {
+	calledModel := aboveModelCalls(t)
+	if !slices.ContainsFunc(t.Spans, func(span *trace.Span) bool { return span.Kind == trace.KindTool && calledModel[span.Index()] }) {
+		return nil, nil
+	}
 	line := content.MainLine(t)
 	calls := content.OfKind(line, trace.KindModel)
 	if len(calls) == 0 {
-		return nil
+		return nil, nil
 	}
 	last := calls[len(calls)-1]
 	var since time.Time
@@ -103,25 +116,22 @@ func relayCall(t *trace.Trace) []Finding {
 			since = call.Start
 		}
 	}
-	calledModel := aboveModelCalls(t)
 	for _, tool := range content.OfKind(line, trace.KindTool) {
 		// Starts are cut to the millisecond, so a tool can seem to end just after the next step began.
 		between := !tool.Start.Before(since) && tool.End().Before(last.Start.Add(time.Millisecond))
-		if between && calledModel[tool] {
-			lead := fmt.Sprintf("The last model call follows tool %q, which had itself called a model, "+
-				"and may only relay its answer. It took", tool.Tool.Name)
-			return []Finding{newFinding(t, RelayCall, []*trace.Span{last}, callTime(last), lead)}
+		if between && calledModel[tool.Index()] {
+			return last, tool
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // aboveModelCalls marks each span that has a record of a model call below it.
-func aboveModelCalls(t *trace.Trace) map[*trace.Span]bool {
-	above := map[*trace.Span]bool{}
+func aboveModelCalls(t *trace.Trace) []bool {
+	above := make([]bool, len(t.Spans))
 	markAncestors := func(span *trace.Span) {
-		for parent := span.Parent; parent != nil && !above[parent]; parent = parent.Parent {
-			above[parent] = true
+		for parent := span.Parent; parent != nil && !above[parent.Index()]; parent = parent.Parent {
+			above[parent.Index()] = true
 		}
 	}
 	for _, span := range t.Spans {

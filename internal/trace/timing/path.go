@@ -26,7 +26,7 @@ type KindTime struct {
 // up to the trace's duration, less any time in a trace without a root during which no span ran.
 func CriticalPath(t *trace.Trace) []Step {
 	var steps []Step
-	walkBack(waitTree(t), func(n *node, from, to time.Duration) {
+	walkBack(waitTree(t, stepsOf(t)), func(n *node, from, to time.Duration) {
 		if n.span != nil {
 			steps = append(steps, Step{Span: n.span, Offset: from, Duration: to - from})
 		}
@@ -35,15 +35,32 @@ func CriticalPath(t *trace.Trace) []Step {
 	return steps
 }
 
+// CriticalTimes gives each span's time on the critical path. That of a span of no kind goes to the step whose work it is.
+func CriticalTimes(t *trace.Trace) []time.Duration {
+	times, steps := make([]time.Duration, len(t.Spans)), stepsOf(t)
+	walkBack(waitTree(t, steps), func(n *node, from, to time.Duration) {
+		if step := steps.of(n.span); step != nil && n.span.Kind == trace.KindOther {
+			times[step.Index()] += to - from
+		} else if n.span != nil {
+			times[n.span.Index()] += to - from
+		}
+	})
+	return times
+}
+
 // ByKind divides the trace's duration among the kinds on its critical path, largest first. The
 // shares add up to 1, except that a trace that took no time has none.
 func ByKind(t *trace.Trace) []KindTime {
-	spent := map[trace.Kind]time.Duration{}
-	walkBack(waitTree(t), func(n *node, from, to time.Duration) { spent[n.kind] += to - from })
-
+	spent := map[trace.Kind]time.Duration{trace.KindOther: t.Duration}
+	for i, took := range CriticalTimes(t) {
+		spent[t.Spans[i].Kind] += took
+		spent[trace.KindOther] -= took
+	}
 	kinds := make([]KindTime, 0, len(spent))
 	for kind, duration := range spent {
-		kinds = append(kinds, KindTime{Kind: kind, Duration: duration, Share: share(duration, t)})
+		if duration > 0 {
+			kinds = append(kinds, KindTime{Kind: kind, Duration: duration, Share: share(duration, t)})
+		}
 	}
 	slices.SortFunc(kinds, func(a, b KindTime) int {
 		return cmp.Or(cmp.Compare(b.Duration, a.Duration), cmp.Compare(a.Kind, b.Kind))

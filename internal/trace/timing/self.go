@@ -15,13 +15,13 @@ func SelfTime(span *trace.Span) time.Duration {
 }
 
 // ownTime is SelfTime, with the time of the spans below that are the same step's work.
-func ownTime(span *trace.Span, steps map[*trace.Span]*trace.Span) time.Duration {
-	if !slices.ContainsFunc(span.Children, func(child *trace.Span) bool { return steps[child] == span }) {
+func ownTime(span *trace.Span, steps stepList) time.Duration {
+	if !slices.ContainsFunc(span.Children, func(child *trace.Span) bool { return steps.of(child) == span }) {
 		return SelfTime(span)
 	}
 	var others []*trace.Span
 	for pending := slices.Clone(span.Children); len(pending) > 0; pending = pending[1:] {
-		if below := pending[0]; steps[below] == span {
+		if below := pending[0]; steps.of(below) == span {
 			pending = append(pending, below.Children...)
 		} else {
 			others = append(others, below)
@@ -31,8 +31,11 @@ func ownTime(span *trace.Span, steps map[*trace.Span]*trace.Span) time.Duration 
 	return span.Duration - covered(others, span.Start, span.End())
 }
 
-// callTime is how long a call waited for the model. Some frameworks run tools inside the call's span.
-func callTime(call *trace.Span) time.Duration {
+// CallTime is how long a call waited for the model. Some frameworks run tools inside the call's span.
+func CallTime(call *trace.Span) time.Duration {
+	if len(call.Children) == 0 {
+		return call.Duration
+	}
 	steps := slices.DeleteFunc(slices.Clone(call.Children), func(child *trace.Span) bool {
 		return child.Kind == trace.KindOther
 	})

@@ -14,13 +14,15 @@ import (
 	"spangraph/internal/trace/content"
 )
 
-// repeatedTools reports each set of calls to one tool with equal arguments. The time is that of all
-// but the first.
-func repeatedTools(t *trace.Trace) []Finding {
+// Repeats gives each set of calls to one tool with equal arguments, in order of start.
+func Repeats(t *trace.Trace) [][]*trace.Span {
 	if t.ContentWithheld {
 		return nil
 	}
 	groups := groupTools(t, func(tool *trace.Span) (string, bool) {
+		if content.Gap(tool) != "" {
+			return "", false
+		}
 		recorded := content.Of(tool)
 		if recorded == nil || recorded.ToolArguments == nil || tool.Tool.Name == trace.AnonymousName {
 			return "", false
@@ -29,13 +31,15 @@ func repeatedTools(t *trace.Trace) []Finding {
 		writeValue(digest, recorded.ToolArguments)
 		return string(digest.Sum(nil)) + tool.Tool.Name, true
 	})
+	return slices.DeleteFunc(groups, func(calls []*trace.Span) bool { return len(calls) == 1 })
+}
+
+// repeatedTools gives each set the time of all but its first call.
+func repeatedTools(t *trace.Trace) []Finding {
 	var findings []Finding
-	for _, calls := range groups {
-		if len(calls) > 1 {
-			lead := fmt.Sprintf("Tool %q was called %d times with the same arguments. Repeating it took",
-				calls[0].Tool.Name, len(calls))
-			findings = append(findings, newFinding(t, RepeatedToolCall, calls, covered(calls[1:], t.Start, t.End()), lead))
-		}
+	for _, calls := range Repeats(t) {
+		lead := fmt.Sprintf("Tool %q was called %d times with the same arguments. Repeating it took", calls[0].Tool.Name, len(calls))
+		findings = append(findings, newFinding(t, RepeatedToolCall, calls, covered(calls[1:], t.Start, t.End()), lead))
 	}
 	return findings
 }

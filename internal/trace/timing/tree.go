@@ -9,7 +9,7 @@ import (
 // node is a span in the tree of who waited for whom. Its times are offsets from the trace's start.
 type node struct {
 	span       *trace.Span // nil at the top of a trace that has no root
-	kind       trace.Kind  // what its own time counts as
+	joined     bool        // to a call, as one of its records
 	start, end time.Duration
 	parent     *node
 	children   []*node
@@ -22,29 +22,24 @@ func (n *node) holds(other *node) bool { return n.first <= other.first && other.
 
 // waitTree returns the top of the trace's tree, with two repairs: spans whose parent is missing go
 // under the root, and a call recorded beside its double goes under it.
-func waitTree(t *trace.Trace) *node {
+func waitTree(t *trace.Trace, steps stepList) *node {
 	nodes := make([]node, len(t.Spans))
-	nodeOf := make(map[*trace.Span]*node, len(t.Spans))
 	for i, span := range t.Spans {
 		nodes[i] = node{
-			span: span, kind: span.Kind, parent: nodeOf[span.Parent], first: i, last: i,
+			span: span, joined: span.Kind.IsCall(), first: i, last: i + span.Descendants(),
 			start: span.Start.Sub(t.Start), end: span.End().Sub(t.Start),
 		}
-		nodeOf[span] = &nodes[i]
-	}
-	for i := len(nodes) - 1; i >= 0; i-- {
-		if parent := nodes[i].parent; parent != nil {
-			parent.last = max(parent.last, nodes[i].last)
+		if span.Parent != nil {
+			nodes[i].parent = &nodes[span.Parent.Index()]
 		}
 	}
-	joinDoubles(nodes, nodeOf)
+	joinDoubles(nodes)
 
-	top := &node{kind: trace.KindOther, end: t.Duration}
+	top := &node{end: t.Duration}
 	if t.HasRoot {
-		top = nodeOf[t.Root]
+		top = &nodes[0]
 		top.end = t.Duration // even as a double whose call outlasts it
 	}
-	steps := stepsOf(t)
 	for i := range nodes {
 		n := &nodes[i]
 		if n == top {
@@ -56,20 +51,17 @@ func waitTree(t *trace.Trace) *node {
 		if n.span == t.Outlasting { // the spans between have ended
 			n.parent = top
 		}
-		if step := steps[n.span]; step != nil && n.kind == trace.KindOther {
-			n.kind = step.Kind
-		}
 		n.parent.children = append(n.parent.children, n)
 	}
 	return top
 }
 
-// joinDoubles nests the records of each call, innermost last, and counts them all as the call's kind.
-func joinDoubles(nodes []node, nodeOf map[*trace.Span]*node) {
+// joinDoubles nests the records of each call, innermost last.
+func joinDoubles(nodes []node) {
 	for i := range nodes {
 		inner := &nodes[i]
 		for _, double := range inner.span.Doubles {
-			outer := nodeOf[double]
+			outer := &nodes[double.Index()]
 			beside := !outer.holds(inner) && !inner.holds(outer)
 			if beside && inner.span.Kind != trace.KindTool && outer.start <= inner.start && inner.start <= outer.end {
 				inner.parent = outer
@@ -81,36 +73,46 @@ func joinDoubles(nodes []node, nodeOf map[*trace.Span]*node) {
 				}
 				continue
 			}
-			if outer.kind.IsCall() {
+			if outer.joined {
 				break // another call has joined the rest
 			}
-			outer.kind = inner.kind
+			outer.joined = inner.joined
 			inner = outer
 		}
 	}
 }
 
+// stepList has an entry for each span of a trace.
+type stepList []*trace.Span
+
+func (l stepList) of(span *trace.Span) *trace.Span {
+	if span == nil {
+		return nil
+	}
+	return l[span.Index()]
+}
+
 // stepsOf gives the call, tool or retrieval whose work a span of no kind is: its other records, all below a call,
 // and the requests below the others, such as HTTP or a database's. Those are the step's wait, seen from further down.
-func stepsOf(t *trace.Trace) map[*trace.Span]*trace.Span {
-	steps, around := map[*trace.Span]*trace.Span{}, map[*trace.Span]*trace.Span{}
+func stepsOf(t *trace.Trace) stepList {
+	steps, around := make(stepList, len(t.Spans)), make(stepList, len(t.Spans))
 	for _, span := range t.Spans {
 		for _, double := range span.Doubles {
-			if steps[double] == nil {
-				steps[double] = span
+			if steps.of(double) == nil {
+				steps[double.Index()] = span
 			}
 		}
 	}
-	for _, span := range t.Spans {
-		switch step := around[span.Parent]; {
+	for i, span := range t.Spans {
+		switch step := around.of(span.Parent); {
 		case span.Kind.IsCall() || span.Kind == trace.KindTool || span.Kind == trace.KindRetrieval:
-			around[span] = span
-		case steps[span] != nil:
-			around[span] = steps[span]
+			around[i] = span
+		case steps[i] != nil:
+			around[i] = steps[i]
 		case span.Kind == trace.KindOther && step != nil:
-			around[span] = step
-			if step.Kind.IsCall() || span.Traits&trace.Remote != 0 || steps[span.Parent] != nil && !span.Parent.IsDouble() {
-				steps[span] = step
+			around[i] = step
+			if step.Kind.IsCall() || span.Traits&trace.Remote != 0 || steps.of(span.Parent) != nil && !span.Parent.IsDouble() {
+				steps[i] = step
 			}
 		}
 	}

@@ -26,22 +26,20 @@ func (r *Reader) loadSource(ctx context.Context, ids []string, detail store.Deta
 			err = r.readPicked(ctx, ids, detail, g)
 		}
 	}
-	if err == nil && r.statesWholeCost(g) {
-		var m *stream.Mapping
-		if m, err = r.Mapping(ctx, r.Traces); err == nil {
-			r.dropTruncatedCosts(m, g)
-		}
+	if err == nil {
+		err = r.dropTruncated(ctx, g)
 	}
 	if err != nil {
 		return err
 	}
+	var all []Loaded
 	for _, d := range g {
 		if loaded := r.resolve(d); loaded.Trace != nil {
 			loaded.NoteContentLeftOut()
-			visit(loaded)
+			all = append(all, loaded)
 		}
 	}
-	return nil
+	return r.visitScored(ctx, all, visit)
 }
 
 func (r *Reader) mayHoldContent(key string) bool {
@@ -73,10 +71,8 @@ func (r *Reader) readOutlines(ctx context.Context, ids []string, level store.Lev
 	g := gathered{}
 	events := r.eventFactsOf(ids, g)
 	if level == store.LevelEvents {
-		names := r.Dialects.DetailEvents()
 		events = r.eventsOf(ids, g)
-		events.Body["query"] = client.AllOf(client.Terms(stream.TraceID, ids...), client.AnyOf(
-			stream.EventFacts(), client.Terms(stream.EventName, names...), client.Terms(stream.AttributePrefix+trace.EventNameKey, names...)))
+		events.Body["query"] = client.AllOf(client.Terms(stream.TraceID, ids...), r.FollowedEvents())
 	}
 	if err := r.readSource(ctx, trace.MaxBytes, r.withoutContent(r.spansOf(ids, nil, g)), events); err != nil {
 		return nil, err

@@ -45,6 +45,9 @@ type Reader struct {
 	Also func(key string) bool
 	// Lagged is set once a copy of a shard has given fewer spans than another had counted.
 	Lagged atomic.Bool
+
+	scoring once[scoring]
+	details sync.Map // of *once[bool], by query.Detail
 }
 
 func (r *Reader) unreadContent() []string {
@@ -64,6 +67,9 @@ const maxIDs = 10_000
 
 // Load visits the traces that exist, whenever their spans started.
 func (r *Reader) Load(ctx context.Context, ids []string, detail store.Detail, visit func(Loaded)) error {
+	if len(ids) > 0 {
+		go r.findScoring(ctx) //nolint:errcheck // meanwhile; whoever needs the answer gets the error
+	}
 	for chunk := range slices.Chunk(ids, maxIDs) {
 		var err error
 		if detail.Level == store.LevelFigures {
@@ -147,8 +153,9 @@ func (r *Reader) finishRows(ctx context.Context, rows *rowReader, g gathered, vi
 			g := gathered{}
 			if err := r.readSource(pressure.WithoutBudget(ctx), limitFor(ids), r.spansOf(ids, again.fields, g)); err != nil {
 				return err
+			} else if err := r.dropTruncated(ctx, g); err != nil {
+				return err
 			}
-			r.dropTruncatedCosts(rows.mapping, g)
 			return r.resolveFigures(ctx, g, visit)
 		})
 		if err != nil {
@@ -158,29 +165,43 @@ func (r *Reader) finishRows(ctx context.Context, rows *rowReader, g gathered, vi
 	return nil
 }
 
-// resolveFigures reads the events of the traces whose figures can depend on them.
+// resolveFigures reads the events of the traces whose figures or scores can depend on them.
 func (r *Reader) resolveFigures(ctx context.Context, g gathered, visit func(Loaded)) error {
+	scoring, err := r.findScoring(ctx)
+	if err != nil {
+		return err
+	}
 	var needy []string
+	var waiting []Loaded
+	take := func(id string, loaded Loaded) {
+		if delete(g, id); scoring.byResponse || scoring.byLink {
+			waiting = append(waiting, loaded)
+		} else {
+			visit(loaded)
+		}
+	}
 	for _, id := range g.inOrderOfStart() {
-		if loaded := r.resolve(g[id]); loaded.Trace == nil {
+		if scoring.inEvents {
+			needy = append(needy, id)
+		} else if loaded := r.resolve(g[id]); loaded.Trace == nil {
 			continue
 		} else if slices.ContainsFunc(loaded.Spans, func(span *trace.Span) bool { return span.Traits&trace.NeedsEvents != 0 }) {
 			needy = append(needy, id)
 		} else {
-			visit(loaded)
-			delete(g, id)
+			take(id, loaded)
 		}
 	}
-	if len(needy) == 0 {
-		return nil
+	for ids := range slices.Chunk(needy, maxIDs) {
+		if err := r.readSource(pressure.WithoutBudget(ctx), trace.MaxBytes, r.eventFactsOf(ids, g)); err != nil {
+			return err
+		}
+		for _, id := range ids {
+			if loaded := r.resolve(g[id]); loaded.Trace != nil {
+				take(id, loaded)
+			}
+		}
 	}
-	if err := r.readSource(pressure.WithoutBudget(ctx), trace.MaxBytes, r.eventFactsOf(needy, g)); err != nil {
-		return err
-	}
-	for _, id := range needy {
-		visit(r.resolve(g[id]))
-	}
-	return nil
+	return r.visitScored(ctx, waiting, visit)
 }
 
 func (r *Reader) resolve(d *documents) Loaded {

@@ -24,7 +24,7 @@ func (r *Reader) Candidates(ctx context.Context, filter query.Filter) (ids []str
 	var tests []query.Filter
 	for pending := []query.Filter{filter}; len(pending) > 0; pending = pending[1:] {
 		switch f := pending[0].(type) {
-		case query.All, query.HasSpan:
+		case query.All, query.HasSpan, query.InTrace, query.Related:
 			pending = append(pending, query.Parts(f)...)
 		case query.In:
 			if f.Field == query.TraceID {

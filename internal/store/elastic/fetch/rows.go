@@ -26,6 +26,7 @@ type rowReader struct {
 	wanted  []string // all the fields that matter, also those that only _ignored has named
 	// sourceOnly are those whose values rows cannot give as they were sent.
 	sourceOnly []string
+	alsoLossy  client.Object // unless nil, more spans that need their _source
 	matters    func(field string, record *trace.Record) bool
 }
 
@@ -40,7 +41,12 @@ func (r *Reader) newRowReader(ctx context.Context) (*rowReader, error) {
 			fields = query.With(fields, field)
 		}
 	}
-	rows := r.rowReaderOf(m, fields, r.integerCosts(m))
+	rows := r.rowReaderOf(m, fields, r.integerAmounts(m))
+	if scoring, err := r.findScoring(ctx); err != nil {
+		return nil, err
+	} else if scoring.byLink {
+		rows.alsoLossy = stream.LinkedScores()
+	}
 	rows.matters = rows.affectsFigures
 	return rows, nil
 }
@@ -74,7 +80,7 @@ func (r *rowReader) affectsFigures(field string, record *trace.Record) bool {
 
 // sourceFields chooses the same of a _source as rows have.
 func (r *rowReader) sourceFields() []string {
-	return append(slices.Clip(r.wanted), client.TimestampField)
+	return append(slices.Clip(r.wanted), client.TimestampField, stream.Links)
 }
 
 // pageSize is how many rows to ask for at once. It leaves room for spans that arrive meanwhile.
@@ -168,11 +174,11 @@ func (r *rowReader) take(ctx context.Context, filter client.Object, t *client.Ta
 			}
 		}
 	}
-	if into.add(records); len(r.sourceOnly) == 0 {
+	if into.add(records); len(r.sourceOnly) == 0 && r.alsoLossy == nil {
 		return nil
 	}
 	holders := stream.Counts{}
-	err := r.ListTraces(ctx, r.Traces, client.AllOf(filter, r.mapping.Holding(r.sourceOnly...)), holders)
+	err := r.ListTraces(ctx, r.Traces, client.AllOf(filter, client.AnyOf(r.mapping.Holding(r.sourceOnly...), r.alsoLossy)), holders)
 	for id := range holders {
 		into.of(id).lossy = true
 	}

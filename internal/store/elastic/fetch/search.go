@@ -43,7 +43,7 @@ func (r *Reader) searchLoaded(ctx context.Context, ids []string, test query.Filt
 					continue
 				} else if content.Gap(span) != "" {
 					left[l.TraceID], count = append(left[l.TraceID], span.Record.SpanID), count+1
-				} else if query.Matches(test, query.Row{Trace: l.Trace, Span: span}) {
+				} else if query.Matches(test, query.RowOf(l.Trace).At(span)) {
 					visit(l.TraceID, span.Record.SpanID)
 				}
 			}
@@ -66,20 +66,24 @@ func (r *Reader) searchLoaded(ctx context.Context, ids []string, test query.Filt
 	return nil
 }
 
-func (r *Reader) maybeMatching(ctx context.Context, ids []string, test query.Filter) ([]string, error) {
-	text, isText := test.(query.Text)
-	if !isText {
-		return ids, nil
-	}
-	var searches []client.Search
-	for _, in := range []stream.Signal{r.Traces, r.Logs} {
-		search, err := r.textSearch(ctx, in, ids, patternFor(content.Fold(text.Needle)))
-		if searches = append(searches, search); err != nil {
+func (r *Reader) maybeMatching(ctx context.Context, ids []string, test query.Filter) (_ []string, err error) {
+	searches := make([]client.Search, 2)
+	for i, in := range []stream.Signal{r.Traces, r.Logs} {
+		switch f := test.(type) {
+		case query.Text:
+			searches[i], err = r.textSearch(ctx, in, ids, patternFor(content.Fold(f.Needle)))
+		case query.ErrorText:
+			patterns := map[string]string{}
+			for _, field := range append(stream.FieldsOf(content.ErrorKeys...), stream.Message) {
+				patterns[field] = patternFor(content.Fold(f.Needle))
+			}
+			searches[i], err = r.saying(ctx, in, ids, patterns)
+		default:
+			return ids, nil
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	results, err := r.Client.Search(ctx, searches...)
-	found := stream.Counts{}
-	found.Add(results...)
-	return found.IDs(), err
+	return r.tracesIn(ctx, searches...)
 }

@@ -3,6 +3,7 @@ package fetch
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"spangraph/internal/fault"
 	"spangraph/internal/pressure"
@@ -81,12 +82,12 @@ func (r *Reader) eventsOf(ids []string, into gathered) sourceSearch {
 	return s
 }
 
-// eventFactsOf reads only the events, and only the attributes of them, that figures depend on.
+// eventFactsOf reads only the events, and only the attributes of them, that figures and scores depend on.
 func (r *Reader) eventFactsOf(ids []string, into gathered) sourceSearch {
 	s := r.eventsOf(ids, into)
 	s.Body["query"] = client.AllOf(client.Terms(stream.TraceID, ids...), stream.EventFacts())
 	s.page = maxSourcePage
-	s.Body["_source"] = append(stream.FieldsOf(dialect.EventKeys...), stream.TraceID, stream.SpanID, stream.Observed)
+	s.Body["_source"] = append(stream.FieldsOf(slices.Concat(dialect.EventKeys, dialect.ScoreEventKeys)...), stream.TraceID, stream.SpanID, stream.Observed)
 	return s
 }
 

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,17 +15,14 @@ import (
 // textSearch counts, by trace, the documents of some traces in whose content the pattern may occur. Long
 // values are not indexed, so each field is read from _source through a runtime field of the same name.
 func (r *Reader) textSearch(ctx context.Context, in stream.Signal, ids []string, pattern string) (client.Search, error) {
-	among := client.Terms(stream.TraceID, ids...)
-	m, fields, err := r.AllFields(ctx, in, among)
+	m, fields, err := r.AllFields(ctx, in, client.Terms(stream.TraceID, ids...))
 	if err != nil {
 		return client.Search{}, err
 	}
 	clause, runtime := r.textClause(m, fields, pattern)
-	body := client.Counting(client.AllOf(among, clause), stream.ByTrace(len(ids)))
-	if len(runtime) > 0 {
-		body["runtime_mappings"] = runtime
-	}
-	return in.Search(body), nil
+	search := countAmong(in, ids, clause)
+	search.Body["runtime_mappings"] = runtime
+	return search, nil
 }
 
 func (r *Reader) textClause(m *stream.Mapping, fields []string, pattern string) (clause, runtime client.Object) {
@@ -33,18 +31,14 @@ func (r *Reader) textClause(m *stream.Mapping, fields []string, pattern string) 
 	})
 	const maxClauses = 400 // Elasticsearch may allow as few as 1,024 in a query
 	if len(fields) > maxClauses {
-		return client.AllOf(), nil
+		return client.AllOf(), client.Object{}
 	}
 	// The rest of an application's own log records is withheld from more tokens than content is. If it
 	// were searched, the work of loading a trace would tell that the needle is there.
 	var anywhere, inMessages, isMessage []client.Object
 	runtime = client.Object{}
 	for _, field := range fields {
-		clause := m.Holding(field) // an object, whose leaves have no known paths
-		if m.Faithful(field) {
-			runtime[field] = client.Object{"type": "keyword"}
-			clause = client.Object{"regexp": client.Object{field: client.Object{"value": pattern, "flags": "NONE"}}}
-		}
+		clause := maySay(m, field, pattern, runtime)
 		if isSearched(field, content.IsMessageField) {
 			inMessages = append(inMessages, clause)
 		} else {
@@ -71,4 +65,46 @@ func isSearched(field string, test func(key string) bool) bool {
 		}
 	}
 	return strings.HasPrefix(field, stream.BodyPrefix)
+}
+
+func countAmong(in stream.Signal, ids []string, clause client.Object) client.Search {
+	return in.Search(client.Counting(client.AllOf(client.Terms(stream.TraceID, ids...), clause), stream.ByTrace(len(ids))))
+}
+
+// saying is textSearch for a few fields, each with its pattern. It reads only the _source of the documents that have one.
+func (r *Reader) saying(ctx context.Context, in stream.Signal, ids []string, patterns map[string]string) (client.Search, error) {
+	m, err := r.Mapping(ctx, in)
+	if err != nil || len(patterns) == 0 {
+		return countAmong(in, ids, client.AnyOf()), err
+	}
+	// A runtime field hides the index, so they are listed first.
+	fields, holders := slices.Sorted(maps.Keys(patterns)), stream.Counts{}
+	err = r.ListValues(ctx, in, stream.SpanID, client.AllOf(client.Terms(stream.TraceID, ids...), m.Holding(fields...)), holders)
+	if len(holders) == 0 || err != nil {
+		return countAmong(in, ids, client.AnyOf()), err
+	}
+	var clauses []client.Object
+	runtime := client.Object{}
+	for _, field := range fields {
+		clauses = append(clauses, maySay(m, field, patterns[field], runtime))
+	}
+	search := countAmong(in, ids, among(stream.SpanID, holders.IDs(), client.AnyOf(clauses...)))
+	search.Body["runtime_mappings"] = runtime
+	return search, nil
+}
+
+// maySay adds the runtime field that its clause needs.
+func maySay(m *stream.Mapping, field, pattern string, runtime client.Object) client.Object {
+	if !m.Faithful(field) { // an object, whose leaves have no known paths
+		return m.Holding(field)
+	}
+	runtime[field] = client.Object{"type": "keyword"}
+	return client.Object{"regexp": client.Object{field: client.Object{"value": pattern, "flags": "NONE"}}}
+}
+
+func (r *Reader) tracesIn(ctx context.Context, searches ...client.Search) ([]string, error) {
+	results, err := r.Client.Search(ctx, searches...)
+	found := stream.Counts{}
+	found.Add(results...)
+	return found.IDs(), err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"spangraph/internal/query"
+	"spangraph/internal/store/elastic/stream"
 )
 
 // State is what has been seen of a space. It is never changed, and its zero value has seen nothing.
@@ -120,8 +121,8 @@ const settleTime = time.Minute
 
 // Change is what happened between two states.
 type Change struct {
-	// Traces have gained documents.
-	Traces []string
+	// Traces have gained documents, or may have been scored by some. So may the calls that gave Responses.
+	Traces, Responses []string
 	// Grown are the hours of their new spans.
 	Grown []query.Hour
 
@@ -129,4 +130,8 @@ type Change struct {
 	Hours []query.Hour
 	// Rewritten are those of them that have not gained documents, so that no count can tell whether a copy of a shard is behind.
 	Rewritten []query.Hour
+}
+
+func (c *Change) add(concerned stream.Concerned) {
+	c.Traces, c.Responses = append(c.Traces, concerned.Traces.IDs()...), append(c.Responses, concerned.Responses.IDs()...)
 }

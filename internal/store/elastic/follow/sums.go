@@ -112,10 +112,10 @@ func total(hours Hours) (documents int64) {
 
 // takeNew names the traces of an index that has just been rolled over to.
 func (st *step) takeNew(ctx context.Context, name string, index *Index) error {
-	traces := stream.Counts{}
-	search := index.search(name, nil, client.Object{"query": client.AllOf()})
-	err := st.ListTraces(ctx, stream.Signal{Names: search.Targets}, search.Body["query"].(client.Object), traces)
-	if st.change.Traces = append(st.change.Traces, traces.IDs()...); !index.OfLogs {
+	concerned := stream.NewConcerned()
+	search := st.search(index, name, nil, client.Object{"query": client.AllOf()})
+	err := st.ListConcerned(ctx, stream.Signal{Names: search.Targets, Optional: index.OfLogs}, search.Body["query"].(client.Object), concerned)
+	if st.change.add(concerned); !index.OfLogs {
 		st.change.Grown = slices.AppendSeq(st.change.Grown, maps.Keys(index.Hours))
 	}
 	return err
@@ -128,7 +128,7 @@ func (st *step) countBySequence(ctx context.Context, name string, index *Index) 
 		index.First, shards = firstIn(results[0])
 		searches := make([]client.Search, shards)
 		for shard := range searches {
-			searches[shard] = index.search(name, &shard, client.Counting(client.AllOf(), bySequence()))
+			searches[shard] = st.search(index, name, &shard, client.Counting(client.AllOf(), bySequence()))
 		}
 		results, err = st.Search(ctx, searches...)
 	}
@@ -167,10 +167,10 @@ func (st *step) countByOtherFields(ctx context.Context, name string, index *Inde
 			sums["users"+strconv.Itoa(i)] = over("value_count", field)
 		}
 	}
-	results, err := st.Search(ctx, index.search(name, nil, client.Counting(client.AllOf(), byHour(sums))))
+	results, err := st.Search(ctx, st.search(index, name, nil, client.Counting(client.AllOf(), byHour(sums))))
 	if client.IsInvalid(err) { // nor need it have versions
 		delete(sums, "version")
-		results, err = st.Search(ctx, index.search(name, nil, client.Counting(client.AllOf(), byHour(sums))))
+		results, err = st.Search(ctx, st.search(index, name, nil, client.Counting(client.AllOf(), byHour(sums))))
 	}
 	if err == nil {
 		index.First, index.Shards, index.Hours = Document{}, nil, hoursIn(results[0])

@@ -21,20 +21,20 @@ type shardTail struct {
 	above  client.Result
 }
 
-func (index *Index) search(name string, shard *int, body client.Object) client.Search {
+func (st *step) search(index *Index, name string, shard *int, body client.Object) client.Search {
 	if index.OfLogs {
-		body["query"] = client.AllOf(body["query"].(client.Object), stream.EventFacts())
+		body["query"] = client.AllOf(body["query"].(client.Object), st.FollowedEvents())
 	}
 	return client.Search{Targets: []string{name}, Body: body, IfPermitted: true, Shard: shard} // the list tells what is forbidden
 }
 
 // sides gives the searches below and above a mark.
-func (index *Index) sides(name string, shard int, mark Mark) []client.Search {
+func (st *step) sides(index *Index, name string, shard int, mark Mark) []client.Search {
 	aggregations := bySequence()
-	maps.Copy(aggregations, stream.ByTrace(maxTailTraces))
+	maps.Copy(aggregations, stream.ByConcern(maxTailTraces, index.OfLogs))
 	return []client.Search{
-		index.search(name, &shard, client.Counting(client.Compare(sequenceField, "lte", mark.Sequence), nil)),
-		index.search(name, &shard, client.Counting(client.Compare(sequenceField, "gt", mark.Sequence), aggregations)),
+		st.search(index, name, &shard, client.Counting(client.Compare(sequenceField, "lte", mark.Sequence), nil)),
+		st.search(index, name, &shard, client.Counting(client.Compare(sequenceField, "gt", mark.Sequence), aggregations)),
 	}
 }
 
@@ -45,7 +45,7 @@ func (st *step) readTails(ctx context.Context, indices map[string]*Index, names 
 		index := indices[name]
 		searches = append(searches, firstSearch(name, client.Object{"term": client.Object{sequenceField: index.First.Sequence}}))
 		for shard, mark := range index.Shards {
-			searches = append(searches, index.sides(name, shard, mark)...)
+			searches = append(searches, st.sides(index, name, shard, mark)...)
 		}
 	}
 	results, err := st.Search(ctx, searches...)
@@ -65,7 +65,7 @@ func (st *step) readTails(ctx context.Context, indices map[string]*Index, names 
 		for shard, mark := range index.Shards {
 			below, next := results[0], shardTail{mark: mark, above: results[1]}
 			if results = results[2:]; same && below.Total() > mark.Count && mark.Before != nil {
-				again, err := st.Search(ctx, index.sides(name, shard, *mark.Before)...)
+				again, err := st.Search(ctx, st.sides(index, name, shard, *mark.Before)...)
 				if err != nil {
 					return nil, err
 				}
@@ -82,11 +82,12 @@ func (st *step) readTails(ctx context.Context, indices map[string]*Index, names 
 
 // takeTail moves the index's marks past the tail, and reports whether that accounts for all changes.
 func (st *step) takeTail(index *Index, t tail) bool {
-	traces := stream.Counts{}
-	if t == nil || slices.ContainsFunc(t, func(shard shardTail) bool { return !traces.Add(shard.above) }) {
+	concerned := stream.NewConcerned()
+	if t == nil || slices.ContainsFunc(t, func(shard shardTail) bool { return !concerned.Add(shard.above, index.OfLogs) }) {
 		return false
 	}
-	st.change.Traces, index.Shards = append(st.change.Traces, traces.IDs()...), slices.Clone(index.Shards)
+	st.change.add(concerned)
+	index.Shards = slices.Clone(index.Shards)
 	for shard, next := range t {
 		if next.above.Total() == 0 && next.undone == nil {
 			continue

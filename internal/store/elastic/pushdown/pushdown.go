@@ -63,9 +63,6 @@ func (c *Cluster) sum(ctx context.Context, tasks []*slicecache.Task) (irregular 
 	var all []query.Range
 	for _, t := range tasks {
 		t.Cells = make([]query.Cells, len(t.Slices))
-		for i := range t.Cells {
-			t.Cells[i] = query.Cells{}
-		}
 		jobs, all = append(jobs, newJob(t)), append(all, t.Slices...)
 	}
 	audited := query.Union(all...)

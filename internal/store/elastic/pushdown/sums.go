@@ -175,7 +175,7 @@ func (c *Cluster) addRow(s *sums, sample query.Row, t *client.Table, row int) er
 			return ErrDeclined
 		} else if a := j.Aggregate; query.Matches(a.Filter, sample) {
 			j.mutex.Lock()
-			j.Cells[i].Take(a.GroupBy.Key(sample), c.partialOf(a.Measures, sample.Span, t, row))
+			j.Cells[i] = j.Cells[i].Take(query.Cell{Key: a.GroupBy.Key(sample, start), Partial: c.partialOf(a.Measures, sample.Span, t, row)})
 			j.mutex.Unlock()
 		}
 	}

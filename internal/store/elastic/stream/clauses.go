@@ -92,11 +92,39 @@ func Failed() client.Object {
 	return client.Object{"term": client.Object{Status: client.Object{"value": strings.ToLower(string(trace.StatusError)), "case_insensitive": true}}}
 }
 
-// EventFacts matches the events and log records that rows can depend on.
-func EventFacts() client.Object {
-	var clauses []client.Object
-	for _, field := range FieldsOf(dialect.EventKeys...) {
+// HoldingAny is Mapping.Holding for when the mapping is not known. A field may have * for any text.
+func HoldingAny(fields ...string) client.Object {
+	clauses := []client.Object{client.Terms(Ignored, fields...)}
+	for _, field := range fields {
 		clauses = append(clauses, client.Exists(field))
 	}
-	return client.AllOf(client.Exists(TraceID), client.AnyOf(append(clauses, client.Terms(Ignored, FieldsOf(dialect.EventKeys...)...))...))
+	return client.AnyOf(clauses...)
 }
+
+// EventFacts matches the events and log records that a trace's rows are made from.
+func EventFacts() client.Object {
+	return client.AllOf(client.Exists(TraceID), HoldingAny(append(FieldsOf(dialect.EventKeys...), ScoreName)...))
+}
+
+// EventsNamed matches the events and log records with one of some names.
+func EventsNamed(names ...string) client.Object {
+	return client.AnyOf(client.Terms(EventName, names...), client.Terms(AttributePrefix+trace.EventNameKey, names...))
+}
+
+// FollowedEvents matches all the events and log records that can change an answer from rows.
+func (c *Cluster) FollowedEvents() client.Object {
+	return client.AnyOf(EventFacts(), ResponseScores(), EventsNamed(c.Dialects.DetailEvents()...))
+}
+
+// ResponseScores matches the events and log records that score a call by its response id.
+func ResponseScores() client.Object {
+	return client.AllOf(client.Exists(ScoreName), client.Exists(ScoredResponse))
+}
+
+// Annotated matches the spans with OpenInference's scores of a scope, such as "session.", or of any with "*".
+func Annotated(scope string) client.Object {
+	return HoldingAny(FieldsOf(dialect.AnnotationNames(scope)...)...)
+}
+
+// LinkedScores matches the spans that can score another trace.
+func LinkedScores() client.Object { return client.AllOf(client.Exists(LinkedTrace), Annotated("*")) }

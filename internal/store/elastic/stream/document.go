@@ -34,7 +34,7 @@ func RecordOf(h client.Hit) trace.Record {
 		Attributes: d.attributes(), DroppedAttributes: uint32(dropped), Resource: documentOf(d["resource"]).attributes(),
 		Scope: trace.Scope{Name: scope.text("name"), Version: scope.text("version"), Attributes: scope.attributes()},
 	}
-	for _, item := range ListOf(d["links"]) {
+	for _, item := range ListOf(d[Links]) {
 		link := documentOf(item)
 		record.Links = append(record.Links, trace.Link{TraceID: link.text(TraceID), SpanID: link.text(SpanID), Attributes: link.attributes()})
 	}

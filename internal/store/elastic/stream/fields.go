@@ -10,21 +10,25 @@ import (
 
 // Fields of the documents.
 const (
-	TraceID   = "trace_id"
-	SpanID    = "span_id"
-	ParentID  = "parent_span_id"
-	Name      = "name"
-	Kind      = "kind"
-	Duration  = "duration"
-	Status    = "status.code"
-	Message   = "status.message"
-	Scope     = "scope.name"
-	EventName = "event_name"
-	Observed  = "observed_timestamp" // which log records have and span events lack
-	Ignored   = "_ignored"           // lists the fields whose values were too long or malformed to index
+	TraceID     = "trace_id"
+	SpanID      = "span_id"
+	ParentID    = "parent_span_id"
+	Name        = "name"
+	Kind        = "kind"
+	Duration    = "duration"
+	Status      = "status.code"
+	Message     = "status.message"
+	Scope       = "scope.name"
+	EventName   = "event_name"
+	Observed    = "observed_timestamp" // which log records have and span events lack
+	Links       = "links"
+	LinkedTrace = Links + "." + TraceID
+	Ignored     = "_ignored" // lists the fields whose values were too long or malformed to index
 
 	AttributePrefix = "attributes."
 	ResourcePrefix  = "resource.attributes."
+	ScoreName       = AttributePrefix + dialect.EvaluationNameKey
+	ScoredResponse  = AttributePrefix + dialect.ResponseIDKey
 	Service         = ResourcePrefix + trace.ServiceKey
 )
 

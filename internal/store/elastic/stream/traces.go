@@ -14,17 +14,25 @@ import (
 type Counts map[string]int
 
 // ByTrace gives the aggregations that count the documents of up to some traces.
-func ByTrace(most int) client.Object {
-	return client.Object{"traces": client.Object{"terms": client.Object{"field": TraceID, "size": max(most, 1), "execution_hint": "map"}}}
+func ByTrace(most int) client.Object { return countBy(most, TraceID) }
+
+func countBy(most int, fields ...string) client.Object {
+	aggregations := client.Object{}
+	for _, field := range fields {
+		aggregations[field] = client.Object{"terms": client.Object{"field": field, "size": max(most, 1), "execution_hint": "map"}}
+	}
+	return aggregations
 }
 
 // Add takes in what ByTrace gave, and reports whether that was all.
-func (c Counts) Add(results ...client.Result) (complete bool) {
+func (c Counts) Add(results ...client.Result) (complete bool) { return c.add(TraceID, results...) }
+
+func (c Counts) add(field string, results ...client.Result) (complete bool) {
 	complete = true
 	for _, result := range results {
 		for _, reply := range result.Replies {
-			complete = complete && !reply.TerminatedEarly && reply.Aggregations["traces"].Others == 0
-			for _, bucket := range reply.Aggregations["traces"].Buckets {
+			complete = complete && !reply.TerminatedEarly && reply.Aggregations[field].Others == 0
+			for _, bucket := range reply.Aggregations[field].Buckets {
 				c[trace.AsText(bucket.Key)] += int(bucket.Count)
 			}
 		}
@@ -33,11 +41,54 @@ func (c Counts) Add(results ...client.Result) (complete bool) {
 	return complete
 }
 
+// Concerned is what some documents can change: their own traces, and the traces and the responses that they may score.
+type Concerned struct{ Traces, Responses Counts }
+
+// NewConcerned starts with nothing.
+func NewConcerned() Concerned { return Concerned{Counts{}, Counts{}} }
+
+func (c Concerned) byField(ofLogs bool) map[string]Counts {
+	if ofLogs {
+		return map[string]Counts{TraceID: c.Traces, ScoredResponse: c.Responses}
+	}
+	return map[string]Counts{TraceID: c.Traces, LinkedTrace: c.Traces}
+}
+
+// ByConcern gives the aggregations for Concerned.Add.
+func ByConcern(most int, ofLogs bool) client.Object {
+	return countBy(most, slices.Collect(maps.Keys(Concerned{}.byField(ofLogs)))...)
+}
+
+// Add reports whether the result had all.
+func (c Concerned) Add(result client.Result, ofLogs bool) bool {
+	for field, into := range c.byField(ofLogs) {
+		if !into.add(field, result) {
+			return false
+		}
+	}
+	return true
+}
+
+// ListConcerned is ListTraces for all that the documents can change.
+func (s *Space) ListConcerned(ctx context.Context, in Signal, clause client.Object, into Concerned) error {
+	for field, counts := range into.byField(in.Optional) {
+		if err := s.ListValues(ctx, in, field, client.AllOf(clause, client.Exists(field)), counts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ListTraces counts by trace all documents that match, however many there are.
 func (s *Space) ListTraces(ctx context.Context, in Signal, clause client.Object, into Counts) error {
+	return s.ListValues(ctx, in, TraceID, clause, into)
+}
+
+// ListValues is ListTraces for any field.
+func (s *Space) ListValues(ctx context.Context, in Signal, field string, clause client.Object, into Counts) error {
 	const pageSize = 10_000
 	for _, name := range in.Names {
-		for composite := (client.Object{"size": pageSize, "sources": []client.Object{{"id": client.Object{"terms": client.Object{"field": TraceID}}}}}); ; {
+		for composite := (client.Object{"size": pageSize, "sources": []client.Object{{"id": client.Object{"terms": client.Object{"field": field}}}}}); ; {
 			body := client.Object{"size": 0, "track_total_hits": false, "query": clause, "aggs": client.Object{"page": client.Object{"composite": composite}}}
 			results, err := s.Search(ctx, client.Search{Targets: []string{name}, Body: body, IfPermitted: in.Optional})
 			if err != nil {

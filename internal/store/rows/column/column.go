@@ -55,8 +55,11 @@ func (c *Column) numberOf(cell uint64) float64 {
 	return float64(c.base+int64(cell)) / c.scale
 }
 
-// Code gives the place of an item's text in the dictionary.
-func (c *Column) Code(row uint32) uint32 { return uint32(c.cells.at(row)) }
+// Lacks reports whether an item is the empty text or NaN.
+func (c *Column) Lacks(row uint32) bool { return c.cells.at(row) == 0 }
+
+// Code gives the place of an item's text in the dictionary, or a small integer.
+func (c *Column) Code(row uint32) uint32 { return uint32(c.Integer(row)) }
 
 // Text gives one item.
 func (c *Column) Text(row uint32) string {

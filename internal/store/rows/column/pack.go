@@ -17,6 +17,7 @@ func OfIntegers(values []int64) *Column {
 	for i, value := range values {
 		c.cells.set(uint32(i), uint64(value-c.base))
 	}
+	c.bytes = len(c.cells.data)
 	return c
 }
 
@@ -59,6 +60,7 @@ func OfNumbers(values []float64) *Column {
 			c.cells.set(uint32(i), cellOf(value))
 		}
 	}
+	c.bytes = len(c.cells.data)
 	return c
 }
 
