@@ -187,3 +187,20 @@ func TestProviderDownAtTheStart(t *testing.T) {
 		t.Errorf("once it is back: %v", err)
 	}
 }
+
+func TestEveryPublicKeyAlgorithm(t *testing.T) {
+	provider := authtest.NewProvider(t)
+	provider.Publish("ES384", "ES384", jwkset.UseSig)
+	provider.Publish("ES512", "ES512", jwkset.UseSig)
+	verifier, err := auth.NewVerifier(t.Context(), auth.Config{JWKSURL: provider.URL, Issuer: authtest.Issuer}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for algorithm, key := range map[string]string{
+		"RS384": "RS256", "RS512": "RS256", "PS256": "RS256", "PS384": "RS256", "PS512": "RS256", "ES384": "ES384", "ES512": "ES512",
+	} {
+		if _, err := verifier.Verify(t.Context(), provider.Sign(key, algorithm, authtest.Claims(nil))); err != nil {
+			t.Errorf("%s: %v", algorithm, err)
+		}
+	}
+}

@@ -26,7 +26,7 @@ const clockSkew = time.Minute
 // Config says which tokens are good. It needs a Secret, a JWKSURL or both.
 type Config struct {
 	Secret   []byte // for HS256
-	JWKSURL  string // for RS256, ES256 and EdDSA
+	JWKSURL  string // for tokens that are signed with a private key
 	Issuer   string // required with JWKSURL
 	Audience string // empty is DefaultAudience
 	Claims   ClaimNames
@@ -66,7 +66,7 @@ func NewVerifier(ctx context.Context, config Config, logger *slog.Logger) (*Veri
 		if verifier.keys, err = newKeySet(ctx, config.JWKSURL, logger); err != nil {
 			return nil, err
 		}
-		methods = append(methods, jwt.SigningMethodRS256.Alg(), jwt.SigningMethodES256.Alg(), jwt.SigningMethodEdDSA.Alg())
+		methods = append(methods, publicKeyAlgorithms...)
 	}
 	if len(methods) == 0 {
 		return nil, errors.New("there is no key to check tokens with")
@@ -75,6 +75,8 @@ func NewVerifier(ctx context.Context, config Config, logger *slog.Logger) (*Veri
 		jwt.WithAudience(config.audience()), jwt.WithIssuer(config.Issuer))
 	return verifier, nil
 }
+
+var publicKeyAlgorithms = []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
 
 // VerifyHeader verifies the token in the value of an Authorization header.
 func (v *Verifier) VerifyHeader(ctx context.Context, authorization string) (Grant, error) {

@@ -8,15 +8,15 @@ import (
 	"time"
 
 	"spangraph/internal/fault"
-	"spangraph/internal/otlp"
 	"spangraph/internal/store"
+	"spangraph/internal/tracefile"
 )
 
 func TestAnExportedConversationImportsAsItWas(t *testing.T) {
 	document := newClient(t, shopSpace()).get(shop(`conversation(conversationId: "chat-1") { export(format: OTLP_JSON) }`), nil, "space", "conversation", "export")
 	encoded, _ := json.Marshal(document)
 	c := newClient(t)
-	if _, err := (otlp.File{Content: bytes.NewReader(encoded), Space: "lab"}).Import(t.Context(), c.store); err != nil {
+	if _, err := (tracefile.File{Content: bytes.NewReader(encoded), Space: "lab"}).Import(t.Context(), c.store); err != nil {
 		t.Fatal(err)
 	}
 	c.expect(lab(`conversation(conversationId: "chat-1") { title usage { totalTokens } traces { nodes { spanCount output } } }`),

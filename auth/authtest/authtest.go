@@ -90,6 +90,10 @@ func (p *Provider) generate(algorithm string) (key crypto.Signer) {
 		key, err = rsa.GenerateKey(rand.Reader, 2048)
 	case "ES256":
 		key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	case "ES384":
+		key, err = ecdsa.GenerateKey(elliptic.P384(), rand.Reader)
+	case "ES512":
+		key, err = ecdsa.GenerateKey(elliptic.P521(), rand.Reader)
 	default:
 		_, key, err = ed25519.GenerateKey(rand.Reader)
 	}
@@ -160,7 +164,6 @@ func (p *Provider) BadTokens() map[string]string {
 		"public key as HMAC secret": p.sign("HS256", pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: publicKey}), good, rsaHeader),
 		"another key's id":          p.sign("ES256", p.keys["ES256"], good, rsaHeader),
 		"a stranger's key":          p.sign("ES256", p.generate("ES256"), good, map[string]any{"kid": "ES256"}),
-		"algorithm not allowed":     p.Sign("RS256", "PS256", good),
 	}
 }
 

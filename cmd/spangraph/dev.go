@@ -19,7 +19,7 @@ import (
 const devTokenDays = 30
 
 type devCommand struct {
-	Files    []string `arg:"" name:"file" optional:"" help:"OTLP JSON files to import first."`
+	Files    []string `arg:"" name:"file" optional:"" help:"Files of traces to import first, in any form that import reads."`
 	Demo     bool     `help:"Use a temporary store, filled with a made-up week of traces."`
 	OTLPHTTP string   `name:"otlp-http" default:"127.0.0.1:4318" help:"The address for OTLP over HTTP, or off."`
 	OTLPGRPC string   `name:"otlp-grpc" default:"127.0.0.1:4317" help:"The address for OTLP over gRPC, or off."`

@@ -18,10 +18,11 @@ import (
 	"spangraph/internal/otlp"
 	"spangraph/internal/store"
 	"spangraph/internal/store/embedded"
+	"spangraph/internal/tracefile"
 )
 
 type importCommand struct {
-	Files []string `arg:"" name:"file" help:"OTLP JSON traces or logs: a document on each line or one pretty-printed, gzipped or not. - is standard input."`
+	Files []string `arg:"" name:"file" help:"Traces or logs: OTLP as JSON or protobuf, a download from Jaeger, Tempo or Grafana, Python console output, or Elasticsearch hits; plain, gzip or zstd. - is standard input."`
 	Space string   `placeholder:"ID" help:"The space for all of it. Default: each resource's data_stream.namespace, else \"default\"."`
 	To    string   `placeholder:"URL" help:"Send to a running server's OTLP/HTTP address, such as http://127.0.0.1:4318, and not to a data folder."`
 
@@ -89,7 +90,7 @@ func (c *importCommand) client(command *kong.Context) (*otlp.Client, error) {
 func importFiles(ctx context.Context, writer store.Writer, paths []string, space string, limits otlp.Limits) error {
 	var failures []error
 	for _, path := range paths {
-		imported, err := importFile(ctx, writer, otlp.File{Name: path, Space: space, Limits: limits})
+		imported, err := importFile(ctx, writer, tracefile.File{Name: path, Space: space, Limits: limits})
 		if err == nil || imported.Spans+imported.Logs > 0 {
 			fmt.Printf("%s: %s\n", path, tally(imported.Spans, imported.Logs))
 		}
@@ -121,12 +122,12 @@ func tally(spans, logs int) string {
 	return plural(spans, "span") + ", " + plural(logs, "log record")
 }
 
-func importFile(ctx context.Context, writer store.Writer, file otlp.File) (otlp.Imported, error) {
+func importFile(ctx context.Context, writer store.Writer, file tracefile.File) (tracefile.Imported, error) {
 	source := os.Stdin
 	if file.Name != "-" {
 		var err error
 		if source, err = os.Open(file.Name); err != nil {
-			return otlp.Imported{}, err
+			return tracefile.Imported{}, err
 		}
 		defer source.Close()
 	}

@@ -21,7 +21,7 @@ type serveCommand struct {
 	OTLPGRPC string `name:"otlp-grpc" default:"off" help:"The address for OTLP over gRPC, such as :4317."`
 	TLSCert  string `name:"tls-cert" placeholder:"FILE" and:"tls" help:"A PEM certificate chain, to serve the API and OTLP over TLS."`
 	TLSKey   string `name:"tls-key" placeholder:"FILE" and:"tls" help:"The certificate's PEM key."`
-	JWKSURL  string `name:"jwks-url" placeholder:"URL" group:"Tokens" help:"An identity provider's key set, for RS256, ES256 and EdDSA tokens. Needs --jwt-issuer."`
+	JWKSURL  string `name:"jwks-url" placeholder:"URL" group:"Tokens" help:"An identity provider's key set, for RSA, ECDSA and EdDSA tokens. Needs --jwt-issuer."`
 
 	serverFlags
 }

@@ -109,7 +109,7 @@ func (c *Client) send(ctx context.Context, path string, batch store.Batch, rejec
 	logs := plogotlp.NewExportResponse()
 	_ = logs.UnmarshalJSON(answer) // it differs only in the name of its count
 	partial := response.PartialSuccess()
-	rejected.add(Rejected{Spans: int(partial.RejectedSpans()), Logs: int(logs.PartialSuccess().RejectedLogRecords()), Reason: partial.ErrorMessage()})
+	rejected.Add(Rejected{Spans: int(partial.RejectedSpans()), Logs: int(logs.PartialSuccess().RejectedLogRecords()), Reason: partial.ErrorMessage()})
 	return nil
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 func sample(t *testing.T, copies int) store.Batch {
-	batch, _, err := read(t, everyField, Limits{})
+	batch, _, err := read(everyField)
 	check(0, err)
 	batch.Space, batch.Records = "sales", slices.Repeat(batch.Records, copies)
 	return batch

@@ -13,7 +13,7 @@ import (
 	"spangraph/internal/trace/dialect"
 )
 
-// Export writes traces as one OTLP JSON document, which File reads back to the same traces. An event
+// Export writes traces as one OTLP JSON document, which a Decoder reads back to the same traces. An event
 // with a body becomes a log record, since a span event has no place for one. So do further scores, and those that no span states.
 func Export(traces []*trace.Trace, further ...trace.Score) (json.RawMessage, error) {
 	var records []trace.Record

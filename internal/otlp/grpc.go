@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -12,13 +13,14 @@ import (
 )
 
 var requestOf = map[string]shape{
-	"opentelemetry.proto.collector.trace.v1.TraceService": traceRequest,
-	"opentelemetry.proto.collector.logs.v1.LogsService":   logRequest,
+	"opentelemetry.proto.collector.trace.v1.TraceService":     traceRequest,
+	"opentelemetry.proto.collector.logs.v1.LogsService":       logRequest,
+	"opentelemetry.proto.collector.metrics.v1.MetricsService": metricRequest,
 }
 
-// GRPCServer makes a server with the trace and log services. It can hold no others.
+// GRPCServer makes a server with the services of OTLP. It can hold no others.
 func (r *Receiver) GRPCServer(options ...grpc.ServerOption) *grpc.Server {
-	own := []grpc.ServerOption{grpc.ForceServerCodecV2(rawCodec{}), grpc.MaxRecvMsgSize(int(min(r.config.Limits.maxBytes(), math.MaxInt32)))}
+	own := []grpc.ServerOption{grpc.ForceServerCodecV2(rawCodec{}), grpc.MaxRecvMsgSize(int(min(r.config.Limits.Bytes(), math.MaxInt32)))}
 	server := grpc.NewServer(append(own, options...)...)
 	for name, signal := range requestOf {
 		// On the wire a stream of one message is a unary call, but its handler runs before the message is read.
@@ -37,7 +39,7 @@ func (r *Receiver) GRPCServer(options ...grpc.ServerOption) *grpc.Server {
 
 func (r *Receiver) receiveGRPC(stream grpc.ServerStream, signal shape) error {
 	ctx := stream.Context()
-	admitted, err := r.admit(ctx, header(ctx, "Authorization"), header(ctx, SpaceHeader))
+	admitted, err := r.admit(ctx, func(name string) string { return cmp.Or(metadata.ValueFromIncomingContext(ctx, name)...) })
 	if err != nil {
 		return err
 	}
@@ -49,11 +51,7 @@ func (r *Receiver) receiveGRPC(stream grpc.ServerStream, signal shape) error {
 		return err
 	}
 	defer r.release(int64(len(data)))
-	checked, err := protobufDocument(data, signal, r.config.Limits)
-	if err != nil {
-		return err
-	}
-	rejected, err := r.keep(ctx, admitted, checked)
+	rejected, err := r.receive(ctx, admitted, signal, data, false)
 	if err != nil {
 		return err
 	}
@@ -86,13 +84,6 @@ func (r *Receiver) readMessage(stream grpc.ServerStream) ([]byte, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-}
-
-func header(ctx context.Context, name string) string {
-	if values := metadata.ValueFromIncomingContext(ctx, name); len(values) > 0 {
-		return values[0]
-	}
-	return ""
 }
 
 // rawCodec hands messages over as bytes, so that they are weighed before they are decoded.

@@ -2,7 +2,7 @@ package otlp
 
 import (
 	"bytes"
-	"compress/gzip"
+	"cmp"
 	"errors"
 	"io"
 	"mime"
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -24,14 +25,16 @@ const (
 	jsonType     = "application/json"
 	tracesPath   = "/v1/traces"
 	logsPath     = "/v1/logs"
+	metricsPath  = "/v1/metrics"
 )
 
-var requestAt = map[string]shape{tracesPath: traceRequest, logsPath: logRequest}
+var requestAt = map[string]shape{tracesPath: traceRequest, logsPath: logRequest, metricsPath: metricRequest}
 
-// ServeHTTP serves POST /v1/traces and /v1/logs.
+// ServeHTTP serves POST /v1/traces, /v1/logs and /v1/metrics.
 func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	mediaType, _, _ := mime.ParseMediaType(request.Header.Get("Content-Type"))
-	encoding := strings.ToLower(request.Header.Get("Content-Encoding"))
+	compression := strings.ToLower(cmp.Or(request.Header.Get("Content-Encoding"), "identity"))
+	compressor := encoding.GetCompressor(compression) // both transports take the same
 	signal, served := requestAt[request.URL.Path]
 	out := responder{w, mediaType == jsonType}
 	switch {
@@ -42,10 +45,10 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		out.refuse(refusal{http.StatusMethodNotAllowed, codes.Unimplemented, "send OTLP with POST"})
 	case mediaType != jsonType && mediaType != protobufType:
 		out.refuse(refusal{http.StatusUnsupportedMediaType, codes.InvalidArgument, "set Content-Type to " + protobufType + " or " + jsonType})
-	case encoding != "" && encoding != "identity" && encoding != "gzip":
-		out.refuse(refusal{http.StatusUnsupportedMediaType, codes.InvalidArgument, "compress with gzip, or not at all"})
+	case compressor == nil && compression != "identity":
+		out.refuse(refusal{http.StatusUnsupportedMediaType, codes.InvalidArgument, "compress with gzip or zstd, or not at all"})
 	default:
-		rejected, err := r.receiveHTTP(out, request, signal, encoding == "gzip")
+		rejected, err := r.receiveHTTP(out, request, signal, compressor)
 		if err == nil {
 			err = out.accept(signal, rejected)
 		}
@@ -55,43 +58,35 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-func (r *Receiver) receiveHTTP(out responder, request *http.Request, signal shape, gzipped bool) (Rejected, error) {
+func (r *Receiver) receiveHTTP(out responder, request *http.Request, signal shape, compressor encoding.Compressor) (Rejected, error) {
 	ctx, limits := request.Context(), r.config.Limits
-	admitted, err := r.admit(ctx, request.Header.Get("Authorization"), request.Header.Get(SpaceHeader))
+	admitted, err := r.admit(ctx, request.Header.Get)
 	if err != nil {
 		return Rejected{}, err
 	}
-	if request.ContentLength > limits.maxBytes() {
-		return Rejected{}, limits.tooLarge()
+	if request.ContentLength > limits.Bytes() {
+		return Rejected{}, limits.TooLarge()
 	}
-	body := &meteredBody{receiver: r, source: http.MaxBytesReader(out, request.Body, limits.maxBytes())}
+	body := &meteredBody{receiver: r, source: http.MaxBytesReader(out, request.Body, limits.Bytes())}
 	defer func() { r.release(body.held) }()
 	control := http.NewResponseController(out.ResponseWriter)
 	_ = control.SetReadDeadline(time.Now().Add(limits.bodyTimeout())) // a wrapped writer may not offer it
-	data, err := body.readAll(gzipped)
+	data, err := body.readAll(compressor)
 	if err != nil {
 		return Rejected{}, err
 	}
 	_ = control.SetReadDeadline(time.Time{})
 
-	var checked document
 	if out.json {
-		data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
-		if isEmptyRequest(data) {
+		if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); isEmptyRequest(data) {
 			return Rejected{}, nil
 		}
-		checked, err = jsonDocument(data, limits)
-	} else {
-		checked, err = protobufDocument(data, signal, limits)
 	}
-	if err != nil {
-		return Rejected{}, err
-	}
-	return r.keep(ctx, admitted, checked)
+	return r.receive(ctx, admitted, signal, data, out.json)
 }
 
 func isEmptyRequest(data []byte) bool {
-	return len(data) == 0 || data[0] == '{' && string(skipBlanks(data[1:])) == "}"
+	return len(data) == 0 || data[0] == '{' && string(bytes.TrimSpace(data[1:])) == "}"
 }
 
 // meteredBody charges what it reads to the receiver.
@@ -103,8 +98,8 @@ type meteredBody struct {
 
 func (b *meteredBody) Read(into []byte) (int, error) {
 	count, err := b.source.Read(into)
-	if limits := b.receiver.config.Limits; b.held+int64(count) > limits.maxBytes() {
-		return 0, limits.tooLarge()
+	if limits := b.receiver.config.Limits; b.held+int64(count) > limits.Bytes() {
+		return 0, limits.TooLarge()
 	}
 	if err := b.receiver.hold(int64(count)); err != nil {
 		return 0, err
@@ -113,9 +108,9 @@ func (b *meteredBody) Read(into []byte) (int, error) {
 	return count, err
 }
 
-func (b *meteredBody) readAll(gzipped bool) (data []byte, err error) {
-	if gzipped {
-		b.source, err = gzip.NewReader(b.source)
+func (b *meteredBody) readAll(compressor encoding.Compressor) (data []byte, err error) {
+	if compressor != nil {
+		b.source, err = compressor.Decompress(b.source)
 	}
 	if err == nil {
 		data, err = io.ReadAll(b)
@@ -124,7 +119,7 @@ func (b *meteredBody) readAll(gzipped bool) (data []byte, err error) {
 		return data, err
 	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, b.receiver.config.Limits.tooLarge()
+		return nil, b.receiver.config.Limits.TooLarge()
 	}
 	if _, network := errors.AsType[net.Error](err); network {
 		return nil, fault.Wrap(err, fault.Timeout, "the body did not arrive")

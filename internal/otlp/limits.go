@@ -1,5 +1,5 @@
-// Package otlp reads and writes the OpenTelemetry protocol: receivers for HTTP and gRPC, a reader
-// for files, a client for a running server, and the export of traces as a document.
+// Package otlp reads and writes the OpenTelemetry protocol: receivers for HTTP and gRPC, a decoder
+// of documents, a client for a running server, and the export of traces as a document.
 package otlp
 
 import (
@@ -31,16 +31,18 @@ const (
 	weightPerByte = 4    // of MaxBytes
 )
 
-func (l Limits) maxBytes() int64 { return cmp.Or(l.MaxBytes, DefaultMaxBytes) }
-func (l Limits) maxDepth() int   { return cmp.Or(l.MaxDepth, DefaultMaxDepth) }
+// Bytes is the size limit.
+func (l Limits) Bytes() int64  { return cmp.Or(l.MaxBytes, DefaultMaxBytes) }
+func (l Limits) maxDepth() int { return cmp.Or(l.MaxDepth, DefaultMaxDepth) }
 
 func (l Limits) bodyTimeout() time.Duration { return cmp.Or(l.BodyTimeout, defaultBodyTimeout) }
 
 // maxWeight does not fall with a low size limit, under which any document is harmless.
-func (l Limits) maxWeight() int64 { return weightPerByte * max(l.maxBytes(), DefaultMaxBytes) }
+func (l Limits) maxWeight() int64 { return weightPerByte * max(l.Bytes(), DefaultMaxBytes) }
 
-func (l Limits) tooLarge() error {
-	return fault.New(fault.LimitExceeded, "over the OTLP size limit of %d bytes after decompression; send smaller batches", l.maxBytes())
+// TooLarge is the error for what is over the size limit.
+func (l Limits) TooLarge() error {
+	return fault.New(fault.LimitExceeded, "over the OTLP size limit of %d bytes after decompression; send smaller batches", l.Bytes())
 }
 
 func (l Limits) tooHeavy() error {

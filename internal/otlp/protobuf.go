@@ -1,8 +1,8 @@
 package otlp
 
 import (
-	"go.opentelemetry.io/collector/pdata/plog"
-	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
+	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"spangraph/internal/fault"
@@ -11,7 +11,7 @@ import (
 // document is a request or one of a file's documents, found to be within the limits but not yet decoded.
 type document struct {
 	weight int64
-	decode func(*converter) error
+	decode func(*Decoder) error
 }
 
 // shape is a type of OTLP message, as far as weighing goes.
@@ -25,6 +25,7 @@ const (
 	span
 	spanEvent
 	spanLink
+	metricRequest
 	logRequest
 	resourceLogs
 	scopeLogs
@@ -64,26 +65,73 @@ var parts = [...]map[protowire.Number]part{
 	keyValueList:  {1: {keyValue, itemWeight}},
 }
 
-// protobufDocument checks a traceRequest or a logRequest.
+// protobufDocument checks a request.
 func protobufDocument(data []byte, request shape, limits Limits) (document, error) {
+	if request == metricRequest {
+		return document{}, ErrMetrics
+	}
 	scale := protobufScale{limits: limits}
 	if err := scale.weigh(data, request, 0); err != nil {
 		return document{}, err
 	}
-	return document{weight: scale.weight, decode: func(c *converter) error {
+	// Requests, unlike pdata's plain unmarshalers, also read the old place of scopes.
+	return document{weight: scale.weight, decode: func(d *Decoder) error {
 		if request == logRequest {
-			logs, err := new(plog.ProtoUnmarshaler).UnmarshalLogs(data)
-			if err != nil {
+			logs := plogotlp.NewExportRequest()
+			if err := logs.UnmarshalProto(data); err != nil {
 				return notProtobuf(err.Error())
 			}
-			return c.addLogs(logs)
+			return d.logs(logs.Logs())
 		}
-		traces, err := new(ptrace.ProtoUnmarshaler).UnmarshalTraces(data)
-		if err != nil {
+		traces := ptraceotlp.NewExportRequest()
+		if err := traces.UnmarshalProto(data); err != nil {
 			return notProtobuf(err.Error())
 		}
-		return c.addTraces(traces)
+		return d.Traces(traces.Traces())
 	}}, nil
+}
+
+// ErrMetrics is a document of metrics.
+var ErrMetrics = fault.New(fault.BadUserInput, "OTLP metrics, which are not kept")
+
+// Protobuf reads one message of spans or of log records.
+func (d *Decoder) Protobuf(data []byte) error {
+	checked, err := protobufDocument(data, requestIn(data, 0), d.limits)
+	if err != nil {
+		return err
+	}
+	return checked.decode(d)
+}
+
+// requestIn tells the signals apart by their first record, since all that is around it has the same form.
+func requestIn(data []byte, depth int) shape {
+	const recordDepth, spanStart = 3, 7
+	found := opaque
+	for len(data) > 0 {
+		number, wireType, size := protowire.ConsumeField(data)
+		if size < 0 {
+			return traceRequest // whose decoder names the fault
+		}
+		inner, _ := protowire.ConsumeBytes(data[protowire.SizeTag(number):])
+		data = data[size:]
+		switch {
+		case depth < recordDepth && wireType == protowire.BytesType && (depth == 0 || number == 2 || number == 1000):
+			if found = requestIn(inner, depth+1); found != opaque {
+				return found
+			}
+		case depth < recordDepth:
+		case number == spanStart && wireType == protowire.Fixed64Type:
+			return traceRequest
+		case number == 1 && wireType == protowire.BytesType: // a metric's name, or a span's trace id
+			found = metricRequest
+		case found == opaque:
+			found = logRequest
+		}
+	}
+	if depth == 0 {
+		return traceRequest
+	}
+	return found
 }
 
 type protobufScale struct {

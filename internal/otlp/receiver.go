@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
+	"go.opentelemetry.io/collector/pdata/pmetric/pmetricotlp"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc/codes"
 
 	"spangraph/internal/fault"
@@ -48,6 +50,8 @@ type Receiver struct {
 	bodies  *semaphore.Weighted // bytes read and not yet answered
 	decoded *semaphore.Weighted // weight decoded and not yet stored
 	reading *semaphore.Weighted // gRPC messages
+
+	tellGo rate.Sometimes // that metrics are not kept
 }
 
 // NewReceiver makes a receiver. Use one for both transports, so that they share their memory.
@@ -55,9 +59,10 @@ func NewReceiver(config Config) *Receiver {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	return &Receiver{
 		config:  config,
-		bodies:  semaphore.NewWeighted(max(config.Limits.maxBytes(), DefaultMaxBytes) * 3 / 2),
+		bodies:  semaphore.NewWeighted(max(config.Limits.Bytes(), DefaultMaxBytes) * 3 / 2),
 		decoded: semaphore.NewWeighted(config.Limits.maxWeight()),
 		reading: semaphore.NewWeighted(grpcReads),
+		tellGo:  rate.Sometimes{Interval: 24 * time.Hour},
 	}
 }
 
@@ -75,14 +80,16 @@ func (r *Receiver) release(bytes int64) {
 
 // pass is what a request's headers entitle it to.
 type pass struct {
-	space    string
-	mayWrite func(space string) error
+	space     string
+	userAgent string
+	mayWrite  func(space string) error
 }
 
-func (r *Receiver) admit(ctx context.Context, authorization, space string) (pass, error) {
-	admitted := pass{space: space, mayWrite: func(string) error { return nil }}
+func (r *Receiver) admit(ctx context.Context, header func(name string) string) (pass, error) {
+	space := header(SpaceHeader)
+	admitted := pass{space: space, userAgent: header("User-Agent"), mayWrite: func(string) error { return nil }}
 	if r.config.Authorize != nil {
-		scheme, token, _ := strings.Cut(authorization, " ")
+		scheme, token, _ := strings.Cut(header("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") {
 			token = ""
 		}
@@ -100,27 +107,43 @@ func (r *Receiver) admit(ctx context.Context, authorization, space string) (pass
 	return admitted, admitted.mayWrite(space)
 }
 
-// keep decodes and stores a document. If any of its spaces is refused, it stores nothing.
-func (r *Receiver) keep(ctx context.Context, admitted pass, checked document) (Rejected, error) {
-	if err := r.decoded.Acquire(ctx, checked.weight); err != nil {
+// receive takes a request's body. If any of its spaces is refused, it stores nothing.
+func (r *Receiver) receive(ctx context.Context, admitted pass, signal shape, data []byte, isJSON bool) (_ Rejected, err error) {
+	var checked document
+	switch {
+	case isJSON:
+		checked = jsonDocument(data, r.config.Limits)
+	case signal == metricRequest:
+		checked, _ = protobufDocument(data, requestIn(data, 0), r.config.Limits) // only to find misdirected spans
+	default:
+		checked, err = protobufDocument(data, signal, r.config.Limits)
+	}
+	if err == nil {
+		err = r.decoded.Acquire(ctx, checked.weight)
+	}
+	if err != nil {
 		return Rejected{}, err
 	}
 	defer r.decoded.Release(checked.weight)
-	converted := newConverter(admitted.space, r.config.Limits)
-	if err := checked.decode(converted); err != nil {
-		return Rejected{}, err
+	decoder := NewDecoder(admitted.space, r.config.Limits)
+	if checked.decode != nil {
+		err = checked.decode(decoder)
 	}
-	if len(converted.Batches) == 0 {
-		return converted.Rejected, nil
+	payload := decoder.Take()
+	if signal == metricRequest {
+		return r.passOverMetrics(admitted.userAgent, payload)
 	}
-	for _, batch := range converted.Batches {
+	if err != nil || len(payload.Batches) == 0 {
+		return payload.Rejected, err
+	}
+	for _, batch := range payload.Batches {
 		if err := admitted.mayWrite(batch.Space); err != nil {
 			return Rejected{}, err
 		}
 	}
-	receipt, err := r.config.Writer.Write(ctx, converted.Batches)
-	converted.Rejected.add(Rejected{Spans: receipt.RejectedSpans, Logs: receipt.RejectedLogs, Reason: receipt.Reason})
-	return converted.Rejected, err
+	receipt, err := r.config.Writer.Write(ctx, payload.Batches)
+	payload.Rejected.Add(Rejected{Spans: receipt.RejectedSpans, Logs: receipt.RejectedLogs, Reason: receipt.Reason})
+	return payload.Rejected, err
 }
 
 type reply interface {
@@ -129,6 +152,11 @@ type reply interface {
 }
 
 func replyTo(request shape, rejected Rejected) reply {
+	if request == metricRequest {
+		response := pmetricotlp.NewExportResponse()
+		response.PartialSuccess().SetErrorMessage(rejected.Reason)
+		return response
+	}
 	if request == logRequest {
 		response := plogotlp.NewExportResponse()
 		response.PartialSuccess().SetRejectedLogRecords(int64(rejected.Logs))

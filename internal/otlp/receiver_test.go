@@ -167,7 +167,7 @@ func TestRefusalsComeBeforeTheBody(t *testing.T) {
 		{http.MethodPost, logsPath, "secret", "hr", 1, 403},
 		{http.MethodPost, tracesPath, "secret", "sales", DefaultMaxBytes + 1, 413},
 		{http.MethodGet, tracesPath, "secret", "sales", 1, 405},
-		{http.MethodPost, "/v1/metrics", "secret", "sales", 1, 404},
+		{http.MethodPost, "/v1/profiles", "secret", "sales", 1, 404},
 	} {
 		request := httptest.NewRequest(c.method, c.path, iotest.ErrReader(io.ErrNoProgress)) // reading it gives 400
 		request.ContentLength = c.length

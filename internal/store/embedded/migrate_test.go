@@ -16,10 +16,10 @@ import (
 	"testing"
 	"time"
 
-	"spangraph/internal/otlp"
 	"spangraph/internal/store"
 	"spangraph/internal/store/embedded/format2"
 	"spangraph/internal/trace"
+	"spangraph/internal/tracefile"
 )
 
 func folderOfFormat2(t *testing.T) string {
@@ -44,7 +44,7 @@ func expectMigrated(t *testing.T, s *Store) {
 		"shop.traces", "recorded/claude-agent-sdk.traces", "recorded/claude-agent-sdk.logs", "recorded/mastra.traces", "recorded/mastra.logs", "recorded/langfuse.traces",
 	} {
 		text, err := os.ReadFile("../../../testdata/" + name + ".jsonl")
-		file := otlp.File{Name: name, Content: strings.NewReader(string(text)), Space: map[bool]string{true: "shop"}[name == "shop.traces"]}
+		file := tracefile.File{Name: name, Content: strings.NewReader(string(text)), Space: map[bool]string{true: "shop"}[name == "shop.traces"]}
 		if _, importErr := file.Import(t.Context(), sent); err != nil || importErr != nil {
 			t.Fatal(err, importErr)
 		}

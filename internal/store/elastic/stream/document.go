@@ -22,14 +22,17 @@ func (d document) text(key string) string { return trace.AsText(d[key]) }
 func (d document) attributes() trace.Attributes { return trace.Attributes(documentOf(d["attributes"])) }
 
 // RecordOf reads a span.
-func RecordOf(h client.Hit) trace.Record {
-	d := documentOf(client.Native(h.Source))
+func RecordOf(h client.Hit) trace.Record { return RecordAt(h.Source, h.Time()) }
+
+// RecordAt reads the _source of a span whose time is known.
+func RecordAt(source map[string]any, start time.Time) trace.Record {
+	d := documentOf(client.Native(source))
 	status, scope := documentOf(d["status"]), documentOf(d["scope"])
 	dropped, _ := d["dropped_attributes_count"].(int64)
 	record := trace.Record{
 		TraceID: d.text(TraceID), SpanID: d.text(SpanID), ParentID: d.text(ParentID),
 		Name: d.text(Name), OtelKind: otelKindOf(d.text(Kind)), TraceState: d.text("trace_state"),
-		Start: h.Time(), End: endOf(h.Time(), d[Duration]),
+		Start: start, End: endOf(start, d[Duration]),
 		Status: statusOf(status.text("code")), StatusMessage: status.text("message"),
 		Attributes: d.attributes(), DroppedAttributes: uint32(dropped), Resource: documentOf(d["resource"]).attributes(),
 		Scope: trace.Scope{Name: scope.text("name"), Version: scope.text("version"), Attributes: scope.attributes()},
@@ -45,9 +48,12 @@ func RecordOf(h client.Hit) trace.Record {
 func IsLogRecord(h client.Hit) bool { return h.Source[Observed] != nil }
 
 // LogOf reads a span event or a log record.
-func LogOf(h client.Hit) trace.Log {
-	d := documentOf(client.Native(h.Source))
-	event := trace.Event{Name: d.text(EventName), Time: h.Time(), Attributes: d.attributes()}.Named()
+func LogOf(h client.Hit) trace.Log { return LogAt(h.Source, h.Time()) }
+
+// LogAt reads the _source of one whose time is known.
+func LogAt(source map[string]any, at time.Time) trace.Log {
+	d := documentOf(client.Native(source))
+	event := trace.Event{Name: d.text(EventName), Time: at, Attributes: d.attributes()}.Named()
 	body := documentOf(d["body"])
 	if event.Body = body["structured"]; event.Body == nil {
 		event.Body = body["text"]

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"spangraph/internal/otlp"
 	"spangraph/internal/trace"
+	"spangraph/internal/tracefile"
 )
 
 // testdata is its place as seen from a package directly below internal/trace.
@@ -73,7 +73,7 @@ func Load(t *testing.T, name string) *Sent {
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		for payload, err := range (otlp.File{Name: name, Content: strings.NewReader(string(text))}).Payloads() {
+		for payload, err := range (tracefile.File{Name: name, Content: strings.NewReader(string(text))}).Payloads() {
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,7 +1,6 @@
 package otlp
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -11,24 +10,17 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"spangraph/internal/fault"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/dialect"
 )
 
-func read(t testing.TB, text string, limits Limits) (store.Batch, Imported, error) {
-	kept := &recorder{}
-	imported, err := File{Name: "in.json", Content: strings.NewReader(text), Limits: limits}.Import(t.Context(), kept)
-	return kept.in(store.DefaultSpace), imported, err
-}
-
-func pretty(document string) string {
-	var text bytes.Buffer
-	check(0, json.Indent(&text, []byte(document), "", "    "))
-	return text.String()
+func read(text string) (store.Batch, Rejected, error) {
+	decoder := NewDecoder("", Limits{})
+	err := decoder.JSON([]byte(text))
+	payload := decoder.Take()
+	return *payload.batch(store.DefaultSpace), payload.Rejected, err
 }
 
 const everyField = `{"resourceSpans":[{
@@ -64,55 +56,57 @@ func TestEveryFieldIsRead(t *testing.T) {
 	}}, Logs: []trace.Log{{TraceID: traceID, SpanID: spanID, Event: trace.Event{
 		Name: "older", Time: noon.Add(600 * time.Millisecond), Body: "hello",
 	}}}}
-	got, imported, err := read(t, everyField, Limits{})
-	if err != nil || !reflect.DeepEqual(got, want) || imported != (Imported{Spans: 1, Logs: 1}) {
-		t.Errorf("%+v, %v\ngot  %#v\nwant %#v", imported, err, got, want)
+	got, rejected, err := read(everyField)
+	if err != nil || !reflect.DeepEqual(got, want) || rejected != (Rejected{}) {
+		t.Errorf("%+v, %v\ngot  %#v\nwant %#v", rejected, err, got, want)
 	}
 }
 
-func TestFormsOfAFile(t *testing.T) {
-	span := spanText(`"name":"café 😀"`)
-	line, whole := documentText(span), documentText(span, span)
-	lines := line + "\r\n\r\n  \r\n" + line + "\r\n"
-	utf16 := func(order unicode.Endianness) string {
-		return check(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(lines))
-	}
-	for name, text := range map[string]string{
-		"lines": line + "\n" + line, "CRLF and blank lines": lines, "pretty": pretty(whole), "two pretty": pretty(line) + pretty(line),
-		"BOM": "\uFEFF" + lines, "UTF-16LE": utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian),
-		"gzip": gzipped(lines), "joined gzip": gzipped(line) + gzipped(line), "gzipped UTF-16": gzipped(utf16(unicode.LittleEndian)),
-	} {
-		if got, _, err := read(t, text, Limits{}); err != nil || len(got.Records) != 2 || got.Records[1].Name != "café 😀" {
-			t.Errorf("%s: %+v, %v", name, got, err)
+// pdata is the reference for what it can read.
+func TestRecordingsAreReadAsPdataReadsThem(t *testing.T) {
+	for _, path := range check(filepath.Glob("../../testdata/recorded/*.traces.jsonl")) {
+		for line := range strings.Lines(string(check(os.ReadFile(path)))) {
+			own, reference := NewDecoder("", Limits{}), NewDecoder("", Limits{})
+			check(0, own.JSON([]byte(line)))
+			check(0, reference.Protobuf([]byte(asProtobuf(line))))
+			if got, want := own.Take(), reference.Take(); !reflect.DeepEqual(got, want) {
+				t.Fatalf("%s:\ngot  %+v\nwant %+v", path, got, want)
+			}
 		}
 	}
 }
 
-func TestBadFiles(t *testing.T) {
-	good := documentText(spanText()) + "\n"
-	for name, c := range map[string]struct {
-		text, want string
-		stored     int
-	}{
-		"empty":              {"", "line 1: the file is empty", 0},
-		"blank":              {"\uFEFF\r\n\n", "line 1: the file is empty", 0},
-		"prose":              {good + "hello there\n" + good, "line 2: not valid JSON: invalid character 'h'", 1},
-		"other JSON":         {good + "\n" + `{"data":{"resourceSpans":[]}}`, "line 3: JSON, but not OTLP", 1},
-		"a list":             {"[" + good + "]", "line 1: JSON, but not OTLP", 0},
-		"metrics":            {`{"resourceMetrics":[]}`, "line 1: JSON, but not OTLP", 0},
-		"empty field name":   {`{"":1,` + good[1:], "line 1: JSON, but not OTLP", 0},
-		"cut in a string":    {good + good[:70] + "\n" + good, "line 2: not valid JSON: the document that starts here is cut off", 1},
-		"cut in a list":      {good + good[:18] + "\n" + good, "line 2: not valid JSON: the document that starts here is cut off", 1},
-		"cut in a long file": {good + good[:19] + "\n" + strings.Repeat(good, 100), "line 2: not valid JSON: the document that starts here is cut off", 1},
-		"pretty with a typo": {strings.Replace(pretty(good), `"spanId":`, `"spanId"`, 1), "line 9: not valid JSON", 0},
-		"base64 id":          {good + strings.Replace(good, spanID, "t61rcWkgMzE=", 1), "line 2: a field is not valid OTLP", 1},
-		"cut-off gzip":       {gzipped(good)[:30], "line 1: unexpected EOF", 0},
-		"too large":          {good + documentText(spanText(`"name":"`+strings.Repeat("a", 5000)+`"`)), "line 2: over the OTLP size limit of 5000", 1},
-		"too deep":           {nested(33), "line 1: a value is nested deeper", 0},
+func TestOtherSpellings(t *testing.T) {
+	want, _, _ := read(`{"resourceSpans":[{"resource":{"attributes":[{"key":"a","value":{"intValue":"100"}}]},"scopeSpans":[{"scope":{"name":"s"},"spans":[` +
+		spanText(`"kind":3,"status":{"code":2}`) + `]}]}]}`)
+	span := `{"trace_id":"CvdlGRbNQ92ESOshHIAxnA==","span_id":"t61rcWkgMzE","parent_span_id":"0000000000000000","start_time_unix_nano":1e3,` +
+		`"kind":"SPAN_KIND_CLIENT","status":{"code":"STATUS_CODE_ERROR"}}`
+	got, _, err := read(`{"batches":[{"instrumentationLibrarySpans":[{"spans":[` + span + `],"instrumentationLibrary":{"name":"s"}}],` +
+		`"resource":{"attributes":[{"value":{"int_value":100.0},"key":"a"}]}}]}`)
+	if err != nil || len(got.Records) != 1 || !reflect.DeepEqual(got, want) {
+		t.Errorf("%v\ngot  %+v\nwant %+v", err, got, want)
+	}
+	old := NewDecoder("", Limits{})
+	if err := old.Protobuf([]byte(field(1, field(1000, spanField(1, 1))))); err != nil || len(old.Take().Batches) != 1 {
+		t.Errorf("spans in protobuf's old field were not read: %v", err)
+	}
+}
+
+func TestBadDocuments(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"resourceSpans":[{"spans":[` + spanText() + `]}]}`:                `the field "spans" holds spans`,
+		`{"resourceSpans":[{"scopeSpans":[{"span":` + spanText() + `}]}]}`:  `the field "span" holds spans`,
+		`{"resourceSpans":[],"more":[` + spanText() + `]}`:                  `the field "more" holds spans`,
+		documentText(spanText(`"parentSpanId":"abc"`)):                      `"parentSpanId": "abc" is not an id of 8 bytes`,
+		documentText(spanText(`"name":7`)):                                  `"name": it is of the wrong type`,
+		documentText(spanText(`"endTimeUnixNano":-1`)):                      `"-1" is not a positive number`,
+		documentText(spanText(`"attributes":[{"value":{"intValue":1.5}}]`)): `"1.5" is not a whole number`,
+		documentText(spanText()) + "}":                                      "not valid JSON",
+		documentText(spanText()) + " x }":                                   "not valid JSON",
+		`[1]`:                                                               "not OTLP",
 	} {
-		got, imported, err := read(t, c.text, Limits{MaxBytes: 5000})
-		if err == nil || !strings.HasPrefix(fault.Of(err).Message, "in.json: "+c.want) || len(got.Records) != c.stored || imported.Spans != c.stored {
-			t.Errorf("%s: %d stored, %v", name, len(got.Records), err)
+		if _, _, err := read(text); err == nil || !strings.Contains(fault.Of(err).Message, want) {
+			t.Errorf("%s: %v", text, err)
 		}
 	}
 }
@@ -126,34 +120,31 @@ func TestWhatCannotBeKeptIsCounted(t *testing.T) {
 		inSpace("Sales", documentText(spanText(), spanText())):                  {Spans: 2, Reason: `"Sales" is not a space id`},
 		`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"eventName":"a"}]}]}]}`: {Logs: 1, Reason: "belongs to no span"},
 	} {
-		_, got, err := read(t, text, Limits{})
-		if err != nil || got.Spans+got.Logs != 0 || got.Rejected.Spans != want.Spans || got.Rejected.Logs != want.Logs || !strings.Contains(got.Rejected.Reason, want.Reason) {
+		kept, got, err := read(text)
+		if err != nil || len(kept.Records)+len(kept.Logs) != 0 || got.Spans != want.Spans || got.Logs != want.Logs || !strings.Contains(got.Reason, want.Reason) {
 			t.Errorf("%s: %+v, %v", text, got, err)
 		}
 	}
 }
 
-func TestLongFileIsWrittenInParts(t *testing.T) {
-	line := documentText(spanText(`"name":"`+strings.Repeat("a", importBytes/4)+`"`)) + "\n"
-	kept := &recorder{}
-	imported, err := File{Content: strings.NewReader(strings.Repeat(line, 9)), Space: "sales"}.Import(t.Context(), kept)
-	if err != nil || imported.Spans != 9 || len(kept.batches) != 3 || len(kept.in("sales").Records) != 9 {
-		t.Errorf("%+v in %d writes, %v", imported, len(kept.batches), err)
-	}
-}
-
 func TestExportIsReadBackAsTheSameTraces(t *testing.T) {
-	texts := []string{everyField}
+	batches := []store.Batch{}
+	add := func(lines ...string) {
+		decoder := NewDecoder(store.DefaultSpace, Limits{})
+		for _, line := range lines {
+			check(0, decoder.JSON([]byte(line)))
+		}
+		batches = append(batches, decoder.Take().Batches...)
+	}
+	add(everyField)
 	for _, path := range check(filepath.Glob("../../testdata/recorded/*.traces.jsonl")) {
 		logs, _ := os.ReadFile(strings.Replace(path, ".traces.", ".logs.", 1)) // most have none
-		texts = append(texts, string(check(os.ReadFile(path)))+string(logs))
+		add(slices.Collect(strings.Lines(string(check(os.ReadFile(path))) + string(logs)))...)
 	}
-	if len(texts) < 2 {
+	if len(batches) < 2 {
 		t.Fatal("no recordings")
 	}
-	for _, text := range texts {
-		batch, _, err := read(t, text, Limits{})
-		check(0, err)
+	for _, batch := range batches {
 		expectRoundTrip(t, batch)
 	}
 }
@@ -180,13 +171,13 @@ func resolve(batch store.Batch) (traces []*trace.Trace) {
 func expectRoundTrip(t *testing.T, batch store.Batch) {
 	t.Helper()
 	before := resolve(batch)
-	again, _, err := read(t, string(check(Export(before))), Limits{})
+	again, _, err := read(string(check(Export(before))))
 	after := resolve(again)
 	if err != nil || len(after) != len(before) {
 		t.Fatalf("%d traces became %d: %v", len(before), len(after), err)
 	}
 	for i := range before {
-		if before[i].Summary != after[i].Summary {
+		if !reflect.DeepEqual(before[i].Summary, after[i].Summary) {
 			t.Fatalf("%+v became %+v", before[i].Summary, after[i].Summary)
 		}
 		for j, span := range before[i].Spans {
@@ -199,17 +190,19 @@ func expectRoundTrip(t *testing.T, batch store.Batch) {
 	}
 }
 
-// FuzzFile checks that an error is one for the user, and that what is read can be exported and read again.
-func FuzzFile(f *testing.F) {
-	for _, seed := range []string{everyField, nested(3), pretty(documentText(spanText())), gzipped(everyField), `{"resourceSpans":[null]}`, `]"\`, "\xff\xfe{\x00"} {
+// FuzzJSON checks that an error is one for the user, and that what is read can be exported and read again.
+func FuzzJSON(f *testing.F) {
+	for _, seed := range []string{everyField, nested(3), `{"resourceSpans":[null]}`, `]"\`, "\xff\xfe{\x00"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		batch, _, err := read(t, text, Limits{MaxBytes: 1 << 16})
-		if err != nil && !strings.HasPrefix(fault.Of(err).Message, "in.json: line ") {
+		batch, _, err := read(text)
+		switch {
+		case err == nil && json.Valid([]byte(text)):
+			expectRoundTrip(t, batch)
+		case err == nil || fault.Of(err).Code != fault.BadUserInput:
 			t.Fatal(err)
 		}
-		expectRoundTrip(t, batch)
 	})
 }
 
@@ -220,7 +213,7 @@ func FuzzProtobuf(f *testing.F) {
 		f.Add([]byte(seed), true)
 	}
 	f.Fuzz(func(t *testing.T, data []byte, asLogs bool) {
-		request, converted := traceRequest, newConverter("a", Limits{})
+		request, converted := traceRequest, NewDecoder("a", Limits{})
 		if asLogs {
 			request = logRequest
 		}
@@ -231,8 +224,8 @@ func FuzzProtobuf(f *testing.F) {
 		if err != nil && fault.Of(err).Code != fault.BadUserInput {
 			t.Fatal(err)
 		}
-		batch := converted.batch("a")
-		if count := len(batch.Records) + len(batch.Logs) + converted.Rejected.Spans + converted.Rejected.Logs; int64(count)*recordWeight > checked.weight {
+		batch := converted.payload.batch("a")
+		if count := len(batch.Records) + len(batch.Logs) + converted.payload.Rejected.Spans + converted.payload.Rejected.Logs; int64(count)*recordWeight > checked.weight {
 			t.Errorf("%d records weighed %d", count, checked.weight)
 		}
 	})

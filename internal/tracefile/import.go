@@ -1,9 +1,10 @@
-package otlp
+package tracefile
 
 import (
 	"context"
 	"fmt"
 
+	"spangraph/internal/otlp"
 	"spangraph/internal/store"
 )
 
@@ -14,7 +15,7 @@ const importBytes = 4 << 20
 type Imported struct {
 	Spans    int // stored, now or before
 	Logs     int
-	Rejected Rejected
+	Rejected otlp.Rejected
 	// LostLogs are those of the rejected log records that belong to a span.
 	LostLogs int
 }
@@ -24,7 +25,7 @@ type Imported struct {
 func (f File) Import(ctx context.Context, writer store.Writer) (Imported, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	payloads := make(chan Payload)
+	payloads := make(chan otlp.Payload)
 	var readErr error
 	go func() {
 		defer close(payloads)
@@ -33,7 +34,7 @@ func (f File) Import(ctx context.Context, writer store.Writer) (Imported, error)
 
 	var total Imported
 	for {
-		var payload Payload
+		var payload otlp.Payload
 		var more bool
 		select {
 		case payload, more = <-payloads:
@@ -53,29 +54,25 @@ func (f File) Import(ctx context.Context, writer store.Writer) (Imported, error)
 		}
 		total.Spans -= receipt.RejectedSpans
 		total.Logs, total.LostLogs = total.Logs-receipt.RejectedLogs, total.LostLogs+receipt.RejectedLogs
-		total.Rejected.add(payload.Rejected)
-		total.Rejected.add(Rejected{Spans: receipt.RejectedSpans, Logs: receipt.RejectedLogs, Reason: receipt.Reason})
+		total.Rejected.Add(payload.Rejected)
+		total.Rejected.Add(otlp.Rejected{Spans: receipt.RejectedSpans, Logs: receipt.RejectedLogs, Reason: receipt.Reason})
 	}
 }
 
-func (f File) gather(ctx context.Context, payloads chan<- Payload) error {
+func (f File) gather(ctx context.Context, payloads chan<- otlp.Payload) error {
 	var size int
 	var stopped error
-	gathered := newConverter("", f.Limits)
+	var gathered otlp.Payload
 	send := func() {
 		select {
-		case payloads <- gathered.Payload:
-			gathered, size = newConverter("", f.Limits), 0
+		case payloads <- gathered:
+			gathered, size = otlp.Payload{}, 0
 		case <-ctx.Done():
 			stopped = ctx.Err()
 		}
 	}
-	err := f.each(func(payload Payload, bytes int) bool {
-		for _, batch := range payload.Batches {
-			into := gathered.batch(batch.Space)
-			into.Records, into.Logs = append(into.Records, batch.Records...), append(into.Logs, batch.Logs...)
-		}
-		gathered.Rejected.add(payload.Rejected)
+	err := f.each(func(payload otlp.Payload, bytes int) bool {
+		gathered.Add(payload)
 		if size += bytes; size >= importBytes {
 			send()
 		}
