@@ -34,14 +34,9 @@ func (c chooser) traceFilter(f *model.TraceFilter) (query.Filter, error) {
 
 func checked(t tests) (query.Filter, error) {
 	filter := query.And(t...)
-	count, values := 0, 0
+	values := 0
 	for pending := []query.Filter{filter}; len(pending) > 0; pending = pending[1:] {
 		pending = append(pending, query.Parts(pending[0])...)
-		switch pending[0].(type) {
-		case nil, query.All, query.Any, query.Not, query.HasSpan:
-		default:
-			count++
-		}
 		switch leaf := pending[0].(type) {
 		case query.HasScore:
 			if values += len(leaf.Labels); leaf.Name == "" {
@@ -53,7 +48,7 @@ func checked(t tests) (query.Filter, error) {
 			values += len(leaf.Texts)
 		}
 	}
-	if count > maxFilterTests {
+	if testsIn(filter) > maxFilterTests {
 		return nil, fault.New(fault.LimitExceeded, "the filter has more than the limit of %d tests; use lists of values in place of `or`", maxFilterTests)
 	}
 	if values > maxFilterValues {
@@ -61,6 +56,18 @@ func checked(t tests) (query.Filter, error) {
 			"the filter lists more than the limit of %d values, counting agent keys, user ids and conversation ids twice; split it up", maxFilterValues)
 	}
 	return filter, nil
+}
+
+func testsIn(filter query.Filter) (count int) {
+	switch filter.(type) {
+	case nil, query.All, query.Any, query.Not, query.HasSpan:
+	default:
+		count = 1
+	}
+	for _, part := range query.Parts(filter) {
+		count += testsIn(part)
+	}
+	return count
 }
 
 func (c chooser) spanTests(f *model.SpanFilter) (t tests) {

@@ -6,6 +6,8 @@ import (
 
 	"spangraph/auth"
 	"spangraph/graph/model"
+	"spangraph/internal/access"
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/loaders"
@@ -22,7 +24,7 @@ func (queryResolver) Viewer(ctx context.Context) (*model.Viewer, error) {
 }
 
 func (queryResolver) Space(ctx context.Context, id *string) (*model.Space, error) {
-	space, err := chosenSpace(ctx, id)
+	space, err := chosenSpace(reader(ctx), id)
 	return model.NewSpace(space, requestOf(ctx).batch), err
 }
 
@@ -84,9 +86,9 @@ func (queryResolver) TraceMetrics(
 }
 
 // chosenSpace gives the space that was named, else the token's only one, else the default one.
-func chosenSpace(ctx context.Context, named *string) (string, error) {
-	space := reader(ctx).Grant().SpaceOr(named, store.DefaultSpace)
-	return space, reader(ctx).CheckSpace(space)
+func chosenSpace(reader *access.Reader, named *string) (string, error) {
+	space := reader.Grant().SpaceOr(named, store.DefaultSpace)
+	return space, reader.CheckSpace(space)
 }
 
 // chosenSpaces gives the spaces that were named, else all that are granted.
@@ -106,4 +108,30 @@ type mutationResolver struct{}
 func (mutationResolver) ClearSpace(ctx context.Context, id string) (*int64, error) {
 	spans, err := reader(ctx).Clear(ctx, id)
 	return &spans, err
+}
+
+func (mutationResolver) DeleteTraces(ctx context.Context, space string, filter model.TraceFilter, r *model.TimeRange, dryRun bool) (*int64, error) {
+	c := chooser{requestOf(ctx).now()}
+	chosen, err := c.traceFilter(&filter)
+	if err != nil {
+		return nil, err
+	}
+	within := query.AllTime
+	if r != nil && (r.From != nil || r.To != nil) {
+		within, err = c.timeRange(r, chosen)
+	} else if testsIn(chosen) == 0 { // as when a variable is null
+		err = fault.New(fault.BadUserInput, "the filter tests nothing, so it would delete every trace; give a test or a range, or use clearSpace")
+	}
+	if err != nil {
+		return nil, err
+	}
+	count, err := reader(ctx).DeleteTraces(ctx, space, within, chosen, dryRun)
+	return &count, err
+}
+
+func (queryResolver) UnreadStreams(ctx context.Context) ([]*model.UnreadStream, error) {
+	streams, err := reader(ctx).UnreadStreams(ctx)
+	return model.Each(streams, func(s store.UnreadStream) *model.UnreadStream {
+		return &model.UnreadStream{Name: s.Name, Advice: s.Advice}
+	}), err
 }

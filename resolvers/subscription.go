@@ -18,7 +18,7 @@ const changesPerRead = 1_000
 type subscriptionResolver struct{}
 
 func (subscriptionResolver) TraceUpdated(ctx context.Context, named *string, given *model.TraceFilter) (<-chan *model.Trace, error) {
-	space, err := chosenSpace(ctx, named)
+	space, err := chosenSpace(reader(ctx), named)
 	if err != nil {
 		return nil, err
 	}

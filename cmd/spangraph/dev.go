@@ -81,6 +81,15 @@ func (c *devCommand) Run(ctx context.Context, command *kong.Context) (err error)
 		return err
 	}
 	c.welcome(listening.Addresses(), dir, token)
+	go func() { // a cluster can be slow to answer
+		lines, err := describeStreams(ctx, config.Store)
+		if err != nil && ctx.Err() == nil {
+			lines = []string{"Elasticsearch does not answer, and queries fail until it does: " + err.Error()}
+		}
+		for _, line := range lines {
+			fmt.Println(line)
+		}
+	}()
 	return listening.Run(ctx)
 }
 

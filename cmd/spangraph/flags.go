@@ -22,6 +22,7 @@ import (
 type serverFlags struct {
 	Listen        string        `default:"127.0.0.1:8080" help:"The address for GraphQL, the pages and the health checks."`
 	MetricsListen string        `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address, with no token."`
+	MetricsSpace  []string      `placeholder:"ID" help:"Also give calls, errors, tokens, cost and latency of this space there, or of all with '*'. Repeats."`
 	CORSOrigin    []string      `name:"cors-origin" placeholder:"ORIGIN" help:"Let the pages of this origin call the API, such as https://app.example.com. Repeats."`
 	OpenAttribute []string      `placeholder:"PATTERN" help:"Treat attributes of unknown meaning that match, such as 'app.*', as neither content nor identity. Repeats."`
 	DrainTimeout  time.Duration `default:"25s" help:"How long running requests may take to finish after SIGTERM."`

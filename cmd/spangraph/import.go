@@ -4,14 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"os"
-	"time"
 
 	"github.com/alecthomas/kong"
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"spangraph/auth"
 	"spangraph/internal/fault"
@@ -27,8 +22,9 @@ type importCommand struct {
 	To    string   `placeholder:"URL" help:"Send to a running server's OTLP/HTTP address, such as http://127.0.0.1:4318, and not to a data folder."`
 
 	folderFlag
-	countingFlags  `group:"Counting"`
-	otlpLimitFlags `group:"Limits"`
+	ContentRetention *retention `placeholder:"AGE" help:"Leave out content older than this, as in serve. 0 stores none."`
+	countingFlags    `group:"Counting"`
+	otlpLimitFlags   `group:"Limits"`
 }
 
 func (*importCommand) Help() string {
@@ -62,7 +58,7 @@ func (c *importCommand) Run(ctx context.Context, command *kong.Context) (err err
 	if err != nil {
 		return err
 	}
-	folder, err := embedded.Open(embedded.Config{Dir: dir, Rules: rules, MaxSpans: c.MaxTraceSpans, Logger: slog.Default()})
+	folder, err := embedded.Open(folderConfig(dir, rules, retentionFlags{ContentRetention: c.ContentRetention}, c.countingFlags))
 	if err != nil {
 		return err
 	}
@@ -71,15 +67,15 @@ func (c *importCommand) Run(ctx context.Context, command *kong.Context) (err err
 }
 
 func (c *importCommand) client(command *kong.Context) (*otlp.Client, error) {
-	for _, flag := range []string{"data-dir", "prices", "dialects", "cost-attribute", "agent-traces-only", "max-trace-spans"} {
+	for _, flag := range []string{"data-dir", "content-retention", "prices", "dialects", "cost-attribute", "agent-traces-only", "max-trace-spans"} {
 		if typed(command, flag) {
 			return nil, fmt.Errorf("--%s does not go with --to: the running server has its own", flag)
 		}
 	}
-	if err := checkURL("--to", c.To, importToken, "http", "https"); err != nil {
+	if err := checkURL("--to", c.To, clientToken, "http", "https"); err != nil {
 		return nil, err
 	}
-	token, err := importToken.read()
+	token, err := clientToken.read()
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +101,7 @@ func importFiles(ctx context.Context, writer store.Writer, paths []string, space
 			fmt.Fprintln(os.Stderr, leftOut)
 		}
 		if err != nil && fault.Of(err).Code == fault.Unauthenticated {
-			return fmt.Errorf("%w; set %s to a token with the scope %s", err, importToken, auth.TracesWrite)
+			return fmt.Errorf("%w; set %s to a token with the scope %s", err, clientToken, auth.TracesWrite)
 		}
 		failures = append(failures, err)
 	}
@@ -123,24 +119,17 @@ func tally(spans, logs int) string {
 }
 
 func importFile(ctx context.Context, writer store.Writer, file tracefile.File) (tracefile.Imported, error) {
-	source := os.Stdin
-	if file.Name != "-" {
-		var err error
-		if source, err = os.Open(file.Name); err != nil {
-			return tracefile.Imported{}, err
-		}
-		defer source.Close()
+	source, err := openInput(file.Name)
+	if err != nil {
+		return tracefile.Imported{}, err
 	}
-	file.Content = source
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		size := int64(-1) // a spinner, for pipes
-		if info, err := source.Stat(); err == nil && info.Size() > 0 {
-			size = info.Size()
-		}
-		bar := progressbar.NewOptions64(size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(file.Name),
-			progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
-		defer bar.Finish() //nolint:errcheck // the terminal's trouble is not the import's
-		file.Content = io.TeeReader(source, bar)
+	defer source.Close()
+	var size int64
+	if info, err := source.Stat(); err == nil {
+		size = info.Size()
 	}
+	var done func()
+	file.Content, done = withProgress(source, file.Name, size)
+	defer done()
 	return file.Import(ctx, writer)
 }

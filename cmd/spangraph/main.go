@@ -17,10 +17,13 @@ import (
 var version string
 
 type commands struct {
-	Dev    devCommand    `cmd:"" help:"Run on this machine only, take OTLP without a token, and print a link that is signed in."`
-	Serve  serveCommand  `cmd:"" help:"Run for others, on Elasticsearch or on a data folder."`
-	Import importCommand `cmd:"" help:"Read OTLP JSON files into a data folder or a running server."`
-	Token  tokenCommand  `cmd:"" help:"Print a token signed with the JWT secret."`
+	Dev     devCommand     `cmd:"" help:"Run on this machine only, take OTLP without a token, and print a link that is signed in."`
+	Serve   serveCommand   `cmd:"" help:"Run for others, on Elasticsearch or on a data folder."`
+	Import  importCommand  `cmd:"" help:"Read files of traces into a data folder or a running server."`
+	Export  exportCommand  `cmd:"" help:"Save a running server's spans, traces or scores as a CSV or Parquet file."`
+	Query   queryCommand   `cmd:"" help:"Run a GraphQL document on a running server."`
+	Compact compactCommand `cmd:"" help:"Clear what was deleted out of a data folder's files."`
+	Token   tokenCommand   `cmd:"" help:"Print a token signed with the JWT secret."`
 
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 }

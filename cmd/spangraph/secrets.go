@@ -20,7 +20,7 @@ const (
 	elasticsearchAPIKey   secret = "SPANGRAPH_ELASTICSEARCH_API_KEY"
 	elasticsearchPassword secret = "SPANGRAPH_ELASTICSEARCH_PASSWORD"
 	redisPassword         secret = "SPANGRAPH_REDIS_PASSWORD"
-	importToken           secret = "SPANGRAPH_TOKEN"
+	clientToken           secret = "SPANGRAPH_TOKEN"
 )
 
 // read gives the variable's value, or the text of the file that the variable with _FILE added names.

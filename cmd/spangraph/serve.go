@@ -13,6 +13,7 @@ import (
 	"spangraph/auth"
 	"spangraph/internal/access"
 	"spangraph/internal/server"
+	"spangraph/internal/store"
 	"spangraph/internal/trace/dialect"
 )
 
@@ -61,6 +62,7 @@ func (c *serveCommand) Run(ctx context.Context, command *kong.Context) (err erro
 	if err != nil {
 		return err
 	}
+	go logStreams(ctx, config.Store, config.Logger)
 	return listening.Run(ctx)
 }
 
@@ -87,6 +89,14 @@ func unlessOff(address string) string {
 // assemble opens the store, which is in dir unless it is Elasticsearch, and gives the settings that dev
 // and serve share.
 func (f *serverFlags) assemble(ctx context.Context, tokens auth.Config, dir string) (config server.Config, release func() error, err error) {
+	if len(f.MetricsSpace) > 0 && unlessOff(f.MetricsListen) == "" {
+		return config, nil, errors.New("--metrics-space needs --metrics-listen")
+	}
+	for _, space := range f.MetricsSpace {
+		if err := store.CheckSpace(space); err != nil && space != auth.AllSpaces {
+			return config, nil, err
+		}
+	}
 	logger := f.logger(f.LogLevel)
 	slog.SetDefault(logger)
 	verifier, err := auth.NewVerifier(ctx, tokens, logger)
@@ -99,17 +109,18 @@ func (f *serverFlags) assemble(ctx context.Context, tokens auth.Config, dir stri
 	}
 	// A cost attribute is open, since the costs already show its value.
 	policy := access.NewPolicy(dialect.In(rules), slices.Concat(f.OpenAttribute, f.CostAttribute), f.logger(slog.LevelInfo))
-	source, release, err := f.open(ctx, dir, rules, policy, logger)
+	source, release, err := f.open(dir, rules, policy, logger)
 	return server.Config{
-		Listen:       server.Addresses{API: f.Listen, Metrics: unlessOff(f.MetricsListen)},
-		CORSOrigins:  f.CORSOrigin,
-		Store:        source,
-		Rules:        rules,
-		Verifier:     verifier,
-		Policy:       policy,
-		Limits:       f.serverLimits(),
-		OTLPLimits:   f.otlpLimits(),
-		DrainTimeout: f.DrainTimeout,
-		Logger:       logger,
+		Listen:        server.Addresses{API: f.Listen, Metrics: unlessOff(f.MetricsListen)},
+		CORSOrigins:   f.CORSOrigin,
+		MetricsSpaces: f.MetricsSpace,
+		Store:         source,
+		Rules:         rules,
+		Verifier:      verifier,
+		Policy:        policy,
+		Limits:        f.serverLimits(),
+		OTLPLimits:    f.otlpLimits(),
+		DrainTimeout:  f.DrainTimeout,
+		Logger:        logger,
 	}, release, err
 }

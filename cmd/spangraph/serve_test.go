@@ -124,7 +124,10 @@ func TestDevOnElasticsearchPointsToOtherDatasets(t *testing.T) {
 	must(indexer.Indexer{URL: url, Dataset: "generic"}.Write(t.Context(), []store.Batch{batch}))
 
 	dev := m.start("dev", "--elasticsearch", url)
-	dev.await(`--dataset.*datasets=.*generic`)
+	dev.await(`Found, but not read: traces-generic.otel-.* Pass --dataset generic`)
+	if got := dev.query(dev.printedToken(), `{ unreadStreams { name advice } }`); !strings.Contains(got, `otel-`+space+`","advice":"Pass --dataset generic."`) {
+		t.Errorf("the unread streams are %s", got)
+	}
 	want(t, "by default", dev.query(dev.printedToken(), totals(space)), `{"space":{"spanMetrics":{"rows":[]}}}`)
 	dev = m.start("dev", "--elasticsearch", url, "--dataset", "generic")
 	want(t, "with the dataset", dev.query(dev.printedToken(), totals(space)), totalsOf(1))

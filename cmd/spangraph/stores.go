@@ -1,7 +1,7 @@
 package main
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -78,10 +78,15 @@ type elasticFlags struct {
 }
 
 type storeFlags struct {
-	folderFlag    `group:"Embedded store"`
-	Retention     retention `placeholder:"AGE" group:"Embedded store" help:"Delete traces older than this, such as 30d or 12h. Default: keep all."`
-	elasticFlags  `group:"Elasticsearch"`
-	countingFlags `group:"Counting"`
+	folderFlag     `group:"Embedded store"`
+	retentionFlags `group:"Embedded store"`
+	elasticFlags   `group:"Elasticsearch"`
+	countingFlags  `group:"Counting"`
+}
+
+type retentionFlags struct {
+	Retention        *retention `placeholder:"AGE" help:"Delete traces older than this, such as 30d or 12h. Default: keep all."`
+	ContentRetention *retention `placeholder:"AGE" help:"Delete prompts, replies and other content older than this, and keep the figures. 0 never stores any."`
 }
 
 // retention is a duration that can also be given in days.
@@ -94,11 +99,25 @@ func (r *retention) UnmarshalText(text []byte) error {
 		count, err = strconv.ParseUint(days, 10, 16)
 		age = time.Duration(count) * 24 * time.Hour
 	}
-	if err != nil || age <= 0 {
+	if err != nil || age < 0 {
 		return fmt.Errorf("%q is not an age such as 30d or 12h", text)
 	}
 	*r = retention(age)
 	return nil
+}
+
+func (f retentionFlags) Validate() error {
+	if f.Retention != nil && *f.Retention == 0 {
+		return errors.New("--retention: 0 is not an age such as 30d or 12h; leave the flag out to keep all")
+	}
+	return nil
+}
+
+func folderConfig(dir string, rules trace.Rules, keep retentionFlags, counting countingFlags) embedded.Config {
+	return embedded.Config{
+		Dir: dir, Rules: rules, MaxSpans: counting.MaxTraceSpans, Logger: slog.Default(),
+		Retention: time.Duration(*cmp.Or(keep.Retention, new(retention))), ContentRetention: (*time.Duration)(keep.ContentRetention),
+	}
 }
 
 // byteSize is a number of bytes, with or without a unit.
@@ -121,8 +140,8 @@ func (f *storeFlags) check() error {
 	switch {
 	case f.Elasticsearch != "" && f.ElasticsearchCloudID != "":
 		return errors.New("give --elasticsearch or --elasticsearch-cloud-id, not both")
-	case f.onElasticsearch() && f.Retention != 0:
-		return errors.New("--retention is for the embedded store; in Elasticsearch, set the data streams' lifecycle")
+	case f.onElasticsearch() && (f.Retention != nil || f.ContentRetention != nil):
+		return errors.New("--retention and --content-retention are for the embedded store; in Elasticsearch, set the data streams' lifecycle")
 	case !f.onElasticsearch() && f.Redis != "":
 		return errors.New("--redis needs --elasticsearch; the embedded store has no replicas to share a cache with")
 	case !f.onElasticsearch() && (len(f.Dataset) > 0 || f.ElasticsearchUsername != "" || f.ElasticsearchCAFile != ""):
@@ -135,11 +154,9 @@ func (f *storeFlags) check() error {
 }
 
 // open opens Elasticsearch if it is named, else the embedded store in dir.
-func (f *storeFlags) open(ctx context.Context, dir string, rules trace.Rules, policy *access.Policy, logger *slog.Logger) (source store.Store, release func() error, err error) {
+func (f *storeFlags) open(dir string, rules trace.Rules, policy *access.Policy, logger *slog.Logger) (source store.Store, release func() error, err error) {
 	if !f.onElasticsearch() {
-		folder, err := embedded.Open(embedded.Config{
-			Dir: dir, Rules: rules, Retention: time.Duration(f.Retention), MaxSpans: f.MaxTraceSpans, Logger: logger,
-		})
+		folder, err := embedded.Open(folderConfig(dir, rules, f.retentionFlags, f.countingFlags))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -154,7 +171,6 @@ func (f *storeFlags) open(ctx context.Context, dir string, rules trace.Rules, po
 	if err != nil {
 		return nil, nil, errors.Join(err, config.Cache.Close())
 	}
-	go reportDatasets(ctx, cluster, logger)
 	return cluster, func() error { return errors.Join(cluster.Close(), config.Cache.Close()) }, nil
 }
 
@@ -185,16 +201,4 @@ func (f *storeFlags) elasticConfig(rules trace.Rules, logger *slog.Logger) (elas
 		config.Cache, err = cache.NewRedis(f.Redis, cachePassword, logger)
 	}
 	return config, err
-}
-
-// reportDatasets explains the commonest cause of an empty API: traces that lie in another dataset.
-func reportDatasets(ctx context.Context, cluster *elastic.Store, logger *slog.Logger) {
-	others, err := cluster.OtherDatasets(ctx)
-	switch {
-	case ctx.Err() != nil:
-	case err != nil:
-		logger.Warn("Elasticsearch does not answer; queries fail until it does", "error", err.Error())
-	case len(others) > 0:
-		logger.Info("Elasticsearch has traces in other datasets; name each one to read with --dataset", "datasets", others)
-	}
 }

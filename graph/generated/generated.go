@@ -73,6 +73,7 @@ type ConversationResolver interface {
 }
 type MutationResolver interface {
 	ClearSpace(ctx context.Context, id string) (*int64, error)
+	DeleteTraces(ctx context.Context, space string, filter model.TraceFilter, rangeArg *model.TimeRange, dryRun bool) (*int64, error)
 	PutScore(ctx context.Context, space *string, input model.ScoreInput) (*model.Score, error)
 	DeleteScore(ctx context.Context, space *string, traceID *string, spanID *string, conversationID *string, name string) (*bool, error)
 }
@@ -80,6 +81,7 @@ type QueryResolver interface {
 	Viewer(ctx context.Context) (*model.Viewer, error)
 	Space(ctx context.Context, id *string) (*model.Space, error)
 	Spaces(ctx context.Context) ([]*model.Space, error)
+	UnreadStreams(ctx context.Context) ([]*model.UnreadStream, error)
 	Node(ctx context.Context, id string) (model.Node, error)
 	SpanMetrics(ctx context.Context, spaces []string, rangeArg *model.TimeRange, filter *model.SpanFilter, groupBy *model.SpanGrouping, orderBy *model.MetricOrder, first int, after *string) (*model.Metrics, error)
 	TraceMetrics(ctx context.Context, spaces []string, rangeArg *model.TimeRange, filter *model.TraceFilter, groupBy *model.TraceGrouping, orderBy *model.MetricOrder, first int, after *string) (*model.Metrics, error)
@@ -290,6 +292,8 @@ type Query {
   ): Space
   "The granted spaces that hold data, sorted by id."
   spaces: [Space!]
+  "The data streams of traces in the token's spaces that Elasticsearch has and the server does not read. They explain an empty result."
+  unreadStreams: [UnreadStream!]
   "Any object by its ` + "`" + `id` + "`" + `, or null if it does not exist."
   node(
     "The ` + "`" + `id` + "`" + ` of a trace, span, conversation, agent, tool or user."
@@ -338,6 +342,20 @@ type Mutation {
     "The space to empty."
     id: ID!
   ): Long
+  """
+  Deletes whole traces from the embedded store, with their log records and scores, and gives their number.
+  Needs ` + "`" + `traces:delete` + "`" + `, and what a query with the same filter would need.
+  """
+  deleteTraces(
+    "The space that holds them."
+    space: ID!
+    "The traces to delete. Without a range, one that tests nothing is refused."
+    filter: TraceFilter!
+    "When they started. The default is all time."
+    range: TimeRange
+    "Only counts them."
+    dryRun: Boolean! = false
+  ): Long
   "Scores a trace, one of its spans or a conversation in the embedded store, in place of the caller's earlier score of that name. Needs ` + "`" + `scores:write` + "`" + `."
   putScore(
     "Chosen as by ` + "`" + `Query.space` + "`" + `."
@@ -375,6 +393,14 @@ type Subscription {
 interface Node {
   "An opaque id, unique across types and spaces."
   id: ID!
+}
+
+"A data stream of traces that is not read."
+type UnreadStream {
+  "Such as ` + "`" + `traces-generic.otel-default` + "`" + `."
+  name: String!
+  "What to do to have its traces read."
+  advice: String!
 }
 
 "The caller, as its token describes it."
@@ -983,6 +1009,10 @@ enum ContentState {
   WITHHELD
   "It is past a limit on size, which the trace's warning ` + "`" + `CONTENT_TOO_LARGE` + "`" + ` names. Ask for fewer spans at a time."
   TOO_LARGE
+  "It was older than the server's ` + "`" + `--content-retention` + "`" + `, and was deleted. The figures are whole."
+  EXPIRED
+  "The server ran with ` + "`" + `--content-retention 0` + "`" + ` when it came. The figures are whole."
+  NOT_STORED
 }
 
 "Token counts."
@@ -3019,6 +3049,16 @@ func (ec *executionContext) childFields_TraceEdge(ctx context.Context, field gra
 	return nil, fmt.Errorf("no field named %q was found under type TraceEdge", field.Name)
 }
 
+func (ec *executionContext) childFields_UnreadStream(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_UnreadStream_name(ctx, field)
+	case "advice":
+		return ec.fieldContext_UnreadStream_advice(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UnreadStream", field.Name)
+}
+
 func (ec *executionContext) childFields_Usage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "inputTokens":
@@ -3530,6 +3570,44 @@ func (ec *executionContext) field_Mutation_deleteScore_args(ctx context.Context,
 		return nil, err
 	}
 	args["name"] = arg4
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_deleteTraces_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "space",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["space"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (model.TraceFilter, error) {
+			return ec.unmarshalNTraceFilter2spangraphᚋgraphᚋmodelᚐTraceFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "range",
+		func(ctx context.Context, v any) (*model.TimeRange, error) {
+			return ec.unmarshalOTimeRange2ᚖspangraphᚋgraphᚋmodelᚐTimeRange(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["range"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
 	return args, nil
 }
 
@@ -8594,6 +8672,50 @@ func (ec *executionContext) fieldContext_Mutation_clearSpace(ctx context.Context
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_deleteTraces(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_deleteTraces(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().DeleteTraces(ctx, fc.Args["space"].(string), fc.Args["filter"].(model.TraceFilter), fc.Args["range"].(*model.TimeRange), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int64) graphql.Marshaler {
+			return ec.marshalOLong2ᚖint64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_deleteTraces(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("field of type Long does not have child fields")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_deleteTraces_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Mutation_putScore(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -9001,6 +9123,38 @@ func (ec *executionContext) fieldContext_Query_spaces(_ context.Context, field g
 		IsResolver: true,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Space(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_unreadStreams(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_unreadStreams(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Query().UnreadStreams(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.UnreadStream) graphql.Marshaler {
+			return ec.marshalOUnreadStream2ᚕᚖspangraphᚋgraphᚋmodelᚐUnreadStreamᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_unreadStreams(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UnreadStream(ctx, field)
 		},
 	}
 	return fc, nil
@@ -14438,6 +14592,52 @@ func (ec *executionContext) fieldContext_TraceEdge_cursor(_ context.Context, fie
 	return graphql.NewScalarFieldContext("TraceEdge", field, true, false, "String")
 }
 
+func (ec *executionContext) _UnreadStream_name(ctx context.Context, field graphql.CollectedField, obj *model.UnreadStream) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnreadStream_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnreadStream_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnreadStream", field, false, false, "String")
+}
+
+func (ec *executionContext) _UnreadStream_advice(ctx context.Context, field graphql.CollectedField, obj *model.UnreadStream) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnreadStream_advice(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Advice, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnreadStream_advice(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnreadStream", field, false, false, "String")
+}
+
 func (ec *executionContext) _Usage_inputTokens(ctx context.Context, field graphql.CollectedField, obj *model.Usage) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -18971,6 +19171,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "deleteTraces":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_deleteTraces(ctx, field)
+			})
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "putScore":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_putScore(ctx, field)
@@ -19167,6 +19374,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_spaces(ctx, field)
+				})
+		case "unreadStreams":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_unreadStreams(ctx, field)
 				})
 		case "node":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
@@ -20770,6 +20983,44 @@ func (ec *executionContext) _TraceEdge(ctx context.Context, sel ast.SelectionSet
 			}
 		case "cursor":
 			out.Values[i] = ec._TraceEdge_cursor(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var unreadStreamImplementors = []string{"UnreadStream"}
+
+func (ec *executionContext) _UnreadStream(ctx context.Context, sel ast.SelectionSet, obj *model.UnreadStream) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, unreadStreamImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("UnreadStream")
+		case "name":
+			out.Values[i] = ec._UnreadStream_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "advice":
+			out.Values[i] = ec._UnreadStream_advice(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -22447,9 +22698,22 @@ func (ec *executionContext) marshalNTraceEdge2ᚖspangraphᚋgraphᚋmodelᚐEdg
 	return ec._TraceEdge(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNTraceFilter2spangraphᚋgraphᚋmodelᚐTraceFilter(ctx context.Context, v any) (model.TraceFilter, error) {
+	res, err := ec.unmarshalInputTraceFilter(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNTraceFilter2ᚖspangraphᚋgraphᚋmodelᚐTraceFilter(ctx context.Context, v any) (*model.TraceFilter, error) {
 	res, err := ec.unmarshalInputTraceFilter(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNUnreadStream2ᚖspangraphᚋgraphᚋmodelᚐUnreadStream(ctx context.Context, sel ast.SelectionSet, v *model.UnreadStream) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "UnreadStream!")
+		return graphql.Null
+	}
+	return ec._UnreadStream(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNUsage2ᚖspangraphᚋgraphᚋmodelᚐUsage(ctx context.Context, sel ast.SelectionSet, v *model.Usage) graphql.Marshaler {
@@ -23713,6 +23977,25 @@ func (ec *executionContext) unmarshalOTraceGrouping2ᚖspangraphᚋgraphᚋmodel
 	}
 	res, err := ec.unmarshalInputTraceGrouping(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOUnreadStream2ᚕᚖspangraphᚋgraphᚋmodelᚐUnreadStreamᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.UnreadStream) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNUnreadStream2ᚖspangraphᚋgraphᚋmodelᚐUnreadStream(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) marshalOUsage2ᚖspangraphᚋgraphᚋmodelᚐUsage(ctx context.Context, sel ast.SelectionSet, v *model.Usage) graphql.Marshaler {

@@ -566,6 +566,14 @@ type TraceGrouping struct {
 	FillEmpty bool `json:"fillEmpty"`
 }
 
+// A data stream of traces that is not read.
+type UnreadStream struct {
+	// Such as `traces-generic.otel-default`.
+	Name string `json:"name"`
+	// What to do to have its traces read.
+	Advice string `json:"advice"`
+}
+
 // The caller, as its token describes it.
 type Viewer struct {
 	// The token's `sub` claim.
@@ -699,6 +707,10 @@ const (
 	ContentStateWithheld ContentState = "WITHHELD"
 	// It is past a limit on size, which the trace's warning `CONTENT_TOO_LARGE` names. Ask for fewer spans at a time.
 	ContentStateTooLarge ContentState = "TOO_LARGE"
+	// It was older than the server's `--content-retention`, and was deleted. The figures are whole.
+	ContentStateExpired ContentState = "EXPIRED"
+	// The server ran with `--content-retention 0` when it came. The figures are whole.
+	ContentStateNotStored ContentState = "NOT_STORED"
 )
 
 var AllContentState = []ContentState{
@@ -706,11 +718,13 @@ var AllContentState = []ContentState{
 	ContentStateNotRecorded,
 	ContentStateWithheld,
 	ContentStateTooLarge,
+	ContentStateExpired,
+	ContentStateNotStored,
 }
 
 func (e ContentState) IsValid() bool {
 	switch e {
-	case ContentStatePresent, ContentStateNotRecorded, ContentStateWithheld, ContentStateTooLarge:
+	case ContentStatePresent, ContentStateNotRecorded, ContentStateWithheld, ContentStateTooLarge, ContentStateExpired, ContentStateNotStored:
 		return true
 	}
 	return false

@@ -42,6 +42,21 @@ func (j *JSON) UnmarshalGQL(value any) error {
 	return nil
 }
 
+// UnmarshalJSON implements json.Unmarshaler.
+func (j *JSON) UnmarshalJSON(text []byte) error {
+	*j = JSON(text)
+	return nil
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (m *Moment) UnmarshalJSON(text []byte) error {
+	var value any
+	if err := json.Unmarshal(text, &value); err != nil {
+		return err
+	}
+	return m.UnmarshalGQL(value)
+}
+
 // AppendFloat writes a finite number as JavaScript would, where gqlgen's own writes a million as 1e+06.
 func AppendFloat(buffer []byte, value float64) []byte {
 	if size := math.Abs(value); size != 0 && (size < 1e-6 || size >= 1e21) {

@@ -95,6 +95,16 @@ func (r *Reader) Spaces(ctx context.Context) ([]string, error) {
 	return spaces, nil
 }
 
+// UnreadStreams lists the streams of traces that the store has found but does not read, in the caller's spaces.
+func (r *Reader) UnreadStreams(ctx context.Context) ([]store.UnreadStream, error) {
+	finder, ok := r.source.(store.StreamFinder)
+	if err := r.Require(auth.TracesRead); err != nil || !ok || r.userKey != "" {
+		return nil, err
+	}
+	streams, err := finder.UnreadStreams(ctx)
+	return slices.DeleteFunc(streams, func(stream store.UnreadStream) bool { return !r.grant.Covers(stream.Space) }), err
+}
+
 // Traces loads traces, less what is withheld.
 func (r *Reader) Traces(ctx context.Context, refs []trace.Ref, detail store.Detail) (map[trace.Ref]*trace.Trace, error) {
 	for _, ref := range refs {
@@ -199,6 +209,20 @@ func (r *Reader) admit(ctx context.Context, page query.Page) (query.Page, error)
 	return page, nil
 }
 
+// List passes on the rows of the caller's traces.
+func (r *Reader) List(ctx context.Context, listing query.Listing, visit func(*query.Block) error) error {
+	if err := r.CheckSpace(listing.Space); err != nil {
+		return err
+	}
+	touched, err := r.checkNeeds(listing.Needs())
+	if err != nil {
+		return err
+	}
+	r.report(ctx, read{space: listing.Space, action: "export", held: touched})
+	listing.Filter = r.own(listing.Filter)
+	return r.source.List(ctx, listing, visit)
+}
+
 // Aggregate computes aggregates over the caller's traces. If one is refused, all are.
 func (r *Reader) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error) {
 	if err := r.Require(auth.TracesRead); err != nil {
@@ -297,20 +321,4 @@ func (r *Reader) Watch(ctx context.Context, space string) (<-chan []string, erro
 		return r.watchOwn(ctx, space)
 	}
 	return r.source.Watch(ctx, space)
-}
-
-// Clear deletes all of a space and returns the number of spans that it held.
-func (r *Reader) Clear(ctx context.Context, space string) (int64, error) {
-	if err := checkChange(r.grant, auth.TracesDelete, space); err != nil {
-		return 0, err
-	}
-	clearer, ok := r.source.(store.Clearer)
-	if !ok {
-		return 0, fault.New(fault.Forbidden, "spangraph only reads from Elasticsearch; delete the space's data streams there")
-	}
-	spans, err := clearer.Clear(ctx, space)
-	if err == nil {
-		r.policy.audit.InfoContext(ctx, "audit", "subject", r.grant.Subject, "space", space, "action", "clear", "count", spans)
-	}
-	return spans, err
 }

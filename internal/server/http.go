@@ -83,7 +83,10 @@ func (s *Server) reply(w http.ResponseWriter, r *http.Request, result *Result) {
 	if mediaType == eventStream {
 		mediaType = plainJSON
 	}
-	status := statusOf(result, mediaType)
+	s.replyWith(w, result, mediaType, statusOf(result, mediaType))
+}
+
+func (s *Server) replyWith(w http.ResponseWriter, result *Result, mediaType string, status int) {
 	header := w.Header()
 	header.Set("Content-Type", mediaType+"; charset=utf-8")
 	header.Set("Cache-Control", "no-store")

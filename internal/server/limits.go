@@ -30,15 +30,18 @@ type quotas struct {
 	limits   Limits
 	limiters *otter.Cache[string, *rate.Limiter]
 
-	mutex         sync.Mutex
-	subscriptions map[string]int
+	mutex sync.Mutex
+	open  map[lasting]int
 }
+
+// lasting is one sort of a subject's work that stays open.
+type lasting struct{ subject, sort string }
 
 func newQuotas(limits Limits) *quotas {
 	return &quotas{
-		limits:        limits,
-		limiters:      otter.Must(&otter.Options[string, *rate.Limiter]{MaximumSize: maxSubjects}),
-		subscriptions: map[string]int{},
+		limits:   limits,
+		limiters: otter.Must(&otter.Options[string, *rate.Limiter]{MaximumSize: maxSubjects}),
+		open:     map[lasting]int{},
 	}
 }
 
@@ -56,18 +59,21 @@ func (q *quotas) operation(subject string) error {
 
 // subscription takes one of the subject's subscriptions until release is called.
 func (q *quotas) subscription(subject string) (release func(), err error) {
+	return q.take(lasting{subject, "subscriptions"}, q.limits.Subscriptions)
+}
+
+func (q *quotas) take(work lasting, limit int) (release func(), err error) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	if q.subscriptions[subject] >= q.limits.Subscriptions {
-		return nil, withStatus(http.StatusTooManyRequests, fault.LimitExceeded,
-			"over the limit of %d open subscriptions; end one first", q.limits.Subscriptions)
+	if q.open[work] >= limit {
+		return nil, withStatus(http.StatusTooManyRequests, fault.LimitExceeded, "over the limit of %d open %s; end one first", limit, work.sort)
 	}
-	q.subscriptions[subject]++
+	q.open[work]++
 	return func() {
 		q.mutex.Lock()
 		defer q.mutex.Unlock()
-		if q.subscriptions[subject]--; q.subscriptions[subject] == 0 {
-			delete(q.subscriptions, subject)
+		if q.open[work]--; q.open[work] == 0 {
+			delete(q.open, work)
 		}
 	}, nil
 }

@@ -28,7 +28,7 @@ func newCORS(origins []string) (*cors.Cors, error) {
 		AllowedOrigins: origins,
 		AllowedMethods: []string{http.MethodGet, http.MethodPost},
 		AllowedHeaders: []string{"*"}, // no cookie is ever read, so a header grants nothing that the page does not hold
-		ExposedHeaders: []string{"Retry-After", "WWW-Authenticate"},
+		ExposedHeaders: []string{"Retry-After", "WWW-Authenticate", "Content-Disposition", "Spangraph-Warning"},
 		MaxAge:         600,
 	}), nil
 }

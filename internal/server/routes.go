@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/gzhttp"
 
 	"spangraph/internal/explorer"
+	"spangraph/internal/export"
 	"spangraph/internal/server/graphiql"
 )
 
@@ -24,6 +25,7 @@ func (s *Server) routes() http.Handler {
 		}
 	}
 	mount("graphql", s.withCORS(http.HandlerFunc(s.serveGraphQL)), "/graphql")
+	mount("export", s.withCORS(compress(s.authenticated(http.HandlerFunc(s.serveExport)))), "GET /export", "OPTIONS /export")
 	mount("mcp", s.withCORS(compress(s.mcpHandler())), "/mcp")
 	mount("graphiql", compress(graphiql.Handler()), "GET /graphiql", "GET /graphiql/")
 	mount("explorer", compress(explorer.Handler()), "GET /{$}", "GET /explorer/")
@@ -53,5 +55,5 @@ func (s *Server) mountProbes(mux *http.ServeMux) {
 	})
 }
 
-// Events are left alone: compressing would hold them back.
-var compress, _ = gzhttp.NewWrapper(gzhttp.ExceptContentTypes([]string{eventStream}))
+// Events are left alone: compressing would hold them back. Parquet is compressed already.
+var compress, _ = gzhttp.NewWrapper(gzhttp.ExceptContentTypes([]string{eventStream, export.MediaTypes[export.Parquet]}))

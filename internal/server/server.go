@@ -15,9 +15,11 @@ import (
 
 	"github.com/rs/cors"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"spangraph/auth"
 	"spangraph/internal/access"
+	"spangraph/internal/figures"
 	"spangraph/internal/otlp"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
@@ -28,6 +30,8 @@ type Config struct {
 	Listen      Addresses
 	Certificate *tls.Certificate // serves the API and OTLP over TLS
 	CORSOrigins []string
+	// MetricsSpaces are those whose figures the metrics port gives.
+	MetricsSpaces []string
 	// Dev keeps to loopback, refuses other hosts' pages, and takes OTLP without a token.
 	Dev bool
 
@@ -59,6 +63,7 @@ type Server struct {
 
 	bound    Addresses
 	services []service
+	exports  *semaphore.Weighted
 	sockets  sync.WaitGroup // net/http does not wait for hijacked connections
 	draining context.Context
 	drain    context.CancelFunc
@@ -78,7 +83,11 @@ func Listen(config Config) (*Server, error) {
 	if config.Listen.API == "" {
 		return nil, errors.New("the API needs an address to listen on")
 	}
-	s := &Server{config: config, metrics: newMetrics(config.Store)}
+	s := &Server{config: config, metrics: newMetrics(config.Store), exports: semaphore.NewWeighted(exportsAtOnce)}
+	if len(config.MetricsSpaces) > 0 {
+		grant := auth.Grant{Subject: "metrics", Spaces: config.MetricsSpaces, Scopes: []auth.Scope{auth.TracesRead}}
+		s.metrics.registry.MustRegister(&figures.Collector{Reader: config.Policy.Bind(config.Store, grant), Logger: config.Logger})
+	}
 	s.draining, s.drain = context.WithCancel(context.Background())
 	s.overdue, s.cut = context.WithCancel(context.Background())
 	s.executor = newExecutor(config, s.metrics)

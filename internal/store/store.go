@@ -33,6 +33,9 @@ type Reader interface {
 	// FindSpans gives a page of spans, for Traces to load.
 	FindSpans(ctx context.Context, page query.Page) ([]query.Position, error)
 
+	// List passes each row of a listing to visit once, in no set order. A block is good until visit returns.
+	List(ctx context.Context, listing query.Listing, visit func(*query.Block) error) error
+
 	// Aggregate gives every cell of each aggregate. Aggregates that are asked together share work.
 	Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error)
 
@@ -93,10 +96,12 @@ type Scorer interface {
 	PutScore(ctx context.Context, space string, score *trace.Score) (replaced bool, err error)
 }
 
-// Clearer is a store that can delete.
-type Clearer interface {
+// Deleter is a store that can delete.
+type Deleter interface {
 	// Clear deletes all of a space and returns the number of spans that it held.
 	Clear(ctx context.Context, space string) (int64, error)
+	// DeleteTraces deletes the matching traces that start in a range, with all that belongs to them, and counts them.
+	DeleteTraces(ctx context.Context, space string, within query.Range, filter query.Filter) (int64, error)
 }
 
 // Deriver is a store that works out its rows in the background.
@@ -109,4 +114,12 @@ type Deriver interface {
 type Directory interface {
 	// DisplayNames gives full names or emails by user id. It leaves out whom it may not or cannot find.
 	DisplayNames(ctx context.Context, userIDs []string) (map[string]string, error)
+}
+
+// UnreadStream is a data stream of traces that is not read, with what to do about it.
+type UnreadStream struct{ Name, Space, Advice string }
+
+// StreamFinder is a store that may not read all that lies beside it.
+type StreamFinder interface {
+	UnreadStreams(ctx context.Context) ([]UnreadStream, error)
 }

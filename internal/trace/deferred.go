@@ -42,7 +42,9 @@ type ContentGap string
 
 // The reasons.
 const (
-	ContentTooLarge ContentGap = "TOO_LARGE"
+	ContentTooLarge  ContentGap = "TOO_LARGE"
+	ContentExpired   ContentGap = "EXPIRED"
+	ContentNotStored ContentGap = "NOT_STORED"
 )
 
 // LacksContent reports whether the content of some span was too large to keep or to load.

@@ -67,7 +67,8 @@ type Event struct {
 	Name       string
 	Time       time.Time
 	Attributes Attributes
-	Body       any // of a log record; the same types as an attribute
+	Body       any        // of a log record; the same types as an attribute
+	ContentGap ContentGap // as on a Record
 }
 
 // Named gives the event its name from the attribute that older senders put it in and that

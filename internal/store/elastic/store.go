@@ -192,9 +192,9 @@ func (s *Store) Close() error {
 // Spaces implements store.Reader.
 func (s *Store) Spaces(ctx context.Context) ([]string, error) { return s.cluster.Spaces(ctx) }
 
-// OtherDatasets lists the datasets that hold traces but are not read.
-func (s *Store) OtherDatasets(ctx context.Context) ([]string, error) {
-	return s.cluster.OtherDatasets(ctx)
+// UnreadStreams implements store.StreamFinder.
+func (s *Store) UnreadStreams(ctx context.Context) ([]store.UnreadStream, error) {
+	return s.cluster.UnreadStreams(ctx)
 }
 
 func (s *Store) newReader(space string) *fetch.Reader {

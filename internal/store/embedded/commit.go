@@ -119,7 +119,12 @@ func (c *commit) take(w *write) {
 			w.reject(g, offered, fmt.Sprintf("%d spans", c.config.MaxSpans))
 			continue
 		}
-		data := c.encode(g, offered, !w.migrated && (g.held.size > trace.MaxBytes/2 || g.held.pool.Bytes() > maxContentBytes))
+		aged := c.gapAt(offered.time())
+		gap := aged
+		if gap == "" && !w.migrated && (g.held.size > trace.MaxBytes/2 || g.held.pool.Bytes() > maxContentBytes) {
+			gap = trace.ContentTooLarge
+		}
+		data := c.encode(g, offered, gap)
 		key, times := repeat{offered.ref, offered.batch, hashItem(data)}, 1
 		if offered.log != nil {
 			repeats[key]++
@@ -134,6 +139,7 @@ func (c *commit) take(w *write) {
 			continue
 		}
 		c.add(g, offered, data)
+		g.bare = g.bare && aged != ""
 	}
 }
 
@@ -146,13 +152,14 @@ func (w *write) reject(g *gain, offered *item, limit string) {
 	}
 }
 
-// encode puts the item's large values into the pool. In a trace that is near its limit, content gives way.
-func (c *commit) encode(g *gain, offered *item, withoutContent bool) (data []byte) {
+// encode puts the item's large values into the pool. With a gap, it leaves content out.
+func (c *commit) encode(g *gain, offered *item, gap trace.ContentGap) (data []byte) {
+	withoutContent := gap != ""
 	record, log := offered.record, offered.log
 	if withoutContent && record != nil {
-		record = new(c.stripRecord(*record, trace.ContentTooLarge))
+		record = new(c.stripRecord(*record, gap))
 	} else if withoutContent {
-		log = &trace.Log{SpanID: log.SpanID, Event: c.stripEvent(log.Event)}
+		log = &trace.Log{SpanID: log.SpanID, Event: c.stripEvent(log.Event, gap)}
 	}
 	for _, value := range offered.large {
 		var runs pieces.Runs
@@ -194,7 +201,7 @@ func (c *commit) add(g *gain, offered *item, data []byte) {
 			g.latest = 0
 		}
 		g.held.spans[record.SpanID], g.origins = true, query.With(g.origins, c.origins[offered.origin.hash])
-		g.latest = max(g.latest, record.Start.UnixMilli(), record.End.UnixMilli())
+		g.latest = max(g.latest, offered.time())
 		if g.unread != silent || c.maySpeak(record) {
 			g.unread = unreadTurn
 		}

@@ -34,7 +34,8 @@ CREATE TABLE IF NOT EXISTS traces (
 	spans INTEGER NOT NULL,
 	latest INTEGER NOT NULL,   -- the last time of its spans, or while it has none of its logs' arrival, in milliseconds
 	cut INTEGER NOT NULL,      -- 1 if spans past a limit were rejected
-	unread INTEGER NOT NULL    -- see unread.go
+	unread INTEGER NOT NULL,   -- see unread.go
+	bare INTEGER NOT NULL      -- 1 if all content has been taken from it
 ) STRICT;
 CREATE UNIQUE INDEX IF NOT EXISTS traces_by_id ON traces (space, id);
 CREATE INDEX IF NOT EXISTS traces_by_change ON traces (space, changed);
@@ -54,6 +55,7 @@ CREATE TABLE IF NOT EXISTS scores ( -- see scores.go
 	carrier INTEGER NOT NULL, -- the number of the trace that it came in, or 0
 	changed INTEGER NOT NULL,
 	data BLOB,                -- null once it is deleted
+	explained INTEGER NOT NULL,
 	UNIQUE (space, target, key)
 ) STRICT;
 CREATE INDEX IF NOT EXISTS scores_by_carrier ON scores (carrier) WHERE carrier > 0;

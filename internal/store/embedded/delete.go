@@ -3,8 +3,11 @@ package embedded
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
+	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/store/embedded/chunk"
 	"spangraph/internal/store/rows"
@@ -27,7 +30,7 @@ func (s *Store) expire(ctx context.Context) error {
 	return nil
 }
 
-// Clear implements store.Clearer.
+// Clear implements store.Deleter.
 func (s *Store) Clear(ctx context.Context, id string) (spans int64, err error) {
 	if err := store.CheckSpace(id); err != nil {
 		return 0, err
@@ -43,6 +46,55 @@ func (s *Store) Clear(ctx context.Context, id string) (spans int64, err error) {
 		return err
 	})
 	return spans, err
+}
+
+// DeleteTraces implements store.Deleter.
+func (s *Store) DeleteTraces(ctx context.Context, id string, within query.Range, filter query.Filter) (deleted int64, err error) {
+	var ids []string
+	conversations := map[string]bool{}
+	err = s.find(ctx, query.Traces, query.Page{Space: id, Range: within, Filter: filter, Order: query.Order{By: query.Start}}, func(hits []query.Hit[rows.Row]) error {
+		for _, hit := range hits {
+			conversation, err := hit.Item.Field(query.Conversation)
+			if err != nil {
+				return err
+			}
+			ids, conversations[conversation] = append(ids, hit.Position.TraceID), true
+		}
+		return nil
+	})
+	if err != nil || len(ids) == 0 {
+		return 0, err
+	}
+	sp := s.space(id) // once begun, it goes on if the caller leaves
+	deleted, _, err = s.remove(s.life, sp, func(t *transaction, space int64) (found []traceRow) {
+		for len(found) == 0 && len(ids) > 0 {
+			count := min(len(ids), tracesPerDeletion)
+			found, ids = findNamed(t, space, ids[:count]), ids[count:]
+		}
+		return found
+	})
+	if err == nil {
+		err = s.forgetConversations(s.life, sp, conversations)
+	}
+	return deleted, err
+}
+
+// forgetConversations deletes the scores of those of some conversations that have no trace left.
+func (s *Store) forgetConversations(ctx context.Context, sp *space, conversations map[string]bool) error {
+	id := sp.row.Load().id
+	cells, err := s.Aggregate(ctx, []query.Aggregate{{
+		Subject: query.Traces, Spaces: []string{id}, Range: query.AllTime, Private: true,
+		Filter: query.Is(query.Conversation, slices.Collect(maps.Keys(conversations))...), GroupBy: query.Grouping{Fields: []query.Field{query.Conversation}},
+	}})
+	if err != nil {
+		return err
+	}
+	for _, cell := range cells[0] {
+		delete(conversations, cell.Group.Value(0))
+	}
+	return s.changeSpace(ctx, sp, func(t *transaction, row *spaceRow) {
+		t.exec("DELETE FROM scores WHERE space = ? AND target "+among, row.number, targets(ofConversation, slices.Collect(maps.Keys(conversations))))
+	})
 }
 
 const tracesPerDeletion = 5000
@@ -72,16 +124,11 @@ func (s *Store) removeSome(ctx context.Context, sp *space, next func(*transactio
 		if found = next(t, row.number); len(found) == 0 {
 			return
 		}
-		numbers := list(numbersOf(found))
 		s.removeScores(t, row, found)
-		releaseOrigins(t, numbers)
-		for _, table := range traceTables {
-			t.exec("DELETE FROM "+table+" WHERE trace "+among, numbers)
-		}
-		t.exec("DELETE FROM traces WHERE number "+among, numbers)
+		s.deleteContents(t, found)
+		t.exec("DELETE FROM traces WHERE number "+among, list(numbersOf(found)))
 		for _, removed := range found {
 			row.spans -= removed.spans
-			s.growing.Invalidate(removed.number)
 		}
 		row.deletions++
 	})
@@ -95,6 +142,18 @@ func (s *Store) removeSome(ctx context.Context, sp *space, next func(*transactio
 		c.State = derivedUpTo{derived.Changes, derived.Deletions + 1}
 	})
 	return found, nil
+}
+
+// deleteContents leaves only the traces' own rows.
+func (s *Store) deleteContents(t *transaction, traces []traceRow) {
+	numbers := list(numbersOf(traces))
+	releaseOrigins(t, numbers)
+	for _, table := range traceTables {
+		t.exec("DELETE FROM "+table+" WHERE trace "+among, numbers)
+	}
+	for _, row := range traces {
+		s.growing.Invalidate(row.number)
+	}
 }
 
 // changeSpace runs a transaction that may change the space's row.

@@ -42,6 +42,17 @@ func (s *Store) find(ctx context.Context, subject query.Subject, page query.Page
 	})
 }
 
+// List implements store.Reader.
+func (s *Store) List(ctx context.Context, listing query.Listing, visit func(*query.Block) error) error {
+	lister := &rows.Lister{Listing: listing, Visit: visit}
+	return s.withRows(ctx, listing.Space, func(ctx context.Context, held *rows.Snapshot, from source) error {
+		if err := lister.Begin(); err != nil {
+			return err
+		}
+		return held.List(ctx, from, lister, query.Union(listing.Range))
+	})
+}
+
 // Aggregate implements store.Reader.
 func (s *Store) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error) {
 	return store.AggregateBySpace(ctx, aggregates, func(ctx context.Context, id string, own []query.Aggregate, within query.Range) (cells []query.Cells, err error) {

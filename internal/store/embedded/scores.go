@@ -78,6 +78,9 @@ func (w *write) addScores(carrier trace.Ref, scores []trace.Score) {
 
 func (c *commit) takeScore(offered *offeredScore) {
 	t, space, score := c.tx, c.spaceNamed(offered.carrier.Space), &offered.Score
+	if c.gapAt(score.Time.UnixMilli()) != "" {
+		score.Explanation = ""
+	}
 	if stored := findScores(t, space.number, "target = ? AND key = ?", targetOf(score), keyOf(score)); len(stored) > 0 && !score.Replaces(&stored[0]) {
 		return
 	}
@@ -88,8 +91,8 @@ func (c *commit) takeScore(offered *offeredScore) {
 	data, err := chunk.EncodeScore(score)
 	t.fail(err)
 	space.changes++
-	t.exec("INSERT OR REPLACE INTO scores VALUES (?, ?, ?, ?, ?, ?, ?)",
-		space.number, targetOf(score), keyOf(score), score.Time.UnixMilli(), carrier, space.changes, data)
+	t.exec("INSERT OR REPLACE INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		space.number, targetOf(score), keyOf(score), score.Time.UnixMilli(), carrier, space.changes, data, score.Explanation != "")
 	if score.TraceID != "" && touch(t, space, score.TraceID) {
 		c.scored = append(c.scored, trace.Ref{Space: space.id, TraceID: score.TraceID})
 	}
@@ -174,7 +177,9 @@ func (s *Store) PutScore(ctx context.Context, space string, score *trace.Score) 
 				}
 			}
 			if replaced || !score.Withdrawn {
-				c.takeScore(&offeredScore{*score, trace.Ref{Space: space}})
+				offered := offeredScore{*score, trace.Ref{Space: space}}
+				c.takeScore(&offered)
+				*score = offered.Score
 			}
 		})
 	})
@@ -219,7 +224,7 @@ func dropScores(t *transaction, space *spaceRow, condition string, args ...any) 
 	for row, target := range dropped {
 		if strings.HasPrefix(target, ofResponse) {
 			space.changes++
-			t.exec("UPDATE scores SET data = NULL, carrier = 0, changed = ? WHERE rowid = ?", space.changes, row)
+			t.exec("UPDATE scores SET data = NULL, explained = 0, carrier = 0, changed = ? WHERE rowid = ?", space.changes, row)
 			continue
 		}
 		if id, isOfTrace := strings.CutPrefix(target, ofTrace); isOfTrace {

@@ -28,15 +28,17 @@ const DefaultMinFreeBytes = 256 << 20
 
 // Config sets up a Store. Only Dir is required.
 type Config struct {
-	Dir          string
-	Rules        trace.Rules
-	MaxSpans     int           // of one trace; 0 is trace.MaxSpans
-	Retention    time.Duration // 0 keeps everything
-	MinFreeBytes int64         // below this much free disk, writes are refused; 0 is DefaultMinFreeBytes
-	Logger       *slog.Logger
+	Dir       string
+	Rules     trace.Rules
+	MaxSpans  int           // of one trace; 0 is trace.MaxSpans
+	Retention time.Duration // 0 keeps everything
+	// ContentRetention, unless nil, is how long content is kept. With 0 it is never stored.
+	ContentRetention *time.Duration
+	MinFreeBytes     int64 // below this much free disk, writes are refused; 0 is DefaultMinFreeBytes
+	Logger           *slog.Logger
 }
 
-// Store is a store.Store, store.Writer, store.Clearer and store.Deriver.
+// Store is a store.Store, store.Writer, store.Deleter and store.Deriver.
 type Store struct {
 	rows.Finder
 	config   Config
@@ -96,8 +98,8 @@ func Open(config Config) (*Store, error) {
 		Dir: held.rowsPath(), Version: config.Rules.Version(), Logger: config.Logger,
 		Holds: func(key string) bool { return !s.mayBeContent(key) },
 	})
-	s.close = sync.OnceValue(s.shutDown)
-	if err := errors.Join(s.loadSpaces(), s.checkReadings()); err != nil {
+	s.close = sync.OnceValue(func() error { return errors.Join(s.stop(), s.folder.release()) })
+	if err := errors.Join(s.loadSpaces(), s.checkReadings(), s.indexContentAges()); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", config.Dir, err), s.Close())
 	}
 	s.running.Go(func() {
@@ -115,7 +117,8 @@ func (s *Store) mayBeContent(key string) bool {
 	return class == dialect.ClassContent || class == dialect.ClassMixed
 }
 
-func (s *Store) shutDown() error {
+// stop closes all files, and still holds the folder.
+func (s *Store) stop() error {
 	s.end()
 	s.running.Wait()
 	for _, sp := range s.allSpaces() { // wait for the requests that derive
@@ -124,7 +127,7 @@ func (s *Store) shutDown() error {
 	s.rows.Close()
 	s.origins.StopAllGoroutines()
 	s.growing.StopAllGoroutines()
-	return errors.Join(s.cache.Close(), s.db.close(), s.folder.release())
+	return errors.Join(s.cache.Close(), s.db.close())
 }
 
 // Close finishes the write under way, stops running queries and lets go of the folder.

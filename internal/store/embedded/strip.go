@@ -24,46 +24,65 @@ func (s *Store) maySpeak(record *trace.Record) bool {
 	return false
 }
 
-// stripRecord takes away a span's content and its large values. What the dialects have read from them stays.
+// stripRecord takes away a span's content and its large values. The figures that dialects read from them stay.
 func (s *Store) stripRecord(record trace.Record, gap trace.ContentGap) trace.Record {
-	table, stripped := s.dialects.TableFor(&record), false
-	attributes := make(trace.Attributes, len(record.Attributes))
-	for key, value := range record.Attributes {
+	table, attributes := s.dialects.TableFor(&record), maps.Clone(record.Attributes)
+	var taken []string
+	for key, value := range attributes {
 		deferred, isLarge := value.(*trace.Deferred)
-		if class := table.ClassOf(key); !isLarge && class != dialect.ClassContent && class != dialect.ClassMixed {
-			attributes[key] = value
+		if class := table.ClassOf(key); !isLarge && class != dialect.ClassContent && class != dialect.ClassMixed || value == "[]" {
 			continue
 		}
-		if stripped = true; table.Reads(key) {
-			attributes[key] = cmp.Or(deferred, &trace.Deferred{Value: value})
+		if record.ContentGap = cmp.Or(record.ContentGap, gap); table.Reads(key) {
+			attributes[key], taken = cmp.Or(deferred, &trace.Deferred{Value: value}), append(taken, key)
+		} else {
+			delete(attributes, key)
 		}
 	}
-	record.Attributes, record.Events = attributes, slices.Clone(record.Events)
+	record.Attributes, record.Events, record.Links = attributes, slices.Clone(record.Events), slices.Clone(record.Links)
 	s.dialects.Read(&record, record.Events, new(trace.Facts))
-	for key, value := range attributes {
-		if deferred, ok := value.(*trace.Deferred); ok {
-			attributes[key] = &trace.Deferred{Extracts: deferred.Extracts}
+	for _, key := range taken {
+		extracts := maps.Clone(attributes[key].(*trace.Deferred).Extracts)
+		if _, readWhole := extracts[""]; readWhole && s.mayBeContent(key) { // as a title is
+			extracts[""] = nil
 		}
+		attributes[key] = &trace.Deferred{Extracts: extracts}
 	}
 	for i := range record.Events {
-		stripped, record.Events[i] = true, s.stripEvent(record.Events[i])
+		record.Events[i] = s.stripEvent(record.Events[i], gap)
 	}
-	if stripped {
-		record.ContentGap = gap
+	for i := range record.Links {
+		record.Links[i].Attributes = s.structureOf(record.Links[i].Attributes)
 	}
+	record.StatusMessage = dialect.PauseIn(record.StatusMessage)
 	return record
 }
 
-// stripEvent keeps what facts are read from.
-func (s *Store) stripEvent(event trace.Event) trace.Event {
-	reason := dialect.FinishReasonIn(&event)
-	event.Attributes, event.Body = maps.Clone(event.Attributes), nil
-	maps.DeleteFunc(event.Attributes, func(key string, value any) bool {
-		_, isLarge := value.(*trace.Deferred)
-		return isLarge || s.mayBeContent(key)
-	})
-	if reason != "" {
-		event.Attributes = trace.Attributes{"finish_reason": reason}
+// stripEvent keeps what facts and scores are read from.
+func (s *Store) stripEvent(event trace.Event, gap trace.ContentGap) trace.Event {
+	kept := s.structureOf(event.Attributes)
+	for key, text := range map[string]string{
+		"finish_reason": dialect.FinishReasonIn(&event), dialect.ExceptionMessageKey: dialect.PauseIn(event.Attributes.Text(dialect.ExceptionMessageKey)),
+	} {
+		if text != "" {
+			kept[key] = text
+		}
 	}
-	return event
+	if event.Body != nil || len(kept) < len(event.Attributes) {
+		event.ContentGap = cmp.Or(event.ContentGap, gap)
+	}
+	event.Attributes, event.Body = kept, nil
+	return event.Named()
+}
+
+// structureOf is strict, since events put messages under keys of all sorts.
+func (s *Store) structureOf(attributes trace.Attributes) trace.Attributes {
+	kept := trace.Attributes{}
+	for key, value := range attributes {
+		_, isLarge := value.(*trace.Deferred)
+		if !isLarge && !s.mayBeContent(key) && (s.dialects.ClassOf(key) != dialect.ClassUnknown || slices.Contains(dialect.ScoreEventKeys, key)) {
+			kept[key] = value
+		}
+	}
+	return kept
 }

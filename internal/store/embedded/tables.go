@@ -39,15 +39,15 @@ type traceRow struct {
 	number                 int64
 	id                     string
 	changed, spans, latest int64
-	cut                    bool
+	cut, bare              bool
 	unread                 unread
 }
 
 func findTraces(t *transaction, condition string, args ...any) (found []traceRow) {
 	var row traceRow
 	var id []byte
-	t.each("SELECT number, id, changed, spans, latest, cut, unread FROM traces WHERE "+condition, args,
-		[]any{&row.number, &id, &row.changed, &row.spans, &row.latest, &row.cut, &row.unread}, func() {
+	t.each("SELECT number, id, changed, spans, latest, cut, unread, bare FROM traces WHERE "+condition, args,
+		[]any{&row.number, &id, &row.changed, &row.spans, &row.latest, &row.cut, &row.unread, &row.bare}, func() {
 			row.id = chunk.UnpackID(id)
 			found = append(found, row)
 		})
@@ -58,7 +58,7 @@ func findTrace(t *transaction, space int64, id string) traceRow {
 	if found := findTraces(t, "space = ? AND id = ?", space, chunk.PackID(id)); len(found) > 0 {
 		return found[0]
 	}
-	return traceRow{id: id}
+	return traceRow{id: id, bare: true}
 }
 
 // findNamed gives those of some traces that exist, in the order of their arrival.
@@ -75,10 +75,10 @@ func findNamed(t *transaction, space int64, ids []string) []traceRow {
 
 func (r *traceRow) save(t *transaction, space int64) {
 	if r.number == 0 {
-		r.number = t.exec("INSERT INTO traces (space, id, changed, spans, latest, cut, unread) VALUES (?, ?, ?, ?, ?, ?, ?)",
-			space, chunk.PackID(r.id), r.changed, r.spans, r.latest, r.cut, r.unread)
+		r.number = t.exec("INSERT INTO traces (space, id, changed, spans, latest, cut, unread, bare) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+			space, chunk.PackID(r.id), r.changed, r.spans, r.latest, r.cut, r.unread, r.bare)
 	} else {
-		t.exec("UPDATE traces SET changed = ?, spans = ?, latest = ?, cut = ?, unread = ? WHERE number = ?", r.changed, r.spans, r.latest, r.cut, r.unread, r.number)
+		t.exec("UPDATE traces SET changed = ?, spans = ?, latest = ?, cut = ?, unread = ?, bare = ? WHERE number = ?", r.changed, r.spans, r.latest, r.cut, r.unread, r.bare, r.number)
 	}
 }
 

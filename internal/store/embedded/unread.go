@@ -145,7 +145,7 @@ func (r *reading) bytes() (bytes int) {
 func (r *reading) save(t *transaction, upTo unread) {
 	number := r.row.number
 	changed := value[int64](t, "SELECT changed FROM traces WHERE number = ?", number)
-	if changed == 0 { // it was deleted
+	if changed == 0 || !r.row.bare && value[bool](t, "SELECT bare FROM traces WHERE number = ?", number) { // it, or its content, was deleted
 		return
 	}
 	// Sayings add to those before them, so they hold even if the trace has grown.

@@ -24,8 +24,8 @@ func (s *Store) keepUp() {
 		case <-time.After(pause):
 		}
 		var err error
-		if s.config.Retention > 0 && time.Since(expired) > expireEvery {
-			expired, err = time.Now(), s.expire(s.life)
+		if time.Since(expired) > expireEvery {
+			expired, err = time.Now(), s.applyRetention(s.life)
 		}
 		if now := s.spaceRows(); err == nil && time.Since(noted) >= quietFor {
 			if quiet != nil && !maps.Equal(quiet, settled) {
@@ -41,6 +41,16 @@ func (s *Store) keepUp() {
 			quiet, noted = nil, time.Now().Add(expireEvery)
 		}
 	}
+}
+
+func (s *Store) applyRetention(ctx context.Context) (err error) {
+	if s.config.Retention > 0 {
+		err = s.expire(ctx)
+	}
+	if s.config.ContentRetention != nil && err == nil {
+		err = s.expireContent(ctx)
+	}
+	return err
 }
 
 func (s *Store) spaceRows() map[string]spaceRow {

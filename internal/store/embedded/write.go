@@ -41,6 +41,16 @@ type item struct {
 	batch    int // in its write
 }
 
+// time is the last that the item tells of, in milliseconds.
+func (i *item) time() int64 {
+	if i.record != nil {
+		return max(i.record.Start.UnixMilli(), i.record.End.UnixMilli())
+	} else if at := i.log.Time.UnixMilli(); at > 0 {
+		return at
+	}
+	return i.received
+}
+
 // originKey knows a shared map by its address. The write's records keep it alive.
 type originKey struct {
 	space, name, version string

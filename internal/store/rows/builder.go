@@ -84,6 +84,14 @@ func (f *Folder) NewBuilder() *Builder {
 	}
 	b.integer(leads, func(r query.Row) int64 { return int64(r.Trace.Lead.Index()) })
 	b.integer(descendants, func(r query.Row) int64 { return int64(r.Span.Descendants()) })
+	b.integer(parentDistances, func(r query.Row) int64 {
+		distance, _ := parentOf(r.Span)
+		return distance
+	})
+	b.text(strayParents, func(r query.Row) string {
+		_, stray := parentOf(r.Span)
+		return stray
+	})
 	b.integer(errorTexts, func(r query.Row) int64 { return oneIf(f.config.Partial || content.MayHaveErrorText(r.Span)) })
 	if !f.config.Partial { // such a Source finds responses by itself
 		b.integer(responses, func(r query.Row) int64 { return responseHash(r.Span.ResponseID) })

@@ -14,7 +14,7 @@ import (
 )
 
 // formatVersion goes up when a segment's bytes, or what package query gives for a column, change.
-const formatVersion = 2
+const formatVersion = 3
 
 // scoreRows is the third kind of row. Those of one trace are consecutive.
 const scoreRows query.Subject = "scores"
@@ -69,9 +69,11 @@ var (
 	spanCounts    = ownColumn(query.Traces, "spans")
 	leads         = ownColumn(query.Traces, "lead") // counted from its first span
 
-	descendants = ownColumn(query.Spans, "descendants")
-	errorTexts  = ownColumn(query.Spans, "errorText") // 1 unless it is known to have none
-	responses   = ownColumn(query.Spans, "response")  // the responseHash of its response id
+	parentDistances = ownColumn(query.Spans, "parent") // see parentOf
+	strayParents    = ownColumn(query.Spans, "strayParent")
+	descendants     = ownColumn(query.Spans, "descendants")
+	errorTexts      = ownColumn(query.Spans, "errorText") // 1 unless it is known to have none
+	responses       = ownColumn(query.Spans, "response")  // the responseHash of its response id
 
 	scoreCounts    = ownColumn(query.Traces, "scores")
 	tracesOfScores = columnID{scoreRows, linkFamily, "trace"}

@@ -183,15 +183,6 @@ func (c *Change) remove(choose func(*reading) []uint32) query.Ranges {
 // Lose notes that traces may be lacking in some time.
 func (c *Change) Lose(time query.Ranges) { c.Missing = query.Union(slices.Concat(c.Missing, time)...) }
 
-// Purge writes the segments again that hold removed traces, so that nothing of them is left after the next Save.
-func (c *Change) Purge() {
-	for _, p := range slices.Clone(c.parts) {
-		if p.dead != nil {
-			c.merge(p.folder, []*part{p})
-		}
-	}
-}
-
 // A segment of fullSpans is left as it is. Smaller ones are merged with their like, so a span is written three times or so.
 const (
 	fullSpans = 16_384

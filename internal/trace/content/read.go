@@ -106,6 +106,11 @@ func Sources(span *trace.Span) []*trace.Span {
 func Gap(span *trace.Span) (gap trace.ContentGap) {
 	for _, source := range Sources(span) {
 		gap = cmp.Or(gap, source.Record.ContentGap)
+		for i := range source.Events {
+			if event := &source.Events[i]; strings.HasPrefix(event.Name, "gen_ai.") && event.Name != dialect.EvaluationEvent {
+				gap = cmp.Or(gap, event.ContentGap)
+			}
+		}
 	}
 	return gap
 }

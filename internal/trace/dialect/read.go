@@ -81,6 +81,9 @@ func (r *Reading) readKind() {
 // or at the start of a message.
 var pause = regexp.MustCompile(`^(?:[\w.]+\.)?(?:` + strings.Join(PauseTypes, "|") + `)(?:$|[(:\s])`)
 
+// PauseIn gives as much of a message as marks a pause, which is mostly nothing.
+func PauseIn(message string) string { return strings.TrimRight(pause.FindString(message), "(: \t\r\n") }
+
 // PauseTypes are those of LangGraph, Pydantic AI, Strands, Genkit, LlamaIndex, Haystack and CrewAI.
 var PauseTypes = []string{
 	"GraphInterrupt", "NodeInterrupt", "ParentCommand", "ApprovalRequired", "CallDeferred", "InterruptException",

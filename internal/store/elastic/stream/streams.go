@@ -107,30 +107,51 @@ func (c *Cluster) BackingIndices(ctx context.Context, stream string) (indices []
 }
 
 // Spaces lists, sorted, the spaces that have a stream of traces.
-func (c *Cluster) Spaces(ctx context.Context) ([]string, error) {
-	return c.list(ctx, func(dataset, space string) (string, bool) {
-		return space, slices.Contains(c.Datasets, dataset) && store.CheckSpace(space) == nil
-	})
-}
-
-// OtherDatasets lists the datasets that hold traces but are not read.
-func (c *Cluster) OtherDatasets(ctx context.Context) ([]string, error) {
-	return c.list(ctx, func(dataset, _ string) (string, bool) { return dataset, !slices.Contains(c.Datasets, dataset) })
-}
-
-// list gives, sorted, what pick takes from the names of the trace streams that may be read.
-func (c *Cluster) list(ctx context.Context, pick func(dataset, space string) (string, bool)) ([]string, error) {
-	reply, err := c.resolve(ctx, "traces-*.otel-*")
-	if err != nil {
-		return nil, err
-	}
-	var picked []string
-	for _, stream := range reply.DataStreams {
-		dataset, space, _ := strings.Cut(strings.TrimPrefix(stream.Name, "traces-"), ".otel-")
-		if name, ok := pick(dataset, space); ok {
-			picked = append(picked, name)
+func (c *Cluster) Spaces(ctx context.Context) (spaces []string, err error) {
+	err = c.eachStream(ctx, "traces-*.otel-*", func(_, dataset, space string) {
+		if c.reads(dataset) && store.CheckSpace(space) == nil {
+			spaces = append(spaces, space)
 		}
+	})
+	slices.Sort(spaces)
+	return slices.Compact(spaces), err
+}
+
+const otelSuffix = ".otel"
+
+func (c *Cluster) reads(dataset string) bool {
+	name, isOtel := strings.CutSuffix(dataset, otelSuffix)
+	return isOtel && slices.Contains(c.Datasets, name)
+}
+
+// UnreadStreams lists the streams of traces in other datasets or other mappings.
+func (c *Cluster) UnreadStreams(ctx context.Context) (unread []store.UnreadStream, err error) {
+	err = c.eachStream(ctx, "traces-*", func(name, dataset, space string) {
+		advice := "The mappings of classic APM and ECS are not supported. Send the spans through a Collector whose Elasticsearch exporter " +
+			"has the mapping mode otel, and pass --dataset generic."
+		if flag, isOtel := strings.CutSuffix(dataset, otelSuffix); isOtel {
+			advice = "Pass --dataset " + flag + "."
+		}
+		if !c.reads(dataset) {
+			unread = append(unread, store.UnreadStream{Name: name, Space: space, Advice: advice})
+		}
+	})
+	return unread, err
+}
+
+// eachStream visits the streams of traces that match and that the credentials may read.
+func (c *Cluster) eachStream(ctx context.Context, pattern string, visit func(name, dataset, space string)) error {
+	reply, err := c.resolve(ctx, pattern)
+	if err != nil {
+		return err
 	}
-	slices.Sort(picked)
-	return slices.Compact(picked), nil
+	for _, stream := range reply.DataStreams {
+		rest := strings.TrimPrefix(stream.Name, "traces-")
+		dataset, space, isOtel := strings.Cut(rest, otelSuffix+"-")
+		if dataset += otelSuffix; !isOtel {
+			dataset, space, _ = strings.Cut(rest, "-")
+		}
+		visit(stream.Name, dataset, space)
+	}
+	return nil
 }

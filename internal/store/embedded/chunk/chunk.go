@@ -27,6 +27,7 @@ type (
 		Attributes trace.Attributes
 		Span       *span
 		Body       any
+		ContentGap trace.ContentGap
 	}
 	span struct {
 		_                         struct{} `cbor:",toarray"`
@@ -37,7 +38,6 @@ type (
 		StatusMessage, TraceState string
 		DroppedAttributes         uint32
 		Origin                    Origin
-		ContentGap                trace.ContentGap
 		Events                    []item
 		Links                     []link
 	}
@@ -142,7 +142,7 @@ func UnpackID(packed []byte) string {
 func EncodeRecord(r *trace.Record, from Origin) ([]byte, error) {
 	s := span{
 		ParentID: PackID(r.ParentID), Duration: nanosOf(r.End) - nanosOf(r.Start), Kind: r.OtelKind, Status: r.Status, StatusMessage: r.StatusMessage,
-		TraceState: r.TraceState, DroppedAttributes: r.DroppedAttributes, Origin: from, ContentGap: r.ContentGap,
+		TraceState: r.TraceState, DroppedAttributes: r.DroppedAttributes, Origin: from,
 	}
 	for _, event := range r.Events {
 		s.Events = append(s.Events, itemOf("", event))
@@ -150,14 +150,14 @@ func EncodeRecord(r *trace.Record, from Origin) ([]byte, error) {
 	for _, l := range r.Links {
 		s.Links = append(s.Links, link{TraceID: PackID(l.TraceID), SpanID: PackID(l.SpanID), Attributes: l.Attributes})
 	}
-	return encoder.Marshal(&item{SpanID: PackID(r.SpanID), Time: nanosOf(r.Start), Name: r.Name, Attributes: r.Attributes, Span: &s})
+	return encoder.Marshal(&item{SpanID: PackID(r.SpanID), Time: nanosOf(r.Start), Name: r.Name, Attributes: r.Attributes, Span: &s, ContentGap: r.ContentGap})
 }
 
 // EncodeLog gives a log record's item.
 func EncodeLog(log *trace.Log) ([]byte, error) { return encoder.Marshal(itemOf(log.SpanID, log.Event)) }
 
 func itemOf(spanID string, event trace.Event) item {
-	return item{SpanID: PackID(spanID), Time: nanosOf(event.Time), Name: event.Name, Attributes: event.Attributes, Body: event.Body}
+	return item{SpanID: PackID(spanID), Time: nanosOf(event.Time), Name: event.Name, Attributes: event.Attributes, Body: event.Body, ContentGap: event.ContentGap}
 }
 
 // Contents are the items of some chunks of one trace.
@@ -194,7 +194,7 @@ func (c *Contents) record(i *item) trace.Record {
 	record := trace.Record{
 		TraceID: c.TraceID, SpanID: UnpackID(i.SpanID), ParentID: UnpackID(s.ParentID), Name: i.Name, OtelKind: s.Kind,
 		Start: timeOf(i.Time), End: timeOf(i.Time + s.Duration), Status: s.Status, StatusMessage: s.StatusMessage, TraceState: s.TraceState,
-		Attributes: c.attributes(i.Attributes), DroppedAttributes: s.DroppedAttributes, ContentGap: s.ContentGap,
+		Attributes: c.attributes(i.Attributes), DroppedAttributes: s.DroppedAttributes, ContentGap: i.ContentGap,
 	}
 	for j := range s.Events {
 		record.Events = append(record.Events, c.event(&s.Events[j]))
@@ -206,7 +206,7 @@ func (c *Contents) record(i *item) trace.Record {
 }
 
 func (c *Contents) event(i *item) trace.Event {
-	return trace.Event{Name: i.Name, Time: timeOf(i.Time), Attributes: c.attributes(i.Attributes), Body: c.value(i.Body)}
+	return trace.Event{Name: i.Name, Time: timeOf(i.Time), Attributes: c.attributes(i.Attributes), Body: c.value(i.Body), ContentGap: i.ContentGap}
 }
 
 func (c *Contents) attributes(attributes trace.Attributes) trace.Attributes {

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/alecthomas/kong"
+
+	"spangraph/internal/store/embedded"
+)
+
+type compactCommand struct {
+	folderFlag
+	retentionFlags
+	countingFlags `group:"Counting"`
+}
+
+func (*compactCommand) Help() string {
+	return `Stop the server first. This needs free room for a copy of the folder. Give it the server's counting flags,
+so that the next start has nothing to work out anew.
+
+    spangraph compact --data-dir /var/lib/spangraph`
+}
+
+func (c *compactCommand) Run(ctx context.Context, command *kong.Context) error {
+	dir, dirErr := c.orDefault()
+	rules, rulesErr := c.rules()
+	if err := errors.Join(dirErr, rulesErr, checkLimits(command)); err != nil {
+		return err
+	}
+	if err := embedded.Compact(ctx, folderConfig(dir, rules, c.retentionFlags, c.countingFlags)); err != nil {
+		return err
+	}
+	fmt.Printf("%s holds nothing more of what was deleted.\n", dir)
+	return nil
+}
