@@ -12,7 +12,6 @@ import (
 
 type compactCommand struct {
 	folderFlag
-	retentionFlags
 	countingFlags `group:"Counting"`
 }
 
@@ -29,7 +28,7 @@ func (c *compactCommand) Run(ctx context.Context, command *kong.Context) error {
 	if err := errors.Join(dirErr, rulesErr, checkLimits(command)); err != nil {
 		return err
 	}
-	if err := embedded.Compact(ctx, folderConfig(dir, rules, c.retentionFlags, c.countingFlags)); err != nil {
+	if err := embedded.Compact(ctx, c.folderConfig(dir, rules)); err != nil {
 		return err
 	}
 	fmt.Printf("%s holds nothing more of what was deleted.\n", dir)

@@ -4,15 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 
 	"github.com/alecthomas/kong"
 
 	"spangraph/auth"
+	"spangraph/internal/access"
 	"spangraph/internal/fault"
 	"spangraph/internal/otlp"
 	"spangraph/internal/store"
 	"spangraph/internal/store/embedded"
+	"spangraph/internal/trace/dialect"
 	"spangraph/internal/tracefile"
 )
 
@@ -23,6 +26,7 @@ type importCommand struct {
 
 	folderFlag
 	ContentRetention *retention `placeholder:"AGE" help:"Leave out content older than this, as in serve. 0 stores none."`
+	OpenAttribute    []string   `placeholder:"PATTERN" help:"Attributes of unknown meaning that --content-retention keeps. Repeats."`
 	countingFlags    `group:"Counting"`
 	otlpLimitFlags   `group:"Limits"`
 }
@@ -58,7 +62,8 @@ func (c *importCommand) Run(ctx context.Context, command *kong.Context) (err err
 	if err != nil {
 		return err
 	}
-	folder, err := embedded.Open(folderConfig(dir, rules, retentionFlags{ContentRetention: c.ContentRetention}, c.countingFlags))
+	policy := access.NewPolicy(dialect.In(rules), c.OpenAttribute, slog.Default())
+	folder, err := embedded.Open(retentionFlags{ContentRetention: c.ContentRetention}.keeping(c.folderConfig(dir, rules), policy))
 	if err != nil {
 		return err
 	}

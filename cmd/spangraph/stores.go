@@ -113,11 +113,14 @@ func (f retentionFlags) Validate() error {
 	return nil
 }
 
-func folderConfig(dir string, rules trace.Rules, keep retentionFlags, counting countingFlags) embedded.Config {
-	return embedded.Config{
-		Dir: dir, Rules: rules, MaxSpans: counting.MaxTraceSpans, Logger: slog.Default(),
-		Retention: time.Duration(*cmp.Or(keep.Retention, new(retention))), ContentRetention: (*time.Duration)(keep.ContentRetention),
-	}
+func (f retentionFlags) keeping(config embedded.Config, policy *access.Policy) embedded.Config {
+	config.Retention, config.ContentRetention = time.Duration(*cmp.Or(f.Retention, new(retention))), (*time.Duration)(f.ContentRetention)
+	config.IsOpened = policy.IsOpened
+	return config
+}
+
+func (f countingFlags) folderConfig(dir string, rules trace.Rules) embedded.Config {
+	return embedded.Config{Dir: dir, Rules: rules, MaxSpans: f.MaxTraceSpans, Logger: slog.Default()}
 }
 
 // byteSize is a number of bytes, with or without a unit.
@@ -156,7 +159,7 @@ func (f *storeFlags) check() error {
 // open opens Elasticsearch if it is named, else the embedded store in dir.
 func (f *storeFlags) open(dir string, rules trace.Rules, policy *access.Policy, logger *slog.Logger) (source store.Store, release func() error, err error) {
 	if !f.onElasticsearch() {
-		folder, err := embedded.Open(folderConfig(dir, rules, f.retentionFlags, f.countingFlags))
+		folder, err := embedded.Open(f.keeping(f.folderConfig(dir, rules), policy))
 		if err != nil {
 			return nil, nil, err
 		}

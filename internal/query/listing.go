@@ -1,6 +1,11 @@
 package query
 
-import "spangraph/internal/trace"
+import (
+	"cmp"
+	"math"
+
+	"spangraph/internal/trace"
+)
 
 // Listing asks for some columns of all the rows that start in the range and match the filter.
 type Listing struct {
@@ -31,4 +36,31 @@ type Block struct {
 	Attributes         [][]string  // as GroupValue gives them
 	Usage              []*trace.Usage
 	Cost               []trace.Cost
+}
+
+// Evaluate lists the rows of traces in memory.
+func (l *Listing) Evaluate(traces []*trace.Trace) *Block {
+	b := &Block{Fields: make([][]string, len(l.Fields)), Numbers: make([][]float64, len(l.Numbers)), Attributes: make([][]string, len(l.Attributes))}
+	for _, hit := range (&Page{Space: l.Space, Range: l.Range, Filter: l.Filter, Order: Order{By: Start}}).Evaluate(l.Subject, traces) {
+		row := hit.Item
+		if b.Rows++; row.Span != nil {
+			b.SpanIDs, b.ParentIDs = append(b.SpanIDs, row.Span.Record.SpanID), append(b.ParentIDs, row.Span.Record.ParentID)
+		}
+		for i, field := range l.Fields {
+			b.Fields[i] = append(b.Fields[i], row.Field(field))
+		}
+		for i, number := range l.Numbers {
+			value, known := row.Number(number)
+			if !known {
+				value = math.NaN()
+			}
+			b.Numbers[i] = append(b.Numbers[i], value)
+		}
+		for i, attribute := range l.Attributes {
+			b.Attributes[i] = append(b.Attributes[i], GroupValue(row.Attribute(attribute)))
+		}
+		usage, cost := row.Figures()
+		b.Usage, b.Cost = append(b.Usage, usage), append(b.Cost, *cmp.Or(cost, new(trace.Cost)))
+	}
+	return b
 }

@@ -116,3 +116,23 @@ func (c Client) send(t testing.TB, query, accept string) io.ReadCloser {
 	}
 	return response.Body
 }
+
+// Export gives the status and the whole body of a GET /export.
+func (c Client) Export(t testing.TB, parameters string) (int, string) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, strings.TrimSuffix(c.URL, "graphql")+"export?"+parameters, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Token)
+	response, err := (&http.Client{Timeout: Patience}).Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	var body strings.Builder
+	if _, err := io.Copy(&body, response.Body); err != nil {
+		t.Fatal(err)
+	}
+	return response.StatusCode, body.String()
+}

@@ -25,7 +25,7 @@ func AskElasticsearch(t testing.TB, method, path string, body any) gjson.Result 
 func Gauges(t testing.TB, address string) map[string]float64 {
 	t.Helper()
 	gauges := map[string]float64{}
-	for line := range strings.Lines(string(fetch(t, http.MethodGet, "http://"+address+"/metrics", nil))) {
+	for line := range strings.Lines(Scrape(t, "http://"+address+"/metrics")) {
 		var name string
 		var value float64
 		if _, err := fmt.Sscan(line, &name, &value); err == nil {
@@ -33,6 +33,12 @@ func Gauges(t testing.TB, address string) map[string]float64 {
 		}
 	}
 	return gauges
+}
+
+// Scrape gives the text at a URL that takes no token.
+func Scrape(t testing.TB, url string) string {
+	t.Helper()
+	return string(fetch(t, http.MethodGet, url, nil))
 }
 
 // PeakMemory gives the most bytes that the server has had resident, or 0 where the system does not tell.

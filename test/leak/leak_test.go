@@ -58,7 +58,7 @@ var (
 		{"content", everyRead[:2], "", []string{content, otherUser}},
 		{"identity", []auth.Scope{auth.TracesRead, auth.IdentityRead}, "", []string{identity, otherUser}},
 		{"limited structure", everyRead[:1], me, nil},
-		{"all but reading", auth.Scopes[1:4], "", nil},
+		{"all but reading", slices.DeleteFunc(slices.Clone(auth.Scopes), func(s auth.Scope) bool { return s == auth.TracesRead || s == auth.TracesDelete }), "", nil},
 	}
 )
 
@@ -95,20 +95,27 @@ func TestElasticsearchWithRedis(t *testing.T) {
 
 type world struct {
 	*testing.T
-	rules     trace.Rules
-	logger    *slog.Logger
-	logPath   string
-	url       string
-	space     string
-	writer    store.Writer
-	schema    *schema
-	cacheHits int64
+	rules           trace.Rules
+	logger          *slog.Logger
+	logPath         string
+	url, metricsURL string
+	space           string
+	writer          store.Writer
+	schema          *schema
+	cacheHits       int64
 }
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
 	log := must(os.Create(filepath.Join(t.TempDir(), "log")))
-	t.Cleanup(func() { log.Close() })
+	t.Cleanup(func() {
+		log.Close()
+		for line := range strings.Lines(string(must(os.ReadFile(log.Name())))) {
+			if strings.Contains(line, `"ERROR"`) {
+				t.Log(line)
+			}
+		}
+	})
 	return &world{
 		T: t, rules: trace.Rules{Dialects: dialect.Builtin, Pricer: must(pricing.Load(""))}, space: testenv.Space(t) + "_sales", logPath: log.Name(),
 		logger: slog.New(slog.NewJSONHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})),
@@ -117,7 +124,7 @@ func newWorld(t *testing.T) *world {
 
 func (w *world) serve(source store.Store) {
 	listening := must(server.Listen(server.Config{
-		Listen: server.Addresses{API: "127.0.0.1:0"}, Store: source, Logger: w.logger, DrainTimeout: harness.Patience,
+		Listen: server.Addresses{API: "127.0.0.1:0", Metrics: "127.0.0.1:0"}, MetricsSpaces: []string{w.space}, Store: source, Rules: w.rules, Logger: w.logger, DrainTimeout: harness.Patience,
 		Verifier: must(auth.NewVerifier(w.Context(), tokens, w.logger)), Policy: access.NewPolicy(dialect.Builtin, []string{"app.*"}, w.logger),
 		Limits: server.Limits{RequestBytes: 1 << 20, Timeout: harness.Patience, Rate: 1e6, Burst: 1e6, Subscriptions: 10, Query: graph.Limits{Cost: 1e12}},
 	}))
@@ -129,6 +136,7 @@ func (w *world) serve(source store.Store) {
 		}
 	})
 	w.url = "http://" + listening.Addresses().API + "/graphql"
+	w.metricsURL = "http://" + listening.Addresses().Metrics + "/metrics"
 }
 
 // expiry is one for all tokens, since the API shows it and replies are compared.
@@ -188,7 +196,7 @@ func (w *world) run(source store.Store, writer store.Writer) {
 	w.schema = introspect(w.T, w.client(full, w.space))
 	walk := w.schema.walk()
 	w.write(w.space, 2, myTurns()...)
-	alone := w.ask(w.client(limited, w.space), walk...)
+	alone := slices.Concat(w.ask(w.client(limited, w.space), walk...), w.export(limited))
 
 	// The neighbours' names are those that a wildcard for the space would also match.
 	w.write(w.space, 5, otherTurns()...)
@@ -203,12 +211,13 @@ func (w *world) run(source store.Store, writer store.Writer) {
 	for _, c := range callers {
 		client := w.client(c, w.space)
 		replies := w.ask(client, walk...)
-		w.expect(c.name+" token", strings.Join(slices.Concat(replies, w.ask(client, nodes...), w.probe(c), w.mutate(client)), "\n"), c.sees...)
+		w.expect(c.name+" token", strings.Join(slices.Concat(replies, w.ask(client, nodes...), w.probe(c), w.mutate(c), w.export(c)), "\n"), c.sees...)
 		if c.name == limited.name {
-			w.checkUnchanged(alone, replies)
+			w.checkUnchanged(alone, slices.Concat(replies, w.export(c)))
 		}
 	}
 	w.listen()
+	w.checkMetrics()
 	w.checkRecordings()
 	w.checkEveryDialect()
 
@@ -242,13 +251,13 @@ var filled = regexp.MustCompile(`"([A-Za-z]+_\w+?)_\d+":[^n]`)
 
 // checkCoverage makes sure that every field had a value to give away.
 func (w *world) checkCoverage(replies []string) {
-	seen := map[string]bool{"Query_node": true, "Mutation_clearSpace": true, "Subscription_traceUpdated": true, "Viewer_userKey": true, "Node_id": true}
+	seen := map[string]bool{"Query_node": true, "Query_unreadStreams": true, "UnreadStream_name": true, "UnreadStream_advice": true, "Subscription_traceUpdated": true, "Viewer_userKey": true, "Node_id": true}
 	for _, match := range filled.FindAllStringSubmatch(strings.Join(replies, ""), -1) {
 		seen[match[1]] = true
 	}
 	for name, definition := range w.schema.types {
 		for _, f := range definition.Fields {
-			if !seen[name+"_"+f.Name] {
+			if !seen[name+"_"+f.Name] && name != "Mutation" {
 				w.Errorf("%s.%s was never reached, or always null: give it a value in turn", name, f.Name)
 			}
 		}
@@ -280,17 +289,6 @@ func (w *world) probe(c caller) (replies []string) {
 			w.Errorf("%s token: refused is %t for %.300s", c.name, refused, probe.query)
 		}
 		replies = append(replies, reply)
-	}
-	return replies
-}
-
-func (w *world) mutate(client harness.Client) []string {
-	if fields := w.schema.types["Mutation"].Fields; len(fields) != 1 || len(w.schema.types["Subscription"].Fields) != 1 {
-		w.Fatal("add the new mutation or subscription to the walk")
-	}
-	replies := w.ask(client, fmt.Sprintf(`mutation{clearSpace(id:%q)}`, w.space))
-	if !strings.Contains(replies[0], "FORBIDDEN") {
-		w.Errorf("a token without traces:delete got %s", replies[0])
 	}
 	return replies
 }

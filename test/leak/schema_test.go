@@ -93,20 +93,25 @@ const wholeDay = `{from:"2026-03-02",to:"2026-03-03"}`
 // values gives what to try for an argument: by field and argument, or by argument. The
 // first finds something of mine, and the others aim at what is not.
 var values = map[string][]string{
-	"traceId":         quoted(traceID(1), traceID(3), traceID(5), traceID(6)),
-	"spanId":          quoted(spanID(4)),
-	"conversationId":  quoted("common", "of-"+otherUser, "of-"+otherSpace),
-	"agent.key":       quoted("common", "of-"+otherUser, "of-"+otherSpace),
-	"tool.name":       quoted("common", "of-"+otherUser, "of-"+otherSpace),
-	"user.key":        quoted(trace.Hash(me), trace.Hash(someone)),
-	"attribute.key":   quoted(openKey),
-	"node.id":         quoted("none"), // walked apart, with every id that was seen
-	"compare.groupBy": {"{dimensions:[AGENT]}"},
-	"baseline":        {"{agentic:true}"},
-	"candidate":       {"{hasError:true}"},
-	"p":               {"90"},
-	"bounds":          {"[1]"},
-	"range":           {wholeDay},
+	"traceId":                 quoted(traceID(1), traceID(3), traceID(5), traceID(6)),
+	"spanId":                  quoted(spanID(4)),
+	"conversationId":          quoted("common", "of-"+otherUser, "of-"+otherSpace),
+	"agent.key":               quoted("common", "of-"+otherUser, "of-"+otherSpace),
+	"tool.name":               quoted("common", "of-"+otherUser, "of-"+otherSpace),
+	"user.key":                quoted(trace.Hash(me), trace.Hash(someone)),
+	"attribute.key":           quoted(openKey),
+	"node.id":                 quoted("none"), // walked apart, with every id that was seen
+	"compare.groupBy":         {`{dimensions:[AGENT],attributes:[{key:"` + openKey + `"}]}`},
+	"baseline":                {"{agentic:true}"},
+	"candidate":               {"{hasError:true}"},
+	"otherTraceId":            quoted(traceID(2), traceID(3), traceID(6)),
+	"score.name":              quoted("common", "of-"+otherUser),
+	"explainChange.measure":   {"COST", "LATENCY"},
+	"compare.cases":           {`{key:"` + openKey + `"}`},
+	"explainChange.candidate": {`{traceId:["` + traceID(1) + `"]}`},
+	"p":                       {"90"},
+	"bounds":                  {"[1]"},
+	"range":                   {wholeDay},
 }
 
 func quoted(texts ...string) []string {
@@ -184,7 +189,9 @@ func (s *schema) selection(typeName string, depth int) string {
 		if slices.Contains([]string{"nodes", "rows", "key"}, f.Name) {
 			next = max(next, 0)
 		}
-		if s.isLeaf(f.Type.name()) || next >= 0 {
+		if f.Name == "key" && (typeName == "Cause" || typeName == "Insight") { // which no attribute groups
+			parts = append(parts, typeName+"_key_0:key{model modelFamily agent{key name} tool{name}}")
+		} else if s.isLeaf(f.Type.name()) || next >= 0 {
 			parts = append(parts, s.call(typeName, f, nil, next))
 		}
 	}
@@ -215,19 +222,25 @@ func (s *schema) probes() (probes []probe) {
 			for _, argument := range f.Args {
 				add := func(marker, value string) {
 					call := s.call(typeName, f, map[string]string{argument.Name: value}, 0)
-					probes = append(probes, probe{fmt.Sprintf(s.paths[typeName], call), marker, typeName != "Span" && typeName != "GroupKey"})
+					probes = append(probes, probe{fmt.Sprintf(s.paths[typeName], call), marker, typeName != "Span"})
 				}
 				wrap := map[string]string{"SpanFilter": "{%s}", "TraceFilter": "{hasSpan:{%s}}", "ConversationFilter": "{hasTrace:{not:{not:{%s}}}}"}[argument.Type.name()]
 				if wrap != "" {
 					add(content, fmt.Sprintf(wrap, `text:"`+content+`"`))
+					add(identity, fmt.Sprintf(wrap, `userId:["`+me+`"]`))
+					if !strings.HasPrefix(wrap, "{hasTrace") {
+						add(content, fmt.Sprintf(wrap, `under:{errorText:"`+content+`"}`))
+					}
 				}
 				for _, secret := range [][2]string{{content, "exception.message"}, {identity, "user.email"}, {unknown, "note"}} {
 					switch marker, key := secret[0], secret[1]; {
 					case wrap != "":
 						add(marker, fmt.Sprintf(wrap, fmt.Sprintf(`attributes:[{key:%q,prefix:%q}]`, key, marker)))
 					case strings.HasSuffix(argument.Type.name(), "Grouping"):
-						add(marker, fmt.Sprintf(`{attributes:[{key:%q,on:RESOURCE}]}`, key))
-					case f.Name == "attribute" && argument.Name == "key":
+						add(marker, fmt.Sprintf(`{attributes:[{key:%q,on:RESOURCE},{key:%q}]}`, key, openKey))
+					case argument.Type.name() == "AttributeRef":
+						add(marker, fmt.Sprintf(`{key:%q,on:INHERITED}`, key))
+					case f.Name == "attribute" && argument.Name == "key" && typeName != "GroupKey":
 						add(marker, `"`+key+`"`)
 					case strings.HasSuffix(argument.Type.name(), "Filter"):
 						s.t.Fatalf("add %s to the probes", argument.Type.name())

@@ -7,6 +7,7 @@ import (
 
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // Markers stand in every place that can hold a secret of their kind.
@@ -81,7 +82,8 @@ func turn(n int, label, user, conversation string, start time.Time) store.Batch 
 	add(2, "chat", trace.Attributes{
 		"gen_ai.operation.name": "chat", "gen_ai.provider.name": "openai", "gen_ai.request.model": "model " + label, "gen_ai.response.model": "gpt-4o",
 		"gen_ai.usage.input_tokens": int64(800 + n), "gen_ai.usage.output_tokens": int64(100), "gen_ai.request.temperature": 0.5,
-		"openai.response.service_tier": "default", "gen_ai.response.time_to_first_chunk": 0.2, "gen_ai.input.messages": messages("user"), "gen_ai.output.messages": messages("assistant"),
+		"gen_ai.response.finish_reasons": []any{"length"},
+		"openai.response.service_tier":   "default", "gen_ai.response.time_to_first_chunk": 0.2, "gen_ai.input.messages": messages("user"), "gen_ai.output.messages": messages("assistant"),
 		"gen_ai.system_instructions": said, "gen_ai.tool.definitions": fmt.Sprintf(`[{"name":%[1]q,"description":%[1]q,"parameters":{"title":%[1]q}}]`, said),
 	})
 	add(2, "execute_tool", tool("common"))
@@ -101,6 +103,11 @@ func turn(n int, label, user, conversation string, start time.Time) store.Batch 
 	for name, body := range map[string]any{"gen_ai.choice": map[string]any{"message": map[string]any{"content": said}}, "app.log": whatever} {
 		at := start.Add(time.Duration(10_000+len(name)) * time.Millisecond)
 		batch.Logs = append(batch.Logs, trace.Log{TraceID: traceID(n), SpanID: spanID(10), Event: trace.Event{Name: name, Time: at, Attributes: secrets(), Body: body}})
+	}
+	for _, target := range []trace.Target{{TraceID: traceID(n)}, {TraceID: traceID(n), SpanID: spanID(4)}, {Conversation: "of-" + label}} {
+		batch.Logs = append(batch.Logs, dialect.LogOf(&trace.Score{
+			Target: target, Name: "common", Value: new(float64(n)), Label: "label " + label, Explanation: said, Author: who, Source: "HUMAN", Time: start.Add(time.Minute),
+		}), dialect.LogOf(&trace.Score{Target: target, Name: "of-" + label, Label: "good", Time: start.Add(time.Minute)}))
 	}
 	return batch
 }

@@ -170,13 +170,17 @@ func TestOnlyOldContentExpires(t *testing.T) {
 		record := call(number+1, 2)
 		record.Start, record.End = time.Now().Add(-age), time.Now().Add(-age)
 		record.Status, record.StatusMessage, record.Attributes[inputKey] = trace.StatusError, "GraphInterrupt(may I pay?)", messages("hello")
+		record.Attributes["team"], record.Attributes["note"], record.Attributes["opened"] = "billing", "two words", "two words"
 		put(t, s, store.Batch{Space: "a", Records: []trace.Record{record}})
 	}
-	s = reopen(t, s, Config{ContentRetention: new(48 * time.Hour)})
+	s = reopen(t, s, Config{ContentRetention: new(48 * time.Hour), IsOpened: func(key string) bool { return key == "opened" }})
 	if err := s.applyRetention(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	recent, old := load(t, s, 1).Spans[0], load(t, s, 2).Spans[0]
+	if kept := old.Record.Attributes; kept["team"] != "billing" || kept["opened"] == nil || kept["note"] != nil {
+		t.Errorf("the old span kept %v", kept)
+	}
 	if content.Gap(recent) != "" || content.Gap(old) != trace.ContentExpired || spansSaying(t, s, "a", "hello") != 1 ||
 		old.Status != trace.StatusUnset || old.Record.StatusMessage != "GraphInterrupt" || totals(t, s, "a").Usage.Input != 20 {
 		t.Errorf("recent %+v, old %+v", recent.Record, old.Record)

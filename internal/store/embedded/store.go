@@ -34,8 +34,10 @@ type Config struct {
 	Retention time.Duration // 0 keeps everything
 	// ContentRetention, unless nil, is how long content is kept. With 0 it is never stored.
 	ContentRetention *time.Duration
-	MinFreeBytes     int64 // below this much free disk, writes are refused; 0 is DefaultMinFreeBytes
-	Logger           *slog.Logger
+	// IsOpened, unless nil, names attributes of unknown meaning that are no content.
+	IsOpened     func(key string) bool
+	MinFreeBytes int64 // below this much free disk, writes are refused; 0 is DefaultMinFreeBytes
+	Logger       *slog.Logger
 }
 
 // Store is a store.Store, store.Writer, store.Deleter and store.Deriver.

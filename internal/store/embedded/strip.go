@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
+	"unicode"
 
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/dialect"
@@ -30,7 +32,10 @@ func (s *Store) stripRecord(record trace.Record, gap trace.ContentGap) trace.Rec
 	var taken []string
 	for key, value := range attributes {
 		deferred, isLarge := value.(*trace.Deferred)
-		if class := table.ClassOf(key); !isLarge && class != dialect.ClassContent && class != dialect.ClassMixed || value == "[]" {
+		class := table.ClassOf(key)
+		isContent := class == dialect.ClassContent || class == dialect.ClassMixed ||
+			class == dialect.ClassUnknown && gap != trace.ContentTooLarge && !isLabel(value) && (s.config.IsOpened == nil || !s.config.IsOpened(key))
+		if !isLarge && !isContent || value == "[]" {
 			continue
 		}
 		if record.ContentGap = cmp.Or(record.ContentGap, gap); table.Reads(key) {
@@ -56,6 +61,20 @@ func (s *Store) stripRecord(record trace.Record, gap trace.ContentGap) trace.Rec
 	}
 	record.StatusMessage = dialect.PauseIn(record.StatusMessage)
 	return record
+}
+
+// isLabel tells the values of unknown keys that rows are grouped by from those that may be somebody's words.
+func isLabel(value any) bool {
+	const longest = 64
+	switch v := value.(type) {
+	case string:
+		return len(v) <= longest && !strings.ContainsFunc(v, func(r rune) bool { return r <= ' ' || r == '"' || r > unicode.MaxLatin1 })
+	case []any:
+		return !slices.ContainsFunc(v, func(element any) bool { return !isLabel(element) })
+	case map[string]any:
+		return false
+	}
+	return true
 }
 
 // stripEvent keeps what facts and scores are read from.

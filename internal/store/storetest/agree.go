@@ -189,3 +189,32 @@ func describeSpan(s *trace.Span) string {
 		s.Agent, s.User, s.ReportedUsage, s.Usage, s.TotalUsage, len(s.Doubles), s.Caller, len(s.Scores),
 	)
 }
+
+func (s *suite) agreeOnListing(t *testing.T, listing query.Listing) {
+	t.Helper()
+	addLines := func(lines []string, b *query.Block) []string {
+		for row := range b.Rows {
+			_, priced := b.Cost[row].USD()
+			line := fmt.Sprint(b.Usage[row], priced, b.Cost[row].UnpricedCalls)
+			for _, texts := range slices.Concat(b.Fields, b.Attributes, [][]string{b.SpanIDs, b.ParentIDs}) {
+				if texts != nil {
+					line += " " + texts[row]
+				}
+			}
+			for _, numbers := range b.Numbers {
+				line += fmt.Sprint(" ", numbers[row])
+			}
+			lines = append(lines, line)
+		}
+		return lines
+	}
+	var got []string
+	err := s.reader.List(t.Context(), listing, func(b *query.Block) error {
+		got = addLines(got, b)
+		return nil
+	})
+	want := addLines(nil, listing.Evaluate(s.inMemory(listing.Space)))
+	if slices.Sort(got); err != nil || !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		t.Errorf("%+v: %v\ngot  %d: %.600s\nwant %d: %.600s", listing, err, len(got), fmt.Sprint(got), len(want), fmt.Sprint(slices.Sorted(slices.Values(want))))
+	}
+}

@@ -70,6 +70,13 @@ func (s *suite) testProperty(t *testing.T) {
 		}
 		s.agreeOnAggregates(t, siblings...)
 	})
+	ask("listing", 600, 20, func(t *testing.T, e *examiner) {
+		a := e.aggregate()
+		s.agreeOnListing(t, query.Listing{
+			Subject: a.Subject, Space: a.Spaces[0], Range: a.Range, Filter: a.Filter, Attributes: a.GroupBy.Attributes,
+			Fields: []query.Field{query.TraceID, query.Agent, query.User}, Numbers: []query.Number{query.Start, query.TotalTokens},
+		})
+	})
 	ask("page", 200, 40, func(t *testing.T, e *examiner) {
 		subject := e.subject()
 		page := e.page(subject)

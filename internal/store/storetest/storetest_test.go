@@ -105,6 +105,10 @@ func (m *memory) Aggregate(_ context.Context, aggregates []query.Aggregate) (ans
 	return answers, nil
 }
 
+func (m *memory) List(_ context.Context, listing query.Listing, visit func(*query.Block) error) error {
+	return visit(listing.Evaluate(slices.Collect(maps.Values(m.traces))))
+}
+
 // spans gives the matching spans of a space, oldest first.
 func (m *memory) spans(space string, filter query.Filter) (spans []*trace.Span) {
 	for _, hit := range m.rows(query.Spans, query.Page{Space: space, Range: query.AllTime, Filter: filter, Order: query.Order{By: query.Start}}) {
