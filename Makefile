@@ -25,7 +25,7 @@ test: test-tools
 
 # What the tests need besides the servers. DuckDB is linked with cgo.
 test-tools: $(NOTEBOOK_VENV)/installed $(EXAMPLE)/$(NPM_INSTALLED) test/clients/$(NPM_INSTALLED) $(NPM_INSTALLED)
-	@scripts/need gcc g++ chromium
+	@scripts/need gcc g++ chromium prometheus
 
 servers: test-tools
 	scripts/with-servers "$${SHELL:-sh}"

@@ -19,7 +19,7 @@ const figuresCell = `
 import json
 frames = {"costs": cost_by_user.dropna(axis="columns", how="all"), "cache": cache, "failing": failing, "variants": variants}
 figures = {name: json.loads(value.to_json(orient="split")) for name, value in frames.items()}
-print(json.dumps(figures | {"spans": [len(pages), len(spans), int(spans["tokens"].sum()), float(spans["usd"].sum())]}))`
+print(json.dumps(figures | {"spans": [len(spans), int(spans["tokens"].sum()), float(spans["cost_usd"].sum())]}))`
 
 // runNotebook gives the notebook's figures and the number of its plots.
 func runNotebook(t *testing.T, client harness.Client) (gjson.Result, int) {
@@ -53,7 +53,7 @@ func TestNotebook(t *testing.T) {
 	first, second := midnight.Add(-2*day+time.Hour), midnight.Add(-day+time.Hour)
 
 	var l ledger
-	for i := range 1500 { // enough for two pages of spans
+	for i := range 1500 {
 		lookup := toolCall{"lookup", trace.StatusOK}
 		if i%10 == 0 {
 			lookup.status = trace.StatusError
@@ -91,11 +91,11 @@ func TestNotebook(t *testing.T) {
 		// With two runs a side and equal spreads, the margin is t(0.975, 2) = 4.302653 standard errors of 141.4214 ms.
 		harness.Expect(t, got.Get("variants.[index,data.0.0,data.0.1,data.0.7,data.0.8,data.0.9,data.0.11]"),
 			`[["tents"], 0.5, 0.125, -400, -1008.48698, 208.48698, 0.5]`)
-		harness.Expect(t, got.Get("spans"), []any{2, 1500*4 + 124*2, 1624 * 1100, 3 + 0.12 + 1.25})
+		harness.Expect(t, got.Get("spans"), []any{1500*4 + 124*2, 1624 * 1100, 3 + 0.12 + 1.25})
 	})
 	t.Run("in an empty space", func(t *testing.T) {
 		got, plots := runNotebook(t, backend.Reader(t, "empty"))
-		harness.Expect(t, got.Get("[spans,failing.data,variants.data]"), `[[1, 0, 0, 0], [], []]`)
+		harness.Expect(t, got.Get("[spans,failing.data,variants.data]"), `[[0, 0, 0], [], []]`)
 		if plots != 0 {
 			t.Errorf("%d plots of nothing", plots)
 		}
