@@ -27,6 +27,7 @@ type habits struct {
 	resultTokens      int64
 	repeats, noCounts bool
 	toolAsksModel     bool
+	refusals          int // before each call
 }
 
 var (
@@ -66,6 +67,9 @@ func (s *simulation) play(r run, name string, h habits, sum *bill) {
 		return &s.Records[len(s.Records)-1]
 	}
 	call := func(parent int) {
+		for range h.refusals {
+			add(parent, 0, attrs{"gen_ai.operation.name": "chat", "gen_ai.request.model": h.model}).Status = trace.StatusError
+		}
 		output, millis, cached := int64(s.around(100)), int(s.around(500)), int64(float64(prompt)*h.cached)
 		record := add(parent, millis, chat(h.model, prompt, output), attrs{"gen_ai.usage.cache_read.input_tokens": cached})
 		if s.Float64() < h.cutOff {
@@ -215,8 +219,40 @@ func TestAModelWithoutAPriceIsNoSaving(t *testing.T) {
 	moved.model = "house"
 	today["alpha"] = moved
 	e, _, _ := twoDays(t, rand.New(rand.NewPCG(1, 0)), "COST", today)
-	if !strings.Contains(e.Causes[0].Message, "Calls to house have no known price") || !strings.Contains(fmt.Sprint(e.Warnings), "to house and 450 of the candidate's") {
+	if !strings.Contains(e.Causes[0].Message, "leaves out 450 of the calls to house, with no known price") || !strings.Contains(fmt.Sprint(e.Warnings), "to house and 450 of the candidate's") {
 		t.Errorf("got %+v and %v", e.Causes[0], e.Warnings)
+	}
+}
+
+func TestCallsWithoutTokensAreNoSaving(t *testing.T) {
+	today, silent := allUsual(), usual
+	silent.noCounts = true
+	today["alpha"] = silent
+	for _, measure := range []string{"COST", "TOKENS"} {
+		e, _, _ := twoDays(t, rand.New(rand.NewPCG(1, 0)), measure, today)
+		if !strings.Contains(e.Causes[0].Message, "leaves out 450 of the calls to mini, with no readable token counts") || len(e.Warnings) != 1 {
+			t.Errorf("%s: got %+v and %v", measure, e.Causes[0], e.Warnings)
+		}
+	}
+}
+
+func TestRefusedCallsAreNoCauseOfCost(t *testing.T) {
+	today, limited := allUsual(), usual
+	limited.refusals = 2
+	today["alpha"] = limited
+	e, _, _ := twoDays(t, rand.New(rand.NewPCG(1, 0)), "COST", today)
+	const want = "[{0 of the baseline's calls and 900 of the candidate's failed without token counts, and are left out.}]"
+	if math.Abs(e.Causes[0].Contribution) > 0.03*e.Baseline || strings.Contains(fmt.Sprint(e.Causes), "not known") || fmt.Sprint(e.Warnings) != want {
+		t.Errorf("got %+v and %v", e.Causes, e.Warnings)
+	}
+}
+
+func TestMoreRunsThatTakeAsLongAreNoCauseOfLatency(t *testing.T) {
+	today, busy := allUsual(), usual
+	busy.runs *= 4
+	today["alpha"] = busy
+	if e, _, _ := twoDays(t, rand.New(rand.NewPCG(1, 0)), "LATENCY", today); math.Abs(e.Causes[0].Contribution) > 0.03*e.Baseline {
+		t.Errorf("of %v: %+v", e.Baseline, e.Causes[0])
 	}
 }
 

@@ -70,6 +70,12 @@ type Question struct {
 var (
 	duration = query.Series{Number: query.Duration}
 	critical = query.Series{Number: query.CriticalTime}
+
+	// charged leaves out the calls that failed without figures, so that retries look neither like a loop nor like shorter prompts.
+	charged = query.Any{
+		query.Has(query.CallTokens), query.Has(query.Cost),
+		query.All{query.Has(query.TotalTokens), query.Not{Filter: query.Is(query.Status, trace.StatusError)}},
+	}
 )
 
 // Aggregates lists what Answer needs: for each side its total, its agents' traces, and their work.
@@ -83,7 +89,7 @@ func (q *Question) Aggregates() (aggregates []query.Aggregate) {
 			runs.Spans, work.Spans = query.Has(query.OpensAgent), query.All{}
 		} else {
 			total.Measures = query.Measures{Usage: true, Cost: true}
-			runs.Spans, work.Spans, work.Measures = query.Has(query.OpensCharges), query.Any{query.Has(query.TotalTokens), query.Has(query.Cost)}, total.Measures
+			runs.Spans, work.Spans, work.Measures = query.Has(query.OpensCharges), charged, total.Measures
 		}
 		aggregates = append(aggregates, total, runs, work)
 	}
@@ -97,7 +103,7 @@ func (q *Question) Answer(cells []query.Cells) Explanation {
 	for i := range sides {
 		sides[i] = q.newSide(aggregates[3*i:], cells[3*i:])
 	}
-	e := Explanation{Baseline: q.figure(sides[0].total), Candidate: q.figure(sides[1].total), Warnings: q.gaps(sides)}
+	e := Explanation{Baseline: q.figure(sides[0].total), Candidate: q.figure(sides[1].total), Warnings: q.warnings(sides)}
 	if q.Measure == Latency && (sides[0].total.Count == 0 || sides[1].total.Count == 0) {
 		return e
 	}
@@ -114,6 +120,9 @@ func (q *Question) Answer(cells []query.Cells) Explanation {
 			}
 			groups[key] = append(groups[key], part{u, contribution})
 		}
+	}
+	if q.Measure == Latency {
+		joinTraffic(groups)
 	}
 	noise := 1e-9 * max(e.Baseline, e.Candidate)
 	for key, parts := range groups {
@@ -153,12 +162,35 @@ type part struct {
 	contribution float64
 }
 
-func (q *Question) causeOf(key causeKey, parts []part, sides [2]*side) Cause {
-	cause := Cause{Factor: key.factor, Place: Place{Agent: key.agent}}
-	for _, p := range parts {
-		cause.Contribution += p.contribution
+// joinTraffic makes one cause of the agents' shares, named for the agent that it moved most. What one agent gains
+// others lose, so apart they would be large causes even where the mean stays as it was.
+func joinTraffic(groups map[causeKey][]part) {
+	var joined []part
+	var lead causeKey
+	most := -1.0
+	for _, key := range slices.SortedFunc(maps.Keys(groups), func(a, b causeKey) int { return cmp.Compare(a.agent, b.agent) }) {
+		if key.factor != Traffic {
+			continue
+		} else if size := math.Abs(contributionOf(groups[key])); size > most {
+			lead, most = key, size
+		}
+		joined = append(joined, groups[key]...)
+		delete(groups, key)
 	}
-	cause.Contribution = query.Round(cause.Contribution)
+	if joined != nil {
+		groups[lead] = joined
+	}
+}
+
+func contributionOf(parts []part) (sum float64) {
+	for _, p := range parts {
+		sum += p.contribution
+	}
+	return sum
+}
+
+func (q *Question) causeOf(key causeKey, parts []part, sides [2]*side) Cause {
+	cause := Cause{Factor: key.factor, Place: Place{Agent: key.agent}, Contribution: query.Round(contributionOf(parts))}
 	if key.factor != Traffic {
 		cause.Tool, parts = mostlyIn(parts, func(p part) string { return p.tool })
 	}
@@ -176,6 +208,11 @@ func (q *Question) causeOf(key causeKey, parts []part, sides [2]*side) Cause {
 	// The key of a change of model names the one that gained.
 	if sums := sumOf(parts, sides); sums[0].calls == 0 || sums[1].calls > 0 && (cause.Contribution > 0 || key.factor == ModelMix) {
 		cause.Side = 1
+	}
+	if key.factor == Traffic && q.Measure == Latency { // its parts are those of all agents
+		if cause.Side = 0; sides[1].share(key.agent) > sides[0].share(key.agent) {
+			cause.Side = 1
+		}
 	}
 	cause.Message = q.describe(cause, key.class, parts, sides)
 	return cause

@@ -35,14 +35,14 @@ type unit struct {
 type work struct {
 	calls              float64
 	usage              trace.Usage
-	usd                float64
+	usd, allocated     float64
 	unpriced           int64
 	duration, critical float64
 }
 
 func (w work) plus(other work) work {
 	w.usage.Add(other.usage)
-	return work{w.calls + other.calls, w.usage, w.usd + other.usd, w.unpriced + other.unpriced, w.duration + other.duration, w.critical + other.critical}
+	return work{w.calls + other.calls, w.usage, w.usd + other.usd, w.allocated + other.allocated, w.unpriced + other.unpriced, w.duration + other.duration, w.critical + other.critical}
 }
 
 type side struct {
@@ -52,6 +52,9 @@ type side struct {
 	sites map[site]work
 }
 
+// share is that of all traces in which an agent ran.
+func (s *side) share(agent string) float64 { return s.runs[agent] / float64(s.total.Count) }
+
 // newSide takes a side's three aggregates.
 func (q *Question) newSide(aggregates []query.Aggregate, cells []query.Cells) *side {
 	s := &side{report.Total(cells[0], &aggregates[0].Measures), map[string]float64{}, map[unit]work{}, map[site]work{}}
@@ -60,7 +63,7 @@ func (q *Question) newSide(aggregates []query.Aggregate, cells []query.Cells) *s
 	}
 	for _, cell := range cells[2] {
 		values := cell.Group.Values()
-		u, w := unit{site{values[0], values[1], otherWork}, values[2]}, work{calls: float64(cell.Count), usage: cell.Usage, unpriced: cell.Cost.UnpricedCalls}
+		u, w := unit{site{values[0], values[1], otherWork}, values[2]}, work{calls: float64(cell.Count), usage: cell.Usage, allocated: cell.Cost.Allocated, unpriced: cell.Cost.UnpricedCalls}
 		if kind := trace.Kind(values[3]); kind.IsCall() || q.Measure != Latency && (u.family != "" || cell.Usage.Total() > 0) {
 			u.class = modelWork
 		} else if u.family = ""; kind == trace.KindTool {

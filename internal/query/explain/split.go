@@ -31,7 +31,7 @@ func (q *Question) split(u unit, sides [2]*side) map[Factor]float64 {
 	}
 	add(Traffic, func(s *side, _, _ work) float64 {
 		if q.Measure == Latency {
-			return s.runs[u.agent] / float64(s.total.Count)
+			return s.share(u.agent)
 		}
 		return s.runs[u.agent]
 	})
