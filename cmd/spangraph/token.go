@@ -29,7 +29,7 @@ func (f claimFlags) config(secret []byte) auth.Config {
 
 type tokenCommand struct {
 	Space   []string      `required:"" placeholder:"ID" help:"A space that the token is for; '*' is all. Repeats."`
-	Scope   []string      `default:"traces:read" help:"traces:read, content:read, identity:read, traces:write or traces:delete. None implies another. Repeats."`
+	Scope   []string      `default:"traces:read" help:"traces:read, content:read, identity:read, traces:write, scores:write or traces:delete. None implies another. Repeats."`
 	User    *string       `placeholder:"ID" help:"Limit the token to the traces in which this user, and no other, appears."`
 	TTL     time.Duration `name:"ttl" default:"1h" help:"How long the token lasts, such as 15m or 720h."`
 	Subject string        `default:"cli" help:"Whom the token is for. Rate limits and audit lines go by it."`
@@ -84,7 +84,7 @@ func (c *tokenCommand) grant() (auth.Grant, error) {
 		return grant, errors.New("--user is empty; leave it out for a token that sees every user's traces")
 	}
 	if grant.Has(auth.TracesWrite) || grant.Has(auth.TracesDelete) {
-		return grant, errors.New("a token with --user cannot write or delete")
+		return grant, errors.New("a token with --user cannot write or delete traces")
 	}
 	return grant, nil
 }
