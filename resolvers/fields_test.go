@@ -140,7 +140,8 @@ func TestExamples(t *testing.T) {
 }
 
 // These have no value that could be written down, or change the store. Other tests cover them.
-var testedElsewhere = strings.Fields(`id cursor export message code Query.node Metrics.endCursor Mutation.clearSpace Mutation.putScore Mutation.deleteScore Subscription.traceUpdated`)
+var testedElsewhere = strings.Fields(`id cursor export message code Query.node Metrics.endCursor Subscription.traceUpdated
+	Mutation.clearSpace Mutation.putScore Mutation.deleteScore Mutation.deleteTraces Query.unreadStreams UnreadStream.name UnreadStream.advice`)
 
 func TestEveryFieldHasAnExample(t *testing.T) {
 	executable, _ := resolvers.New(resolvers.Config{})

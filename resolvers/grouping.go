@@ -94,12 +94,9 @@ func isEntity(field query.Field) bool {
 // checkKeys refuses once, and not in every row, a selection of an attribute that was not grouped by.
 func checkKeys(keys graph.Selection, a *query.Aggregate) error {
 	for _, field := range keys.Get("attribute").Fields {
-		var on *model.AttributeSource
-		if source, given := keys.Only(field).Argument("on").(string); given {
-			on = new(model.AttributeSource(source))
-		}
+		on, _ := keys.Only(field).Argument("on").(string)
 		key, _ := graphql.UnmarshalString(keys.Only(field).Argument("key"))
-		if _, err := model.GroupedAttribute(a, key, on); err != nil {
+		if _, err := model.GroupedAttribute(a, key, model.AttributeSource(on), field.Arguments.ForName("on") != nil); err != nil {
 			return err
 		}
 	}

@@ -40,7 +40,7 @@ func TestWrongUseIsExplained(t *testing.T) {
 		"KEYED serve --elasticsearch URL --redis redis://:hunter2@HOST": "set SPANGRAPH_REDIS_PASSWORD instead",
 		"KEYED serve --elasticsearch HOST":                              "starts with http:// or https://",
 		"KEYED serve --elasticsearch URL --elasticsearch-username u":    "SPANGRAPH_ELASTICSEARCH_PASSWORD go together",
-		"KEYED serve --elasticsearch URL --retention 30d":               "--retention is for the embedded store",
+		"KEYED serve --elasticsearch URL --retention 30d":               "--retention and --content-retention are for the embedded store",
 		"KEYED serve --elasticsearch URL --otlp-http 127.0.0.1:0":       "OTLP needs the embedded store",
 		"KEYED serve --data-dir d --redis redis://HOST":                 "--redis needs --elasticsearch",
 		"KEYED serve --data-dir d --retention 30":                       "not an age such as 30d",

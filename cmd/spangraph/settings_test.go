@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -16,6 +17,9 @@ func TestDocsListEverySetting(t *testing.T) {
 	}
 	for _, command := range newParser().Model.Children {
 		for _, flag := range command.Flags {
+			if slices.Contains(flag.Envs, "-") || len(flag.Envs) == 0 { // it belongs to one call, and is no setting
+				continue
+			}
 			exists[flag.Name] = true
 			listed, ok := defaults[flag.Name]
 			if !ok || (flag.Default == "") != (listed == "") || flag.Default != "" && !strings.Contains(listed, "`"+flag.Default+"`") {

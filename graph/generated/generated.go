@@ -1691,7 +1691,7 @@ type GroupKey {
     "The key, as in the grouping."
     key: String!
     "The source, as in the grouping. It is needed only if the key was grouped by on several, none of them OWN."
-    on: AttributeSource
+    on: AttributeSource! = OWN
   ): JSON
 }
 
@@ -3503,8 +3503,8 @@ func (ec *executionContext) field_GroupKey_attribute_args(ctx context.Context, r
 	}
 	args["key"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "on",
-		func(ctx context.Context, v any) (*model.AttributeSource, error) {
-			return ec.unmarshalOAttributeSource2ᚖspangraphᚋgraphᚋmodelᚐAttributeSource(ctx, v)
+		func(ctx context.Context, v any) (model.AttributeSource, error) {
+			return ec.unmarshalNAttributeSource2spangraphᚋgraphᚋmodelᚐAttributeSource(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -7758,7 +7758,7 @@ func (ec *executionContext) _GroupKey_attribute(ctx context.Context, field graph
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Attribute(fc.Args["key"].(string), fc.Args["on"].(*model.AttributeSource))
+			return obj.Attribute(fc.Args["key"].(string), fc.Args["on"].(model.AttributeSource))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.JSON) graphql.Marshaler {
@@ -23019,22 +23019,6 @@ func (ec *executionContext) unmarshalOAttributeRef2ᚖspangraphᚋgraphᚋmodel�
 	}
 	res, err := ec.unmarshalInputAttributeRef(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
-}
-
-func (ec *executionContext) unmarshalOAttributeSource2ᚖspangraphᚋgraphᚋmodelᚐAttributeSource(ctx context.Context, v any) (*model.AttributeSource, error) {
-	if v == nil {
-		return nil, nil
-	}
-	var res = new(model.AttributeSource)
-	err := res.UnmarshalGQL(v)
-	return res, graphql.ErrorOnPath(ctx, err)
-}
-
-func (ec *executionContext) marshalOAttributeSource2ᚖspangraphᚋgraphᚋmodelᚐAttributeSource(ctx context.Context, sel ast.SelectionSet, v *model.AttributeSource) graphql.Marshaler {
-	if v == nil {
-		return graphql.Null
-	}
-	return v
 }
 
 func (ec *executionContext) unmarshalOBoolean2bool(ctx context.Context, v any) (bool, error) {

@@ -2,7 +2,6 @@
 package model
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -73,18 +72,19 @@ func (k *GroupKey) Conversation() *Conversation {
 	return NewConversation(k.keyOf(query.Conversation), k.keys.batch)
 }
 
-func (k *GroupKey) Attribute(key string, on *AttributeSource) (*JSON, error) {
-	i, err := GroupedAttribute(k.keys.aggregate, key, on)
+func (k *GroupKey) Attribute(key string, on AttributeSource) (*JSON, error) {
+	i, err := GroupedAttribute(k.keys.aggregate, key, on, false) // an `on` that was written out has been checked
 	if err != nil {
 		return nil, err
 	}
 	return Text(JSON(k.values.Value(len(k.keys.aggregate.GroupBy.Fields) + i))), nil
 }
 
-// GroupedAttribute finds an attribute among those that an aggregate groups by.
-func GroupedAttribute(a *query.Aggregate, key string, on *AttributeSource) (int, error) {
+// GroupedAttribute finds an attribute among those that an aggregate groups by. Unless the source
+// is to be exact, the only attribute with that key will do.
+func GroupedAttribute(a *query.Aggregate, key string, on AttributeSource, exact bool) (int, error) {
 	grouped := a.GroupBy.Attributes
-	if i := slices.Index(grouped, AttributeOf(a.Subject, key, *cmp.Or(on, new(AttributeSourceOwn)))); i >= 0 {
+	if i := slices.Index(grouped, AttributeOf(a.Subject, key, on)); i >= 0 {
 		return i, nil
 	}
 	var places []int
@@ -97,7 +97,7 @@ func GroupedAttribute(a *query.Aggregate, key string, on *AttributeSource) (int,
 	switch {
 	case len(places) == 0:
 		return 0, fault.New(fault.BadUserInput, "the attribute %.200q was not grouped by; add it to `groupBy.attributes`", key)
-	case len(places) == 1 && on == nil:
+	case len(places) == 1 && !exact:
 		return places[0], nil
 	}
 	return 0, fault.New(fault.BadUserInput, "the attribute %.200q was grouped by on %s; pass that as `on`", key, strings.Join(sources, " or "))

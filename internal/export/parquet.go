@@ -13,7 +13,7 @@ import (
 const groupRows = 65_536
 
 type parquetEncoder struct {
-	out     *parquet.Writer
+	out     *parquet.GenericWriter[any]
 	columns []column
 	pending int
 	buffer  []parquet.Value
@@ -47,7 +47,7 @@ func newParquet(w io.Writer, columns []column) *parquetEncoder {
 		}
 		group[c.name] = node
 	}
-	return &parquetEncoder{out: parquet.NewWriter(w, parquet.NewSchema("rows", ordered{group, columns}), parquet.Compression(&parquet.Snappy)), columns: columns}
+	return &parquetEncoder{out: parquet.NewGenericWriter[any](w, parquet.NewSchema("rows", ordered{group, columns}), parquet.Compression(&parquet.Snappy)), columns: columns}
 }
 
 func (e *parquetEncoder) write(rows int, columns []values) error {

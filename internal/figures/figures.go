@@ -99,7 +99,8 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 			c.Logger.Warn("the figures for Prometheus could not be worked out", "error", err.Error())
 			metrics, up = nil, 0
 		}
-		c.metrics, c.gathered = append(metrics, gauge("figures_up", "1 if the figures of agents could be worked out.", up, nil)), time.Now()
+		metrics = append(metrics, gauge("figures_up", "1 if the figures of agents could be worked out.", up, nil))
+		c.metrics, c.gathered = metrics, time.Now()
 	}
 	for _, metric := range c.metrics {
 		out <- metric

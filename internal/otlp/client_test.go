@@ -12,7 +12,7 @@ import (
 	"spangraph/internal/store"
 )
 
-func sample(t *testing.T, copies int) store.Batch {
+func sample(copies int) store.Batch {
 	batch, _, err := read(everyField)
 	check(0, err)
 	batch.Space, batch.Records = "sales", slices.Repeat(batch.Records, copies)
@@ -22,7 +22,7 @@ func sample(t *testing.T, copies int) store.Batch {
 func TestClientRetriesAndSplits(t *testing.T) {
 	kept := &recorder{failures: []error{fault.New(fault.Unavailable, "the disk is full")}}
 	web, _ := listen(t, Config{Writer: kept, Authorize: onlySales, Limits: Limits{MaxBytes: 4000}})
-	sent := sample(t, 9)
+	sent := sample(9)
 	receipt, err := check(NewClient("http://"+web+"/v1/traces/", "secret")).Write(t.Context(), []store.Batch{sent})
 	if got := kept.in("sales"); err != nil || receipt != (store.Receipt{}) || !reflect.DeepEqual(got, sent) || len(kept.batches) < 3 {
 		t.Errorf("%+v, %v; %d writes of %+v", receipt, err, len(kept.batches), got)
@@ -32,7 +32,7 @@ func TestClientRetriesAndSplits(t *testing.T) {
 func TestClientReportsRejectedSpans(t *testing.T) {
 	want := store.Receipt{RejectedSpans: 1, Reason: "too many spans"}
 	web, _ := listen(t, Config{Writer: &recorder{receipt: want}})
-	if got, err := check(NewClient("http://"+web, "")).Write(t.Context(), []store.Batch{sample(t, 2)}); got != want || err != nil {
+	if got, err := check(NewClient("http://"+web, "")).Write(t.Context(), []store.Batch{sample(2)}); got != want || err != nil {
 		t.Errorf("%+v, %v", got, err)
 	}
 }
@@ -48,7 +48,7 @@ func TestClientGivesUpWhereRetryingCannotHelp(t *testing.T) {
 		"http://" + guarded: "401 Unauthorized: send a token", "http://" + tiny: "size limit of 10 bytes",
 		page.URL: "does not answer as an OTLP/HTTP receiver", moved.URL: "302 Found",
 	} {
-		if _, err := check(NewClient(address, "wrong")).Write(t.Context(), []store.Batch{sample(t, 2)}); err == nil || !strings.Contains(fault.Of(err).Message, want) {
+		if _, err := check(NewClient(address, "wrong")).Write(t.Context(), []store.Batch{sample(2)}); err == nil || !strings.Contains(fault.Of(err).Message, want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

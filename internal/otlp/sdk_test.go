@@ -101,7 +101,10 @@ func TestMetricsAreAcceptedAndNotKept(t *testing.T) {
 		`{"resourceMetrics":[{}]}`: {status: http.StatusOK, body: metricsNotKept},
 		documentText(spanText()):   {status: http.StatusBadRequest, body: "send them to /v1/traces"},
 	} {
-		response := check(http.Post("http://"+web+metricsPath, jsonType, strings.NewReader(body)))
+		response, err := http.Post("http://"+web+metricsPath, jsonType, strings.NewReader(body))
+		if err != nil {
+			t.Fatal(err)
+		}
 		if said := string(check(io.ReadAll(response.Body))); response.StatusCode != want.status || !strings.Contains(said, want.body) {
 			t.Errorf("%s: %s %s", body, response.Status, said)
 		}

@@ -82,8 +82,9 @@ func AppendGroup(packed []byte, value string) []byte {
 
 // Values unpacks the group.
 func (g Group) Values() (values []string) {
-	for value := ""; g != ""; values = append(values, value) {
-		value, g = g.cut()
+	for g != "" {
+		value, rest := g.cut()
+		values, g = append(values, value), rest
 	}
 	return values
 }

@@ -132,9 +132,10 @@ func (p *Partial) AddScore(score *trace.Score, measures *Measures) {
 		}
 	}
 	for i, name := range measures.Labels {
-		if name == "" {
+		switch name {
+		case "":
 			p.Labels[i][score.Name]++
-		} else if name == score.Name {
+		case score.Name:
 			p.Labels[i][score.Label]++
 		}
 	}

@@ -22,10 +22,11 @@ func backendWork(t *testing.T, reply gjson.Result) work {
 	return work{report.Get("backendRequests").Int(), report.Get("cacheHits").Int(), report.Get("cacheMisses").Int()}
 }
 
+// checkReplicas keeps no rows, so that all traffic is that of the questions.
 func (w messyWeek) checkReplicas(t *testing.T, flags []string) {
 	meter, redis := harness.NewMeter(t, testenv.Elasticsearch(t)), testenv.StartRedis(t)
 	replica := func() harness.Client {
-		return w.client(t, harness.Start(t, append([]string{"serve", "--elasticsearch", meter.URL, "--redis", redis.URL}, flags...)...))
+		return w.client(t, harness.Start(t, append([]string{"serve", "--elasticsearch", meter.URL, "--redis", redis.URL, "--cache-size", "0"}, flags...)...))
 	}
 	ask := func(client harness.Client) (told work, seen harness.Traffic) {
 		seen = meter.During(func() { told = backendWork(t, w.expectTokensByModel(t, client)) })
@@ -64,7 +65,7 @@ func (w messyWeek) checkPageWork(t *testing.T) {
 	meter := harness.NewMeter(t, testenv.Elasticsearch(t))
 	// Each measurement has a new server, so that no cache hides the work.
 	measure := func(work func(harness.Client)) harness.Traffic {
-		client := w.client(t, harness.Start(t, "serve", "--elasticsearch", meter.URL))
+		client := w.client(t, harness.Start(t, "serve", "--elasticsearch", meter.URL, "--cache-size", "0"))
 		return meter.During(func() { work(client) })
 	}
 	expectFixedRequests(t, func(size int) int64 {

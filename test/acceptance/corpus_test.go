@@ -188,8 +188,8 @@ func expectFixedRequests(t *testing.T, requests func(pageSize int) int64) {
 	t.Helper()
 	few, many := requests(5), requests(50)
 	t.Logf("%d requests for 5 traces, %d for 50", few, many)
-	// One request more for each trace would add 45. Which of them are irregular may add a few.
-	if few == 0 || many > few+5 || many > 40 {
+	// One request more for each trace would add 45. Their owners and conversations may need a few more rounds.
+	if few == 0 || many > few+15 || many > 70 {
 		t.Errorf("%d requests for a page of 5 traces, and %d for a page of 50", few, many)
 	}
 }

@@ -77,7 +77,7 @@ func TestExport(t *testing.T) {
 
 		for parameters, want := range map[string]string{
 			"of=logs": "spans, traces or scores", "format=xlsx": "csv or parquet", "form=x": `\"form\" is unknown`, "from=yesterday": "yesterday",
-			"filter=%7B%22modle%22:1%7D": "modle", "filter=kind": "in JSON", "of=scores&attribute=a": "no attributes",
+			"filter=%7B%22mood%22:1%7D": "mood", "filter=kind": "in JSON", "of=scores&attribute=a": "no attributes",
 		} {
 			if status, body := client.Export(t, parameters); status != http.StatusBadRequest || !strings.Contains(body, want) {
 				t.Errorf("%s: %d %s", parameters, status, body)

@@ -30,7 +30,7 @@ func NewMeter(t testing.TB, target string) *Meter {
 	meter, proxy := &Meter{}, httputil.NewSingleHostReverseProxy(address)
 	proxy.ModifyResponse = func(response *http.Response) error {
 		// A server lists the streams by itself, at a moment of its own soon after it starts.
-		if !strings.HasPrefix(response.Request.URL.Path, "/_resolve/") {
+		if path := response.Request.URL.Path; !strings.HasPrefix(path, "/_resolve/") || !strings.Contains(path, "*") {
 			meter.requests.Add(1)
 			response.Body = meteredBody{response.Body, &meter.bytes}
 		}

@@ -51,7 +51,7 @@ type Program struct {
 func (p Program) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(cmp.Or(p.Path, binary), args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "SPANGRAPH_") })
-	cmd.Dir, cmd.Env = p.Folder, slices.Concat(inherited, []string{"XDG_CACHE_HOME=" + filepath.Dir(binary)}, p.Variables, []string{"SPANGRAPH_JWT_SECRET=" + secret})
+	cmd.Dir, cmd.Env = p.Folder, slices.Concat(inherited, p.Variables, []string{"SPANGRAPH_JWT_SECRET=" + secret})
 	return cmd
 }
 
@@ -81,6 +81,7 @@ func Start(t testing.TB, args ...string) *Server {
 func (p Program) Start(t testing.TB, args ...string) *Server {
 	t.Helper()
 	address := testenv.FreeAddress(t)
+	p.Variables = append([]string{"XDG_CACHE_HOME=" + t.TempDir()}, p.Variables...)
 	var output bytes.Buffer
 	cmd := p.command(append(args, "--listen", address, "--timeout", Patience.String())...)
 	cmd.Stdout, cmd.Stderr = &output, &output

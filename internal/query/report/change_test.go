@@ -65,18 +65,18 @@ func TestThePercentilesIntervalHoldsTheTrueDifference(t *testing.T) {
 		}
 		return statsOf(values...)
 	}
-	var held, clear int
+	var held, above int
 	for truth, round := 100*math.Log(20), 0; round < 200; round++ {
 		c := PercentileChange([]Sides{{sample(100, 400), sample(200, 400)}}, measured, 95)
 		if difference := c.Candidate - c.Baseline; difference-c.Below <= truth && truth <= difference+c.Above {
 			held++
 		}
 		if c.Candidate-c.Baseline > c.Below {
-			clear++
+			above++
 		}
 	}
-	if held < 185 || clear < 195 {
-		t.Errorf("of 200 intervals, %d held the difference and %d lay above 0", held, clear)
+	if held < 185 || above < 195 {
+		t.Errorf("of 200 intervals, %d held the difference and %d lay above 0", held, above)
 	}
 	if c := PercentileChange([]Sides{{sample(1, 20), sample(1, 400)}}, measured, 95); !math.IsNaN(c.Above) {
 		t.Errorf("20 values cannot bound a 95th percentile: %+v", c)

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"spangraph/internal/cache"
 	"spangraph/internal/fault"
 	"spangraph/internal/query"
@@ -270,18 +272,28 @@ func TestCredentials(t *testing.T) {
 }
 
 func TestALoadThatWouldNotFitInMemoryIsRefused(t *testing.T) {
-	// A full page of over a sixteenth of the limit, given again for each request for the next.
-	document := fmt.Sprintf(`{"_source":{"attributes":{"text":%q}},"sort":[0]}`, strings.Repeat("x", trace.MaxBytes/16/2500))
-	page := `{"responses":[{"status":200,"hits":{"hits":[` + strings.Join(slices.Repeat([]string{document}, 2500), ",") + `]}}]}`
+	// Each page of spans is as full as was asked, so they never end.
+	document := fmt.Sprintf(`{"_source":{"attributes":{"text":%q}},"sort":[0]}`, strings.Repeat("x", 50_000))
+	var sent atomic.Int64
 	p := newProxy(t, httptest.NewServer)
 	p.inject(func(w http.ResponseWriter, r *http.Request) bool {
+		lines := strings.Split(strings.TrimSpace(bodyOf(r)), "\n")
 		if !strings.Contains(bodyOf(r), `"sort"`) { // asks whether there are any scores
 			return false
 		}
-		return strings.Contains(bodyOf(r), "logs-") && reply(w, http.StatusOK, strings.Replace(page, "}}]}", `}},{"status":200}]}`, 1)) || reply(w, http.StatusOK, page)
+		var responses []string
+		for search := range slices.Chunk(lines, 2) {
+			var hits []string
+			if !strings.Contains(search[0], "logs-") {
+				hits = slices.Repeat([]string{document}, int(gjson.Get(search[1], "size").Int()))
+			}
+			sent.Add(int64(len(hits) * len(document)))
+			responses = append(responses, `{"status":200,"hits":{"hits":[`+strings.Join(hits, ",")+`]}}`)
+		}
+		return reply(w, http.StatusOK, `{"responses":[`+strings.Join(responses, ",")+`]}`)
 	})
 	_, err := open(t, elastic.Config{Config: p.config()}).Traces(t.Context(), []trace.Ref{{Space: "sales", TraceID: "1"}}, store.Attributes)
-	if requests := len(p.take()); !errors.Is(err, store.ErrTooMuchToLoad) || requests > 17 {
-		t.Errorf("got %v after %d pages", err, requests)
+	if !errors.Is(err, store.ErrTooMuchToLoad) || sent.Load() > 2*trace.MaxBytes {
+		t.Errorf("got %v after %d bytes", err, sent.Load())
 	}
 }

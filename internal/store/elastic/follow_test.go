@@ -26,9 +26,10 @@ func onEveryKindOfIndex(t *testing.T, check func(t *testing.T, s *elastic.Store,
 	for _, kind := range []string{"one shard", "three shards", "no sequence numbers"} {
 		t.Run(kind, func(t *testing.T) {
 			space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
-			if kind == "no sequence numbers" {
+			switch kind {
+			case "no sequence numbers":
 				p.inject(withoutSequenceNumbers)
-			} else if kind == "three shards" {
+			case "three shards":
 				if err := writer.Set(t.Context(), space, "index.number_of_shards", 3, "traces", "logs"); err != nil {
 					t.Fatal(err)
 				}

@@ -185,7 +185,8 @@ func (g *grouping) splitByTime(step int64, ranges []query.Range) func(item uint3
 	}
 	for i, start := range g.numbers(subject, query.Start, rows) {
 		if (start < from || start >= to) && g.err == nil {
-			key, found := keyAt(int64(start)), false
+			key := keyAt(int64(start))
+			var found bool
 			if code, found = known[key]; !found {
 				code, known[key], keys = uint32(len(keys)), uint32(len(keys)), append(keys, key)
 			}

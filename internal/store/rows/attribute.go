@@ -87,11 +87,12 @@ func (s *scan) heldValues(a query.Attribute, spans []uint32) (codes []uint32, va
 
 // mayLack reports whether the Source may have to be asked for an attribute.
 func (s *scan) mayLack(a query.Attribute) bool {
-	if !s.folder.config.Holds(a.Key) {
+	switch {
+	case !s.folder.config.Holds(a.Key):
 		return true
-	} else if a.On == query.Inherited {
+	case a.On == query.Inherited:
 		return s.mayLack(query.Attribute{Key: a.Key, On: query.Own}) || s.mayLack(query.Attribute{Key: a.Key, On: query.Resource})
-	} else if a.On == query.Resource {
+	case a.On == query.Resource:
 		_, omitted := valuesInResources(s.column(resources), a.Key)
 		return omitted != nil
 	}

@@ -122,7 +122,7 @@ type segmentWriter struct {
 
 func (w *segmentWriter) add(id columnID, c *column.Column) {
 	w.plain = c.Append(w.plain[:0])
-	w.compressed = s2.Encode(w.compressed[:cap(w.compressed)], w.plain)
+	w.compressed = s2.Encode(w.compressed[:cap(w.compressed)], w.plain) //nolint:staticcheck // its successor takes no block over 8 MB
 	w.Columns = append(w.Columns, w.put(id, w.compressed))
 }
 

@@ -90,7 +90,7 @@ func (f *forest) score(batch *store.Batch) {
 	case f.chance(0.2):
 		target.Attributes = maps.Clone(target.Attributes)
 		maps.Copy(target.Attributes, annotation(pick(f.Rand, "", "trace."), name, value, label, "judge-1"))
-	case f.chance(0.2):
+	case f.chance(0.25):
 		verdict := f.suite.build(at, laterVerdict(target, annotation(pick(f.Rand, "", "trace."), name, value, label, pick(f.Rand, "judge-1", "judge-2"))))
 		f.verdicts = append(f.verdicts, verdict)
 	default:

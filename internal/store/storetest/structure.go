@@ -29,8 +29,8 @@ func (s *suite) testStructure(t *testing.T) {
 		return strings.Join(labels, ", ")
 	}
 	agents, failures := query.Is(query.Kind, trace.KindAgent), query.Is(query.Status, trace.StatusError)
-	team := func(key string, on query.Source, value string) query.Filter {
-		return equals(query.Attribute{Key: key, On: on}, value)
+	team := func(key, value string) query.Filter {
+		return equals(query.Attribute{Key: key, On: query.Inherited}, value)
 	}
 	for want, filter := range map[string]query.Filter{
 		"helper":                                 query.All{agents, failures, query.Related{Relation: query.Under, Filter: query.All{agents, not(failures)}}},
@@ -38,14 +38,14 @@ func (s *suite) testStructure(t *testing.T) {
 		"pay":                                    query.Related{Relation: query.After, Filter: query.Is(query.Tool, "search")},
 		"lead's call, outer search, helper, pay": query.Is(query.Caller, "lead"),
 		"request, round, lead":                   query.Equals(query.Caller, ""),
-		"helper, helper's call, inner search, deepest": team("app.team", query.Inherited, "data"),
-		"request, round": not(team("team", query.Inherited, "agents")),
+		"helper, helper's call, inner search, deepest": team("app.team", "data"),
+		"request, round": not(team("team", "agents")),
 	} {
 		if got := spansOf(filter); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	if got := s.agreeOnPage(t, query.Traces, c.where(query.All{team("app.team", query.Inherited, "shop"), team("team", query.Inherited, "agents")}).page()); len(got) != 1 {
+	if got := s.agreeOnPage(t, query.Traces, c.where(query.All{team("app.team", "shop"), team("team", "agents")}).page()); len(got) != 1 {
 		t.Error("the trace does not have its outermost agent's team")
 	}
 

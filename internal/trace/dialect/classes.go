@@ -173,7 +173,8 @@ func (s *Set) UnreadContent() (patterns []string) {
 			holdsNeeded := slices.ContainsFunc(needed, func(other string) bool { return strings.HasPrefix(other+".", key.Key+".") })
 			if IsBare(key.Key) || key.Use == EventField {
 				continue
-			} else if !holdsNeeded {
+			}
+			if !holdsNeeded {
 				patterns = append(patterns, key.Key)
 			} else if key.Spread == Indexed {
 				patterns = append(patterns, key.Key+".*.content")

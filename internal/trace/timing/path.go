@@ -26,7 +26,7 @@ type KindTime struct {
 // up to the trace's duration, less any time in a trace without a root during which no span ran.
 func CriticalPath(t *trace.Trace) []Step {
 	var steps []Step
-	walkBack(waitTree(t, stepsOf(t)), func(n *node, from, to time.Duration) {
+	walkBack(waitTree(t), func(n *node, from, to time.Duration) {
 		if n.span != nil {
 			steps = append(steps, Step{Span: n.span, Offset: from, Duration: to - from})
 		}
@@ -38,7 +38,7 @@ func CriticalPath(t *trace.Trace) []Step {
 // CriticalTimes gives each span's time on the critical path. That of a span of no kind goes to the step whose work it is.
 func CriticalTimes(t *trace.Trace) []time.Duration {
 	times, steps := make([]time.Duration, len(t.Spans)), stepsOf(t)
-	walkBack(waitTree(t, steps), func(n *node, from, to time.Duration) {
+	walkBack(waitTree(t), func(n *node, from, to time.Duration) {
 		if step := steps.of(n.span); step != nil && n.span.Kind == trace.KindOther {
 			times[step.Index()] += to - from
 		} else if n.span != nil {

@@ -22,7 +22,7 @@ func (n *node) holds(other *node) bool { return n.first <= other.first && other.
 
 // waitTree returns the top of the trace's tree, with two repairs: spans whose parent is missing go
 // under the root, and a call recorded beside its double goes under it.
-func waitTree(t *trace.Trace, steps stepList) *node {
+func waitTree(t *trace.Trace) *node {
 	nodes := make([]node, len(t.Spans))
 	for i, span := range t.Spans {
 		nodes[i] = node{

@@ -117,7 +117,8 @@ func (r *Reader) readPicked(ctx context.Context, ids []string, detail store.Deta
 		if errors.Is(err, store.ErrTooMuchToLoad) && size > 1 && left == detail.Limit() {
 			size = (len(spanIDs) + 3) / 4
 			continue
-		} else if errors.Is(err, store.ErrTooMuchToLoad) {
+		}
+		if errors.Is(err, store.ErrTooMuchToLoad) {
 			break
 		} else if err != nil {
 			return err

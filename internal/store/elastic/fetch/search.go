@@ -41,18 +41,20 @@ func (r *Reader) searchLoaded(ctx context.Context, ids []string, test query.Filt
 			for _, span := range pick(l.Trace) {
 				if span == nil || ctx.Err() != nil {
 					continue
-				} else if content.Gap(span) != "" {
+				}
+				if content.Gap(span) != "" {
 					left[l.TraceID], count = append(left[l.TraceID], span.Record.SpanID), count+1
 				} else if query.Matches(test, query.RowOf(l.Trace).At(span)) {
 					visit(l.TraceID, span.Record.SpanID)
 				}
 			}
 		})
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if count >= before && detail.MaxBytes == 0 {
+		case count >= before && detail.MaxBytes == 0:
 			return store.ErrTooMuchToLoad
-		} else if count >= before { // one call's records are larger than a portion
+		case count >= before: // one call's records are larger than a portion
 			detail.MaxBytes = 0
 		}
 		pick = func(t *trace.Trace) (spans []*trace.Span) {

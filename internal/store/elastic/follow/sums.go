@@ -57,6 +57,15 @@ func lastSequenceIn(result client.Result, otherwise int64) int64 {
 	return otherwise
 }
 
+// filter names the id too, since each shard has a document with the same sequence number.
+func (d Document) filter() client.Object {
+	sequence := client.Object{"term": client.Object{sequenceField: d.Sequence}}
+	if d.ID == "" {
+		return sequence
+	}
+	return client.AllOf(sequence, client.Terms("_id", d.ID))
+}
+
 func firstSearch(name string, among client.Object) client.Search {
 	body := client.Object{
 		"size": 1, "query": among, "_source": false, "track_total_hits": false, "sort": client.Object{sequenceField: client.Object{"unmapped_type": "long"}},
@@ -90,7 +99,7 @@ func (st *step) countAgain(ctx context.Context, names []string, old map[string]*
 		if err != nil {
 			return err
 		}
-		if old[name] == nil && st.begun && total(index.Hours) <= maxTailTraces {
+		if added := total(index.Hours); len(before.Hours) == 0 && st.begun && 0 < added && added <= maxTailTraces {
 			if err := st.takeNew(ctx, name, index); err != nil {
 				return err
 			}
@@ -110,7 +119,7 @@ func total(hours Hours) (documents int64) {
 	return documents
 }
 
-// takeNew names the traces of an index that has just been rolled over to.
+// takeNew names the traces of an index that had no documents before.
 func (st *step) takeNew(ctx context.Context, name string, index *Index) error {
 	concerned := stream.NewConcerned()
 	search := st.search(index, name, nil, client.Object{"query": client.AllOf()})

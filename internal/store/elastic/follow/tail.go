@@ -43,7 +43,7 @@ func (st *step) readTails(ctx context.Context, indices map[string]*Index, names 
 	var searches []client.Search
 	for _, name := range names {
 		index := indices[name]
-		searches = append(searches, firstSearch(name, client.Object{"term": client.Object{sequenceField: index.First.Sequence}}))
+		searches = append(searches, firstSearch(name, index.First.filter()))
 		for shard, mark := range index.Shards {
 			searches = append(searches, st.sides(index, name, shard, mark)...)
 		}
