@@ -6,11 +6,14 @@ import (
 )
 
 // ToolDescription returns what a tool span says that its tool is for, or "".
-func ToolDescription(span *trace.Span) string {
+func ToolDescription(span *trace.Span) string { return DefinitionOf(span).Description }
+
+// DefinitionOf returns as much of its tool's definition as a tool span holds.
+func DefinitionOf(span *trace.Span) ToolDefinition {
 	table := dialect.Of(span)
 	recorded := recording{span: span, table: table, values: contentOf(table, span.Record.Attributes, false)}
 	text, _ := recorded.firstOf(dialect.Description).(string)
-	return text
+	return ToolDefinition{Name: span.Tool.Name, Description: text, Parameters: decoded(recorded.firstOf(dialect.Parameters))}
 }
 
 // toolSide reads a tool's arguments (dialect.Arguments) or its result (dialect.Result).

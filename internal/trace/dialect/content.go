@@ -39,7 +39,8 @@ const (
 	EventField  // a field of an event that carries one message
 	Definitions
 	Description
-	Withheld // content that nothing reads
+	Parameters // the schema of a tool's arguments, on the span of its use
+	Withheld   // content that nothing reads
 )
 
 // Form says how a value is laid out.

@@ -131,6 +131,7 @@ var openTelemetry = &Dialect{
 		{Key: "llm.request.functions", Use: Definitions, Form: Data, Spread: Indexed},
 		{Key: "gen_ai.agent.tools", Use: Definitions, Form: Data},
 		{Key: "gen_ai.tool.description", Use: Description, Form: Data, Spread: Whole},
+		{Key: "gen_ai.tool.json_schema", Use: Parameters, Form: Data},
 
 		{Key: "content", Use: EventField, Form: Data, Spread: Indexed},
 		{Key: "message", Use: EventField, Form: Data, Spread: Indexed},
@@ -138,7 +139,7 @@ var openTelemetry = &Dialect{
 		{Key: "tool.result", Use: EventField, Form: Data, Spread: Whole},
 	}, withheld(
 		TitleKey, EventBodyKey, ExceptionMessageKey, "exception.stacktrace", "error.message", "error.stack", "error.stack_trace", "otel.status_description",
-		"gen_ai.agent.description", EvaluationReasonKey, "gen_ai.tool.json_schema", "gen_ai.prompt.variable",
+		"gen_ai.agent.description", EvaluationReasonKey, "gen_ai.prompt.variable",
 	)),
 
 	// URLs, host names and command lines are left out: they often name a person or quote input.

@@ -3,6 +3,7 @@
 package evalset
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -103,7 +104,6 @@ func newTurn(t *trace.Trace) Turn {
 		ID: t.TraceID, StartTime: stamp(t.Start), EndTime: stamp(t.End()),
 		UserMessage: textMessage(content.RoleUser, input),
 		Output:      textMessage(content.RoleAssistant, output),
-		Tools:       []Tool{},
 		Iterations:  []Iteration{},
 	}
 	if output == "" && t.Status == trace.StatusError {
@@ -112,23 +112,50 @@ func newTurn(t *trace.Trace) Turn {
 
 	line := content.MainLine(t)
 	convert := converter{requests: map[string]Call{}, replies: map[string][]Call{}}
-	offered := map[string]bool{}
+	var offered []content.ToolDefinition
 	calls := content.OfKind(line, trace.KindModel)
 	for i, call := range calls {
 		said := recorded(call)
 		turn.Iterations = append(turn.Iterations, convert.iteration(call, said, i == len(calls)-1))
-		for _, tool := range said.ToolDefinitions {
-			if !offered[tool.Name] {
-				offered[tool.Name] = true
-				schema, _ := tool.Parameters.(map[string]any)
-				turn.Tools = append(turn.Tools, Tool{Name: tool.Name, Description: tool.Description, ParametersSchema: schema})
-			}
-		}
+		offered = append(offered, said.ToolDefinitions...)
 	}
+	if len(offered) == 0 {
+		offered = definedElsewhere(line)
+	}
+	turn.Tools = toolsOf(offered)
 	for _, tool := range content.OfKind(line, trace.KindTool) {
 		turn.ToolCalls = append(turn.ToolCalls, convert.ran(tool))
 	}
 	return turn
+}
+
+// definedElsewhere serves emitters whose calls list no tools. Strands names them on the agent, and describes each where it is used.
+func definedElsewhere(line []*trace.Span) (definitions []content.ToolDefinition) {
+	for _, agent := range content.OfKind(line, trace.KindAgent) {
+		definitions = append(definitions, recorded(agent).ToolDefinitions...)
+	}
+	for _, tool := range content.OfKind(line, trace.KindTool) {
+		if tool.Tool.Name != "" {
+			definitions = append(definitions, content.DefinitionOf(tool))
+		}
+	}
+	return definitions
+}
+
+// toolsOf lists each tool once, with the first description and schema that it is given.
+func toolsOf(definitions []content.ToolDefinition) []Tool {
+	tools, places := []Tool{}, map[string]int{}
+	for _, definition := range definitions {
+		if _, known := places[definition.Name]; !known {
+			places[definition.Name], tools = len(tools), append(tools, Tool{Name: definition.Name})
+		}
+		tool := &tools[places[definition.Name]]
+		tool.Description = cmp.Or(tool.Description, definition.Description)
+		if tool.ParametersSchema == nil {
+			tool.ParametersSchema, _ = definition.Parameters.(map[string]any)
+		}
+	}
+	return tools
 }
 
 func recorded(span *trace.Span) *content.Content {

@@ -122,6 +122,16 @@ func checkMessage(t *testing.T, value any) {
 	}
 }
 
+func TestToolsThatOnlyTheAgentAndTheirUsesDefine(t *testing.T) {
+	const name = "recorded/strands"
+	resolved := contenttest.Load(t, name).Resolve(trace.Rules{Dialects: dialect.Builtin}, contenttest.Turns(t, name)[0].TraceID)
+	checkJSON(t, object{"tools": evalset.OfTrace(resolved, now).Threads[0].Traces[0].Tools}, `{"tools":[
+		{"name":"lookup_order","description":"Look up the status of an order.","parametersSchema":{
+			"type":"object","required":["order_id"],"properties":{"order_id":{"type":"string","description":"Parameter order_id"}}}},
+		{"name":"check_stock","description":""},
+		{"name":"ask_pricing","description":""}]}`)
+}
+
 // incomplete says what an emitter leaves out. Without tools, a sub-agent's calls cannot be told from its caller's.
 var incomplete = map[string]string{
 	"claude-agent-sdk": "the calls' messages", "spring-ai": "the calls' messages",
