@@ -72,6 +72,11 @@ func (d *Distribution) addBuckets(others []Bucket) {
 	var added []Bucket
 	rest := d.Buckets
 	for _, other := range others {
+		if len(rest) > 0 { // where no bucket is left out, the index tells the place
+			if guess := uint(other.Index - rest[0].Index); guess < uint(len(rest)) && rest[guess].Index == other.Index {
+				rest = rest[guess:]
+			}
+		}
 		for len(rest) > 0 && rest[0].Index < other.Index {
 			rest = rest[1:]
 		}

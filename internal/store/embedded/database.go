@@ -80,12 +80,13 @@ func openDatabase(path string) (*database, error) {
 	}
 	address := (&url.URL{Scheme: "file", Path: "/" + filepath.ToSlash(path)}).String() + "?_busy_timeout=60000&_mutex=no"
 	d := new(database)
-	d.writer, _ = sql.Open("sqlite3", address+"&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_cache_size=-32768") // it only checks the driver's name
+	d.writer, _ = sql.Open("sqlite3", address+"&_synchronous=FULL&_txlock=immediate&_cache_size=-32768") // it only checks the driver's name
 	d.readers, _ = sql.Open("sqlite3", address+"&_query_only=true&_cache_size=-4096")
 	d.writer.SetMaxOpenConns(1)
 	d.readers.SetMaxIdleConns(2 * runtime.GOMAXPROCS(0))
 	if err = file.Close(); err == nil {
-		_, err = d.writer.Exec("PRAGMA wal_autocheckpoint = 4000;" + schema)
+		// Chunks fill larger pages better. The size must be set before the journal's mode.
+		_, err = d.writer.Exec("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 3000;" + schema)
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.close())

@@ -55,7 +55,7 @@ type Folder struct {
 	evicting   sync.Mutex
 	unwritable atomic.Bool
 	closing    chan struct{}
-	saving     sync.WaitGroup
+	running    sync.WaitGroup
 }
 
 // Open reads what the folder holds, and leaves out the tables that it cannot read.
@@ -79,7 +79,8 @@ func Open(config Config) *Folder {
 		}
 	}
 	f.keepWithinSize()
-	f.saving.Go(f.keepSaving)
+	f.running.Go(f.keepSaving)
+	f.running.Go(f.preloadAll)
 	return f
 }
 
@@ -206,7 +207,7 @@ func (f *Folder) noteWriting(err error) {
 // Close saves the tables. Their files close once nothing reads them.
 func (f *Folder) Close() {
 	close(f.closing)
-	f.saving.Wait()
+	f.running.Wait()
 	_ = f.Save() // a failure is logged
 	f.columns.StopAllGoroutines()
 }

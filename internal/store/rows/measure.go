@@ -49,15 +49,20 @@ func (g *grouping) measure(m query.Measures) []query.Partial {
 func (g *grouping) count(partials []query.Partial) {
 	statuses, texts := g.field(g.subject, query.Status, g.rows)
 	failure, anyFailed := texts.Seek(string(trace.StatusError))
+	sizes := g.list(len(partials))
+	clear(sizes)
 	for i, group := range g.of {
-		if partials[group].Count++; statuses[i] == failure && anyFailed {
+		if sizes[group]++; statuses[i] == failure && anyFailed {
 			partials[group].Errors++
 		}
+	}
+	for group, size := range sizes {
+		partials[group].Count = int64(size)
 	}
 }
 
 func (g *grouping) addFigures(partials []query.Partial, m query.Measures) {
-	totals := make([]int64, len(partials))
+	totals, values := make([]int64, len(partials)), g.integerLists.take(len(g.rows))
 	for _, count := range counts {
 		if count.ofCost && !m.Cost || !count.ofCost && !m.Usage {
 			continue
@@ -67,8 +72,8 @@ func (g *grouping) addFigures(partials []query.Partial, m query.Measures) {
 			continue
 		}
 		clear(totals)
-		for i, group := range g.of {
-			totals[group] += c.Integer(g.rows[i])
+		for i, value := range c.Integers(g.rows, values) {
+			totals[g.of[i]] += value
 		}
 		for group, total := range totals {
 			*count.in(&partials[group].Usage, &partials[group].Cost) = total
@@ -83,10 +88,8 @@ func (g *grouping) addFigures(partials []query.Partial, m query.Measures) {
 			continue
 		}
 		sums, known := make([]float64, len(partials)), make([]bool, len(partials))
-		for i, usd := range g.values(c, g.rows) {
-			if group := g.of[i]; !math.IsNaN(usd) {
-				sums[group], known[group] = sums[group]+usd, true
-			}
+		for _, i := range c.Known(g.rows, g.list(len(g.rows))) {
+			sums[g.of[i]], known[g.of[i]] = sums[g.of[i]]+c.Number(g.rows[i]), true
 		}
 		for group := range partials {
 			usd, isKnown := amount.in(&partials[group].Cost)

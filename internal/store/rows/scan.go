@@ -26,15 +26,16 @@ func (p *part) scan(ctx context.Context, source Source) *scan {
 
 // done ends the life of all lists that the scan gave.
 func (s *scan) done() error {
-	s.rowLists.used, s.numberLists.used = 0, 0
+	s.rowLists.used, s.numberLists.used, s.integerLists.used = 0, 0, 0
 	scratches.Put(s.scratch)
 	return s.err
 }
 
 // scratch is memory for lists that live as long as a scan. Allocating them took longer than filling them.
 type scratch struct {
-	rowLists    arena[uint32]
-	numberLists arena[float64]
+	rowLists     arena[uint32]
+	numberLists  arena[float64]
+	integerLists arena[int64]
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}

@@ -108,6 +108,7 @@ func (t *Table) update(edit func(*Change)) error {
 	for _, p := range c.parts {
 		if p.file == "" && p.Spans >= fullSpans {
 			t.writeSegment(p.Segment)
+			p.preload()
 		}
 	}
 	t.current.Store(&Snapshot{Missing: c.Missing, parts: c.parts, state: c.State})

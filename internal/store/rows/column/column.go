@@ -71,11 +71,36 @@ func (c *Column) Text(row uint32) string {
 
 // Codes puts the codes of some rows, or their small integers, into a list of the same length.
 func (c *Column) Codes(rows, into []uint32) []uint32 {
-	cells, base := c.cells, uint32(c.base)
+	return unpack(c.cells, uint32(c.base), rows, into)
+}
+
+// Integers puts the integers of some rows into a list of the same length.
+func (c *Column) Integers(rows []uint32, into []int64) []int64 {
+	return unpack(c.cells, c.base, rows, into)
+}
+
+// unpack is cells.at for many rows, and the innermost loop of every question.
+func unpack[T uint32 | int64](c cells, base T, rows []uint32, into []T) []T {
+	data, width, mask, into := c.data, c.width, c.mask, into[:len(rows)]
+	if width == 0 {
+		data = make([]byte, wordBytes)
+	}
 	for i, row := range rows {
-		into[i] = base + uint32(cells.at(row))
+		bit := uint64(row) * width
+		into[i] = base + T(binary.LittleEndian.Uint64(data[bit/8:bit/8+wordBytes])>>(bit%8)&mask)
 	}
 	return into
+}
+
+// Known puts the places of those rows that have a number or a text into a list of the same length, and gives that much of it.
+func (c *Column) Known(rows, into []uint32) []uint32 {
+	cells, count := c.cells, 0
+	for place, row := range rows {
+		if into[count] = uint32(place); cells.at(row) != 0 {
+			count++
+		}
+	}
+	return into[:count]
 }
 
 // Values puts the numbers of some rows into a list of the same length.
