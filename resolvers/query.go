@@ -7,7 +7,6 @@ import (
 	"spangraph/auth"
 	"spangraph/graph/model"
 	"spangraph/internal/access"
-	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/loaders"
@@ -108,25 +107,6 @@ type mutationResolver struct{}
 func (mutationResolver) ClearSpace(ctx context.Context, id string) (*int64, error) {
 	spans, err := reader(ctx).Clear(ctx, id)
 	return &spans, err
-}
-
-func (mutationResolver) DeleteTraces(ctx context.Context, space string, filter model.TraceFilter, r *model.TimeRange, dryRun bool) (*int64, error) {
-	c := chooser{requestOf(ctx).now()}
-	chosen, err := c.traceFilter(&filter)
-	if err != nil {
-		return nil, err
-	}
-	within := query.AllTime
-	if r != nil && (r.From != nil || r.To != nil) {
-		within, err = c.timeRange(r, chosen)
-	} else if testsIn(chosen) == 0 { // as when a variable is null
-		err = fault.New(fault.BadUserInput, "the filter tests nothing, so it would delete every trace; give a test or a range, or use clearSpace")
-	}
-	if err != nil {
-		return nil, err
-	}
-	count, err := reader(ctx).DeleteTraces(ctx, space, within, chosen, dryRun)
-	return &count, err
 }
 
 func (queryResolver) UnreadStreams(ctx context.Context) ([]*model.UnreadStream, error) {
