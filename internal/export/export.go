@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"spangraph/internal/access"
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 )
 
@@ -72,14 +73,14 @@ func Write(ctx context.Context, w io.Writer, reader *access.Reader, r Request, p
 	if r.Format == Parquet {
 		out = newParquet(w, columns)
 	}
-	err := fill(ctx, reader, func(rows int, columns []values) error {
+	write := func(rows int, columns []values) error {
 		defer progress()
 		if rows == 0 {
 			return nil
 		}
 		return out.write(rows, columns)
-	})
-	if err != nil {
+	}
+	if err := fault.Contained(func() error { return fill(ctx, reader, write) })(); err != nil {
 		out.spoil(err)
 		return err
 	}
