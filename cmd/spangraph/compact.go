@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/alecthomas/kong"
 
@@ -27,6 +29,10 @@ func (c *compactCommand) Run(ctx context.Context, command *kong.Context) error {
 	rules, rulesErr := c.rules()
 	if err := errors.Join(dirErr, rulesErr, checkLimits(command)); err != nil {
 		return err
+	}
+	// Opening any other folder would make it an empty store, and report that as cleared.
+	if _, err := os.Stat(filepath.Join(dir, "format")); err != nil {
+		return fmt.Errorf("%s is no data folder: %w", dir, err)
 	}
 	if err := embedded.Compact(ctx, c.folderConfig(dir, rules)); err != nil {
 		return err

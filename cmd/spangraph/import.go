@@ -25,7 +25,7 @@ type importCommand struct {
 	To    string   `placeholder:"URL" help:"Send to a running server's OTLP/HTTP address, such as http://127.0.0.1:4318, and not to a data folder."`
 
 	folderFlag
-	ContentRetention *retention `placeholder:"AGE" help:"Leave out content older than this, as in serve. 0 stores none."`
+	ContentRetention *retention `placeholder:"AGE" help:"As in serve, for the whole folder: content older than this is left out or deleted. 0 keeps none."`
 	OpenAttribute    []string   `placeholder:"PATTERN" help:"Attributes of unknown meaning that --content-retention keeps. Repeats."`
 	countingFlags    `group:"Counting"`
 	otlpLimitFlags   `group:"Limits"`
