@@ -85,11 +85,11 @@ func diffTraces() tool {
 		}
 	}
 	fragment Run on Trace { traceId status durationMs usage { totalTokens unknownCalls } cost { usd unpricedCalls } }
-	fragment Step on Span { spanId name kind durationMs errorType usage { totalTokens } }`
+	fragment Step on Span { spanId name kind status durationMs errorType modelCall { modelFamily } usage { totalTokens } }`
 	return tool{
 		name: "diff_traces", title: "Set two traces side by side",
 		description: "Aligns the agent, model, tool and retrieval steps of two runs, to show where they parted. " +
-			"An ADDED step is only in the first trace, and a REMOVED one only in the other.",
+			"An ADDED step is only in the first trace, and a REMOVED one only in the other. A SAME step is in both, perhaps with another model or outcome.",
 		input:      only(properties{"traceId": text("The id of one trace."), "otherTraceId": text("The id of the other."), "space": spaceArgument()}, "traceId", "otherTraceId"),
 		textLength: shortText,
 		plan: func(arguments object) plan {
@@ -101,7 +101,7 @@ func diffTraces() tool {
 				own := at[object](a.Data, "trace")
 				steps := at[[]any](own, "steps")
 				delete(own, "steps")
-				parted := slices.IndexFunc(steps, func(step any) bool { return at[string](step, "change") != "SAME" })
+				parted := slices.IndexFunc(steps, differs)
 				const shownBefore = 20
 				if a.Data["steps"] = steps[max(parted-shownBefore, 0):]; parted < 0 {
 					a.note("Both runs took the same %d steps.", len(steps))
@@ -111,4 +111,12 @@ func diffTraces() tool {
 			}}
 		},
 	}
+}
+
+// differs is also true of a step that both runs took, if it used another model or only one of them failed at it.
+func differs(step any) bool {
+	gist := func(side string) [2]any {
+		return [2]any{at[string](step, side, "status") == "ERROR", at[string](step, side, "modelCall", "modelFamily")}
+	}
+	return at[string](step, "change") != "SAME" || gist("own") != gist("other")
 }

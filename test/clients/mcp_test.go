@@ -131,7 +131,7 @@ func TestMCPTools(t *testing.T) {
 			t.Fatal(err)
 		}
 		harness.Expect(t, gjson.Parse(jsonText(t, tools.Tools)).Get("#(annotations.readOnlyHint==true)#.name"),
-			`["compare", "describe_space", "explain_trace", "find_traces", "graphql", "metrics"]`)
+			`["compare", "describe_space", "diff_traces", "explain_change", "explain_trace", "find_traces", "graphql", "insights", "metrics"]`)
 		resource, err := a.ReadResource(t.Context(), &sdk.ReadResourceParams{URI: "spangraph://schema.graphqls"})
 		if schema, _ := os.ReadFile(installed(t, "schema.graphqls")); err != nil || resource.Contents[0].Text != string(schema) {
 			t.Errorf("the resource is not schema.graphqls: %v", err)
