@@ -41,6 +41,8 @@ models:
   SpanFilter:
     fields:
       endedAfter: *moment
+      startedFrom: *moment
+      startedBefore: *moment
   TraceFilter:
     fields:
       endedAfter: *moment

@@ -87,13 +87,16 @@ func (c chooser) spanTests(f *model.SpanFilter) (t tests) {
 	t.in(query.Tool, f.Tool)
 	t.in(query.ErrorType, f.ErrorType)
 	t.in(query.Agent, withHashed(f.AgentKey, trace.HashedAgentKey))
+	t.in(query.Caller, withHashed(f.CallerKey, trace.HashedAgentKey))
 	t.ids(f.UserKey, f.ConversationID, f.TraceID)
 	if f.NamePrefix != nil {
 		t.add(query.Prefix{Field: query.Name, Text: *f.NamePrefix})
 	}
 	t.within(query.Duration, f.DurationMs)
 	t.within(query.TotalTokens, f.TotalTokens)
-	t.endedAfter(f.EndedAfter, c.now)
+	t.moment(query.Start, query.AtLeast, f.StartedFrom, c.now)
+	t.moment(query.Start, query.Below, f.StartedBefore, c.now)
+	t.moment(query.End, query.Above, f.EndedAfter, c.now)
 	t.attributes(query.Spans, f.Attributes)
 	t.whether(f.HasContent, query.HasContent{})
 	if f.Text != nil {
@@ -132,7 +135,7 @@ func (c chooser) traceTests(f *model.TraceFilter) (t tests) {
 	t.within(query.Duration, f.DurationMs)
 	t.within(query.TotalTokens, f.TotalTokens)
 	t.within(query.Cost, f.CostUsd)
-	t.endedAfter(f.EndedAfter, c.now)
+	t.moment(query.End, query.Above, f.EndedAfter, c.now)
 	t.attributes(query.Traces, f.Attributes)
 	t.whether(f.Agentic, query.HasSpan{Filter: query.Not{Filter: query.Is(query.Kind, trace.KindOther)}})
 	if f.AgentKey != nil {
@@ -240,11 +243,11 @@ func (t *tests) within(number query.Number, r *model.NumberRange) {
 	})
 }
 
-func (t *tests) endedAfter(moment *model.Moment, now time.Time) {
+func (t *tests) moment(number query.Number, operator query.Operator, moment *model.Moment, now time.Time) {
 	if moment != nil {
 		at := moment.At(now)
 		fraction := query.Milliseconds(at.Sub(at.Truncate(time.Millisecond)))
-		t.add(query.Compare{Number: query.End, Operator: query.Above, Value: float64(at.UnixMilli()) + fraction})
+		t.add(query.Compare{Number: number, Operator: operator, Value: float64(at.UnixMilli()) + fraction})
 	}
 }
 

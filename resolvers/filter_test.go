@@ -66,6 +66,7 @@ func TestSpanFiltersAgreeInTheStoreAndWithinATrace(t *testing.T) {
 		`tool: ["stock"]`:            `@4`,
 		`errorType: ["Timeout"]`:     `@4`,
 		`agentKey: ["clerk"]`:        `@5 @6`,
+		`callerKey: ["clerk"]`:       `@6`,
 		`userKey: ["U18"]`:           ``,
 		`conversationId: ["chat-2"]`: ``,
 		`durationMs: {lte: 100}`:     `@6`,
@@ -74,6 +75,8 @@ func TestSpanFiltersAgreeInTheStoreAndWithinATrace(t *testing.T) {
 		`not: {text: "KETTLE"}`:      `@1 @2 @5 @6 @7`,
 
 		`endedAfter: "2026-05-11T10:00:00.9Z"`:                              `@1 @2`,
+		`startedFrom: "2026-05-11T10:00:00.45Z"`:                            `@5 @6 @7`,
+		`startedBefore: "2026-05-11T10:00:00.45Z"`:                          `@1 @2 @3 @4`,
 		`or: [{attributes: [{key: "app.size"}]}, {name: ["chat small"]}]`:   `@1 @6`,
 		`kind: TOOL, attributes: {key: "app.size", on: ROOT, equals: "30"}`: `@4`,
 	} {

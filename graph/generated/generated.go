@@ -1336,6 +1336,8 @@ input SpanFilter {
   errorType: [String!]
   "The key of its agent, as given or hashed."
   agentKey: [ID!]
+  "The key of the nearest agent above it, as given or hashed."
+  callerKey: [ID!]
   "The key of its user."
   userKey: [ID!]
   "The id of its conversation, as given or hashed."
@@ -1346,6 +1348,10 @@ input SpanFilter {
   durationMs: NumberRange
   "The tokens counted on it."
   totalTokens: NumberRange
+  "It started at or after this time. In ` + "`" + `hasSpan` + "`" + `, this finds the traces behind a bucket of ` + "`" + `spanMetrics` + "`" + `."
+  startedFrom: DateTime
+  "It started before this time."
+  startedBefore: DateTime
   "It ended after this time. Spans are sent when they end, so this suits polling."
   endedAfter: DateTime
   "Tests of attributes, which must all hold."
@@ -17071,7 +17077,7 @@ func (ec *executionContext) unmarshalInputSpanFilter(ctx context.Context, obj an
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"kind", "name", "namePrefix", "status", "service", "model", "requestModel", "modelFamily", "provider", "tool", "errorType", "agentKey", "userKey", "conversationId", "traceId", "durationMs", "totalTokens", "endedAfter", "attributes", "hasContent", "text", "finishReason", "timeToFirstTokenMs", "costUsd", "errorText", "userId", "score", "under", "above", "after", "and", "or", "not"}
+	fieldsInOrder := [...]string{"kind", "name", "namePrefix", "status", "service", "model", "requestModel", "modelFamily", "provider", "tool", "errorType", "agentKey", "callerKey", "userKey", "conversationId", "traceId", "durationMs", "totalTokens", "startedFrom", "startedBefore", "endedAfter", "attributes", "hasContent", "text", "finishReason", "timeToFirstTokenMs", "costUsd", "errorText", "userId", "score", "under", "above", "after", "and", "or", "not"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -17162,6 +17168,13 @@ func (ec *executionContext) unmarshalInputSpanFilter(ctx context.Context, obj an
 				return it, err
 			}
 			it.AgentKey = data
+		case "callerKey":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("callerKey"))
+			data, err := ec.unmarshalOID2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.CallerKey = data
 		case "userKey":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("userKey"))
 			data, err := ec.unmarshalOID2ᚕstringᚄ(ctx, v)
@@ -17197,6 +17210,20 @@ func (ec *executionContext) unmarshalInputSpanFilter(ctx context.Context, obj an
 				return it, err
 			}
 			it.TotalTokens = data
+		case "startedFrom":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("startedFrom"))
+			data, err := ec.unmarshalODateTime2ᚖspangraphᚋgraphᚋmodelᚐMoment(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.StartedFrom = data
+		case "startedBefore":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("startedBefore"))
+			data, err := ec.unmarshalODateTime2ᚖspangraphᚋgraphᚋmodelᚐMoment(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.StartedBefore = data
 		case "endedAfter":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("endedAfter"))
 			data, err := ec.unmarshalODateTime2ᚖspangraphᚋgraphᚋmodelᚐMoment(ctx, v)

@@ -371,6 +371,8 @@ type SpanFilter struct {
 	ErrorType []string `json:"errorType"`
 	// The key of its agent, as given or hashed.
 	AgentKey []string `json:"agentKey"`
+	// The key of the nearest agent above it, as given or hashed.
+	CallerKey []string `json:"callerKey"`
 	// The key of its user.
 	UserKey []string `json:"userKey"`
 	// The id of its conversation, as given or hashed.
@@ -381,6 +383,10 @@ type SpanFilter struct {
 	DurationMs *NumberRange `json:"durationMs"`
 	// The tokens counted on it.
 	TotalTokens *NumberRange `json:"totalTokens"`
+	// It started at or after this time. In `hasSpan`, this finds the traces behind a bucket of `spanMetrics`.
+	StartedFrom *Moment `json:"startedFrom"`
+	// It started before this time.
+	StartedBefore *Moment `json:"startedBefore"`
 	// It ended after this time. Spans are sent when they end, so this suits polling.
 	EndedAfter *Moment `json:"endedAfter"`
 	// Tests of attributes, which must all hold.
