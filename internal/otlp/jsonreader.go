@@ -206,6 +206,8 @@ func (r *jsonReader) enum(names []string) int {
 	text := string(r.numeral())
 	if number, err := strconv.Atoi(text); err == nil {
 		return number
+	} else if text != "" && text[0] <= '9' {
+		return int(r.wholeFloat(text))
 	}
 	// Some tools leave out the prefix.
 	return slices.IndexFunc(names, func(name string) bool { return strings.HasSuffix("_"+name, "_"+strings.ToUpper(text)) })

@@ -2,6 +2,7 @@ package tracefile
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -30,6 +31,13 @@ func convertElastic(decoder *otlp.Decoder, data []byte) error {
 		log := stream.LogAt(source, at)
 		log.TraceID, log.SpanID = id.trace(log.TraceID), id.span(log.SpanID)
 		return cmp.Or(id.err, decoder.AddLog(namespace, log))
+	}
+	if duration := source[stream.Duration]; duration != nil { // a tool that saved it may know only doubles, or quote long numbers
+		nanoseconds, err := strconv.ParseFloat(fmt.Sprint(duration), 64)
+		if err != nil {
+			return fmt.Errorf("%s is %.40q, which is not a number of nanoseconds", stream.Duration, fmt.Sprint(duration))
+		}
+		source[stream.Duration] = json.Number(strconv.FormatFloat(nanoseconds, 'f', 0, 64))
 	}
 	record := stream.RecordAt(source, at)
 	record.TraceID, record.SpanID, record.ParentID = id.trace(record.TraceID), id.span(record.SpanID), id.span(record.ParentID)

@@ -55,20 +55,23 @@ func TestEveryFormGivesTheSameSpan(t *testing.T) {
 	gauge.SetEmptyGauge().DataPoints().AppendEmpty().SetIntValue(1)
 	binary := asProtobuf(otlpText)
 	for name, text := range map[string]string{
-		"OTLP":                 otlpText,
-		"protobuf":             binary,
-		"gzipped protobuf":     gzipped(binary),
-		"Collector, protobuf":  prefixed(string(check(new(pmetric.ProtoMarshaler).MarshalMetrics(metrics)))) + prefixed(binary),
-		"Collector, zstd":      prefixed(zstandard(binary)),
-		"Collector, zstd JSON": prefixed(zstandard(otlpText)),
-		"Jaeger's UI":          `{"data":[` + jaegerText + `],"errors":null}`,
-		"Jaeger's API":         `{"result":` + otlpText + `}`,
-		"Tempo 1":              strings.Replace(otlpText, "resourceSpans", "batches", 1),
-		"Tempo 2":              `{"trace":` + otlpText + `,"metrics":{}}`,
-		"console":              consoleText,
-		"console and prints":   "[INFO] starting {\n{'a': 1}\n" + consoleText + `{"level":"info","span_id":"b7ad"}` + "\nBye \"\n",
-		"a dump":               elasticText,
-		"hits":                 `{"took":1,"hits":{"hits":[` + strings.Replace(elasticText, "1772452800000.25", "2026-03-02T13:00:00.00025+01:00", 1) + `]}}`,
+		"OTLP":                   otlpText,
+		"protobuf":               binary,
+		"gzipped protobuf":       gzipped(binary),
+		"Collector, protobuf":    prefixed(string(check(new(pmetric.ProtoMarshaler).MarshalMetrics(metrics)))) + prefixed(binary),
+		"Collector, zstd":        prefixed(zstandard(binary)),
+		"Collector, zstd JSON":   prefixed(zstandard(otlpText)),
+		"Jaeger's UI":            `{"data":[` + jaegerText + `],"errors":null}`,
+		"Jaeger's API":           `{"result":` + otlpText + `}`,
+		"Tempo 1":                strings.Replace(otlpText, "resourceSpans", "batches", 1),
+		"Tempo 2":                `{"trace":` + otlpText + `,"metrics":{}}`,
+		"console":                consoleText,
+		"console and prints":     "[INFO] starting {\n{'a': 1}\n" + consoleText + `{"level":"info","span_id":"b7ad"}` + "\nBye \"\n",
+		"a dump":                 elasticText,
+		"OTLP through doubles":   strings.NewReplacer(`"kind":3`, `"kind":3.0`, `"code":2`, `"code":2.0`).Replace(otlpText),
+		"a dump through doubles": strings.Replace(elasticText, "1000000000,", "1.0E9,", 1),
+		"a dump with quotes":     strings.Replace(elasticText, "1000000000,", `"1000000000",`, 1),
+		"hits":                   `{"took":1,"hits":{"hits":[` + strings.Replace(elasticText, "1772452800000.25", "2026-03-02T13:00:00.00025+01:00", 1) + `]}}`,
 	} {
 		if got, _, err := read(t, text, otlp.Limits{}); err != nil || !reflect.DeepEqual(got.Records, want) {
 			t.Errorf("%s: %v\ngot  %+v\nwant %+v", name, err, got.Records, want)
