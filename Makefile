@@ -8,6 +8,7 @@ TOOLS := $(CURDIR)/.tools
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 VENV := $(TOOLS)/venv
 NOTEBOOK_VENV := $(TOOLS)/notebook
+CLICKHOUSE_VENV := $(TOOLS)/clickhouse
 EXAMPLE := examples/typescript
 GRAPHIQL := internal/server/graphiql/source
 NPM_INSTALLED := node_modules/.package-lock.json
@@ -25,7 +26,7 @@ test: test-tools
 
 # What the tests need besides the servers. DuckDB is linked with cgo.
 test-tools: $(NOTEBOOK_VENV)/installed $(EXAMPLE)/$(NPM_INSTALLED) test/clients/$(NPM_INSTALLED) $(NPM_INSTALLED)
-	@scripts/need gcc g++ chromium prometheus
+	@scripts/need gcc g++ chromium prometheus prlimit:util-linux
 
 servers: test-tools
 	scripts/with-servers "$${SHELL:-sh}"
@@ -33,10 +34,11 @@ servers: test-tools
 BENCH = go test ./test/bench -run '^$$' -benchtime 1x -timeout 3h
 LARGEST ?= 1000000
 
-bench:
+bench: $(CLICKHOUSE_VENV)/installed
 	@scripts/need gcc g++
-	ES_HEAP=2g scripts/with-servers $(BENCH) -bench Elasticsearch
-	$(if $(PHOENIX),scripts/with-phoenix) $(BENCH) -bench Embedded -largest $(LARGEST)
+	ES_HEAP=2g scripts/with-servers $(BENCH) -bench 'Elasticsearch|LongRuns|Questions|Export' -largest $(LARGEST)
+	$(if $(PHOENIX),scripts/with-phoenix) $(BENCH) -bench 'Embedded|Intake' -largest $(LARGEST) \
+		-clickhouse $(CLICKHOUSE_VENV)/bin/python $(if $(BASELINE),-baseline $(abspath $(BASELINE)))
 
 soak:
 	@scripts/need gcc g++
@@ -93,7 +95,8 @@ $(NPM_INSTALLED): package-lock.json
 
 $(VENV)/installed: scripts/requirements.txt
 $(NOTEBOOK_VENV)/installed: examples/requirements.txt
-$(VENV)/installed $(NOTEBOOK_VENV)/installed:
+$(CLICKHOUSE_VENV)/installed: test/bench/requirements.txt
+$(VENV)/installed $(NOTEBOOK_VENV)/installed $(CLICKHOUSE_VENV)/installed:
 	@python3 -c 'import ensurepip' 2>/dev/null || scripts/need :python3-venv
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^

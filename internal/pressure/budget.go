@@ -7,12 +7,13 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// A request may take some memory freely, more while it is one of a few, and any amount while it is the only one. It
+// A request may take some memory freely, more while it is one of ever fewer, and any amount while it is the only one. It
 // keeps its places until it ends. The one at the top never waits, so none waits for ever.
 var tiers = []struct {
 	freeUpTo int64
 	places   *semaphore.Weighted
 }{
+	{1 << 20, semaphore.NewWeighted(8)},
 	{4 << 20, semaphore.NewWeighted(4)},
 	{32 << 20, semaphore.NewWeighted(1)},
 }
@@ -48,13 +49,22 @@ func WithoutBudget(ctx context.Context) context.Context {
 
 // Spend counts memory that the request is about to take, and waits until it is the request's turn.
 func Spend(ctx context.Context, bytes int64) error {
+	return raise(ctx, func(spent int64) int64 { return spent + bytes })
+}
+
+// Expect comes before a read whose size shows only once it is in memory. Few requests get past it at a time.
+func Expect(ctx context.Context) error {
+	return raise(ctx, func(spent int64) int64 { return max(spent, tiers[0].freeUpTo+1) })
+}
+
+func raise(ctx context.Context, to func(spent int64) int64) error {
 	b, counted := ctx.Value(budgetKey{}).(*budget)
 	if !counted {
 		return nil
 	}
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	for b.spent += bytes; !b.ended && b.held < len(tiers) && b.spent > tiers[b.held].freeUpTo; b.held++ {
+	for b.spent = to(b.spent); !b.ended && b.held < len(tiers) && b.spent > tiers[b.held].freeUpTo; b.held++ {
 		if err := tiers[b.held].places.Acquire(ctx, 1); err != nil {
 			return err
 		}

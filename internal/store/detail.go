@@ -34,6 +34,7 @@ type Detail struct {
 	Keys           []string // unless nil, the only attributes that picked spans need
 	WithoutContent bool     // they do not need what is known to be content
 
+	OnlyPicked bool // the spans that are not picked need only their figures
 	// MaxBytes bounds what is loaded of picked spans; 0 is trace.MaxBytes. Those past it get a trace.ContentGap.
 	MaxBytes int64
 }
@@ -91,7 +92,7 @@ func (load Loader) Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]T
 		var again []trace.Ref
 		pick := func(t *trace.Trace) []*trace.Span { return content.TurnSpans(t, steps) }
 		for chunk := range slices.Chunk(refs, tracesAtOnce) {
-			traces, err := load(ctx, chunk, Detail{Level: LevelEvents, Pick: pick})
+			traces, err := load(ctx, chunk, Detail{Level: LevelEvents, Pick: pick, OnlyPicked: true})
 			if err != nil {
 				return nil, err
 			}

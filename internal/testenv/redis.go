@@ -16,6 +16,7 @@ type RedisServer struct {
 
 	t       testing.TB
 	args    []string
+	ready   string    // in the line that it logs once it takes connections
 	process *exec.Cmd // nil while stopped
 }
 
@@ -23,13 +24,25 @@ type RedisServer struct {
 // further arguments of redis-server, such as "--requirepass", "secret".
 func StartRedis(t testing.TB, options ...string) *RedisServer {
 	t.Helper()
+	return startRedis(t, "Ready to accept connections", append([]string{"--save", ""}, options...))
+}
+
+// StartSentinel is StartRedis for a sentinel, which rewrites its file of settings.
+func StartSentinel(t testing.TB, file string) *RedisServer {
+	t.Helper()
+	return startRedis(t, "+monitor", []string{file, "--sentinel"})
+}
+
+func startRedis(t testing.TB, ready string, args []string) *RedisServer {
+	t.Helper()
 	address := FreeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
 	s := &RedisServer{
 		Address: address,
 		URL:     "redis://" + address + patiently,
 		t:       t,
-		args:    append([]string{"--bind", host, "--port", port, "--save", "", "--dir", t.TempDir()}, options...),
+		args:    append(args, "--bind", host, "--port", port, "--dir", t.TempDir()),
+		ready:   ready,
 	}
 	t.Cleanup(s.Kill)
 	s.Restart()
@@ -52,7 +65,7 @@ func (s *RedisServer) Restart() {
 
 	var log strings.Builder
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if strings.Contains(lines.Text(), "Ready to accept connections") {
+		if strings.Contains(lines.Text(), s.ready) {
 			return
 		}
 		log.WriteString(lines.Text() + "\n")

@@ -3,43 +3,47 @@ package bench
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"spangraph/internal/corpus"
+	"spangraph/internal/store"
 	"spangraph/internal/store/storetest/indexer"
 	"spangraph/internal/testenv"
 	"spangraph/test/harness"
 )
 
 func BenchmarkElasticsearch(b *testing.B) {
-	b.Run("100000", func(b *testing.B) { newCluster(b, 100_000, "clean", 9).measure(0) })
-	b.Run("1000000", func(b *testing.B) { newCluster(b, 1_000_000, "clean", 9).measure(20) })
-	for _, variant := range []string{"messy", "doubled"} {
-		b.Run(variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 9).dashboards() })
+	for spans := 1_000_000; spans <= *largest; spans *= 10 {
+		b.Run(fmt.Sprint(spans), func(b *testing.B) { newCluster(b, spans, "clean", 9).measure(20) })
+	}
+	for _, variant := range []string{"messy", "doubled", "openinference"} {
+		b.Run(variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 9).catchUp() })
 	}
 	b.Run("live", func(b *testing.B) { newCluster(b, 1_000_000, "live", 9).live() })
 }
 
 func TestElasticsearch(t *testing.T) {
 	newCluster(t, 6000, "messy", 1).measure(2)
+	newCluster(t, 6000, "openinference", 1).catchUp()
 	newCluster(t, 6000, "live", 1).live()
 }
 
-// cluster is a space of Elasticsearch with a server and an empty Redis before it.
+// cluster is a space of Elasticsearch with a server and a Redis before it.
 type cluster struct {
 	tb      testing.TB
 	label   string
 	runs    int
 	space   string
 	ledger  []corpus.Round
-	server  *harness.Server
-	cache   *redis.Client
 	windows slider
 	board   *dashboard
+
+	server          *harness.Server
+	folder, metrics string
+	redis           *testenv.RedisServer
 }
 
 func newCluster(tb testing.TB, spans int, variant string, runs int) *cluster {
@@ -51,28 +55,40 @@ func newCluster(tb testing.TB, spans int, variant string, runs int) *cluster {
 	}
 	c := &cluster{
 		tb: tb, label: fmt.Sprintf("Elasticsearch, %d %s spans: ", spans, variant), runs: runs, space: options.Space,
-		windows: slider{corpusEnd.Add(-11*time.Hour - 27*time.Minute)},
+		windows: slider{corpusEnd.Add(-11*time.Hour - 27*time.Minute)}, metrics: testenv.FreeAddress(tb), redis: testenv.StartRedis(tb),
 	}
-	c.index(options)
+	var writer store.Writer = indexer.Indexer{URL: testenv.Elasticsearch(tb)}
+	if variant == "openinference" {
+		writer = asOpenInference{writer}
+	}
+	c.index(writer, options)
 	c.board = newDashboard(tb, c.space, c.ledger)
-
-	cache := testenv.StartRedis(tb).URL
-	address, err := redis.ParseURL(cache)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	c.cache = redis.NewClient(address)
-	tb.Cleanup(func() { _ = c.cache.Close() })
-	serve := append([]string{"serve", "--elasticsearch", testenv.Elasticsearch(tb), "--redis", cache}, harness.PriceFlags(tb)...)
-	started := timed(func() { c.server = harness.Start(tb, serve...) })
-	report(tb, c.label+"start-up", "%10s", ms(started))
 	return c
 }
+
+// restart keeps the cache folder, and empties Redis and Elasticsearch's cache of requests.
+func (c *cluster) restart(flags ...string) {
+	if c.server != nil {
+		c.server.Stop()
+	}
+	c.redis.Restart()
+	harness.AskElasticsearch(c.tb, http.MethodPost, "/"+c.stream()+"/_cache/clear?request=true", nil)
+	c.server = harness.Start(c.tb, slices.Concat([]string{
+		"serve", "--elasticsearch", testenv.Elasticsearch(c.tb), "--redis", c.redis.URL, "--cache-dir", c.folder, "--metrics-listen", c.metrics,
+	}, harness.PriceFlags(c.tb), flags)...)
+}
+
+func (c *cluster) startEmpty(flags ...string) {
+	c.folder = c.tb.TempDir()
+	c.restart(flags...)
+}
+
+func (c *cluster) client() harness.Client { return c.server.Reader(c.tb, c.space) }
 
 func (c *cluster) stream() string { return "traces-agent_builder.otel-" + c.space }
 
 // index leaves a stream as it is if an earlier run filled it.
-func (c *cluster) index(options corpus.Options) {
+func (c *cluster) index(writer store.Writer, options corpus.Options) {
 	var documents int64
 	for batch, rounds := range corpus.Batches(options) {
 		c.ledger, documents = append(c.ledger, rounds...), documents+int64(len(batch.Records))
@@ -80,7 +96,7 @@ func (c *cluster) index(options corpus.Options) {
 	switch held := harness.AskElasticsearch(c.tb, http.MethodGet, "/"+c.stream()+"/_count?ignore_unavailable=true", nil).Get("count").Int(); held {
 	case documents:
 	case 0:
-		if _, err := corpus.Write(c.tb.Context(), indexer.Indexer{URL: testenv.Elasticsearch(c.tb)}, options); err != nil {
+		if _, err := corpus.Write(c.tb.Context(), writer, options); err != nil {
 			c.tb.Fatal(err)
 		}
 		// Merges that run on would slow whichever side is measured first.
@@ -93,21 +109,23 @@ func (c *cluster) index(options corpus.Options) {
 }
 
 func (c *cluster) measure(viewers int) {
+	bareFetch := c.catchUp()
 	c.dashboards()
-	if viewers > 0 {
-		c.viewers(viewers)
-	}
+	c.viewers(viewers)
 	r := newReads(c.tb, c.server, c.space, c.ledger, &c.windows)
 	c.beside("a page of traces", func() func() { return r.ask("TracePage") }, c.pageDirectly)
 	c.beside("one trace", func() func() { return r.ask("OneTrace") }, func() func() { return c.traceDirectly(r.nextRound()) })
 	for _, name := range append([]string{"TokensByModel", "LatencySeries", "SessionPage"}, ownerReadNames...) {
-		ask := func() func() { return r.ask(name) }
-		cold := c.cold(ask)
-		report(c.tb, c.label+name, "%10s warm, %s cold", ms(median(c.runs, ask)), ms(cold))
+		report(c.tb, c.label+name, "%10s", ms(median(c.runs, func() func() { return r.ask(name) })))
 	}
+	compare(c.tb, c.label+"an attribute that is not held", c.byAttributeNotHeld(), bareFetch)
 	report(c.tb, c.label+"peak memory", "%d MB", c.server.PeakMemory()/1e6)
 	held := harness.AskElasticsearch(c.tb, http.MethodGet, "/"+c.stream()+"/_stats/store,docs", nil).Get("_all.primaries")
 	report(c.tb, c.label+"disk", "%d bytes a span", held.Get("store.size_in_bytes").Int()/held.Get("docs.count").Int())
+	report(c.tb, c.label+"cache folder", "%d bytes a span", sizeOf(c.tb, c.folder)/held.Get("docs.count").Int())
+
+	askTwins(c.tb, c.label, c.runs, &c.windows, func() harness.Client { c.restart(); return c.client() }, c.askTwin)
+	c.coldDashboards()
 }
 
 // beside lets both sides warm Elasticsearch's compiler before either is timed.
@@ -122,31 +140,52 @@ func (c *cluster) turn(run func() func()) func() time.Duration {
 	return func() time.Duration { return median(c.runs, run) }
 }
 
-// cold times one run with nothing in Redis, nor in Elasticsearch's cache of requests.
-func (c *cluster) cold(run func() func()) time.Duration {
-	if err := c.cache.FlushAll(c.tb.Context()).Err(); err != nil {
-		c.tb.Fatal(err)
+func (c *cluster) askTwin(q twin, w window) time.Duration {
+	return once(func() func() {
+		reply := harness.AskElasticsearch(c.tb, http.MethodPost, "/_query", c.statement(w, q.ESQL))
+		return func() { expectRows(c.tb, q, reply.Get("values.#").Int()) }
+	})
+}
+
+func (c *cluster) statement(w window, stages string) harness.Variables {
+	return harness.Variables{
+		"query":  "FROM " + c.stream() + " | WHERE @timestamp >= ?from AND @timestamp < ?to | " + stages,
+		"params": []harness.Variables{{"from": w.from}, {"to": w.to}},
 	}
-	harness.AskElasticsearch(c.tb, http.MethodPost, "/"+c.stream()+"/_cache/clear?request=true", nil)
-	return once(run)
+}
+
+func (c *cluster) askDashboard() (check func()) { return c.board.ask(c.client(), c.windows.next()) }
+
+func (c *cluster) plainDashboards() time.Duration {
+	return median(c.runs/3+1, func() func() { return c.board.askDirectly(c.windows.next()) })
+}
+
+func (c *cluster) coldDashboards() {
+	for _, start := range []struct {
+		work string
+		run  func()
+	}{
+		{"the first dashboard after a restart", func() { c.restart() }},
+		{"the first dashboard from nothing", func() { c.startEmpty() }},
+		{"the first dashboard with --cache-size 0", func() { c.startEmpty("--cache-size", "0") }},
+	} {
+		ours, baseline := medians(c.runs/4+1, func() time.Duration { start.run(); return once(c.askDashboard) }, c.plainDashboards)
+		compare(c.tb, c.label+start.work, ours, baseline)
+	}
+	compare(c.tb, c.label+"later ones with --cache-size 0", median(c.runs, c.askDashboard), c.plainDashboards())
 }
 
 func (c *cluster) dashboards() {
-	client := c.server.Reader(c.tb, c.space)
-	ours := func() func() { return c.board.ask(client, c.windows.next()) }
-	directly := func() func() { return c.board.askDirectly(c.windows.next()) }
-	theirTurn := func() time.Duration { return median(c.runs/3+1, directly) }
-	cold, baseline := medians(c.runs/2+1, func() time.Duration { return c.cold(ours) }, theirTurn)
-	compare(c.tb, c.label+"dashboard, empty cache", cold, baseline)
-	warm, baseline := medians(c.runs/3+1, c.turn(ours), theirTurn)
+	warm, baseline := medians(c.runs/3+1, c.turn(c.askDashboard), c.plainDashboards)
 	compare(c.tb, c.label+"dashboard, warm", warm, baseline)
 	report(c.tb, c.label+"peak memory so far", "%d MB", c.server.PeakMemory()/1e6)
-	report(c.tb, c.label+"Redis", "%s", c.cache.InfoMap(c.tb.Context(), "memory").Item("Memory", "used_memory_human"))
 }
 
 // live times the dashboard of the week up to now, with new spans before each request.
 func (c *cluster) live() {
-	client, seed := c.server.Reader(c.tb, c.space), uint64(100)
+	c.startEmpty()
+	c.waitUntilHeld()
+	client, seed := c.client(), uint64(100)
 	afterNewSpans := func(ask func(window) func()) func() time.Duration {
 		return func() time.Duration {
 			seed++
@@ -197,11 +236,8 @@ func (c *cluster) viewers(count int) {
 // pageDirectly finds the newest roots and then adds up their spans, with no regard for copies or doubles.
 func (c *cluster) pageDirectly() (check func()) {
 	w := c.windows.next()
-	roots := harness.AskElasticsearch(c.tb, http.MethodPost, "/_query", harness.Variables{
-		"query": "FROM " + c.stream() + ` | WHERE @timestamp >= ?from AND @timestamp < ?to AND parent_span_id IS NULL
-			| SORT @timestamp DESC | LIMIT 50 | KEEP trace_id, name, @timestamp, duration`,
-		"params": []harness.Variables{{"from": w.from}, {"to": w.to}},
-	})
+	roots := harness.AskElasticsearch(c.tb, http.MethodPost, "/_query",
+		c.statement(w, "WHERE parent_span_id IS NULL | SORT @timestamp DESC | LIMIT 50 | KEEP trace_id, name, @timestamp, duration"))
 	sums := harness.AskElasticsearch(c.tb, http.MethodPost, "/_query", harness.Variables{
 		"query": "FROM " + c.stream() + ` | STATS spans = COUNT(*), errors = COUNT(*) WHERE status.code == "Error",
 			input = SUM(attributes.gen_ai.usage.input_tokens), output = SUM(attributes.gen_ai.usage.output_tokens),

@@ -1,10 +1,15 @@
-// Package bench measures spangraph beside its alternatives; docs/performance.md has the method. Every
-// timed answer is checked against the corpus's ledger. The tests run the same code on little data.
+// Package bench measures spangraph beside its alternatives; docs/performance.md has the method. Timed
+// answers are checked against the corpus's ledger, but for those of twins.yaml. The tests run the same code on little data.
 package bench
 
 import (
+	"bufio"
+	"errors"
 	"flag"
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -16,8 +21,10 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 var (
-	largest = flag.Int("largest", 1_000_000, "grow the embedded store to this many spans, tenfold from 100,000")
-	soakFor = flag.Duration("soak", 5*time.Minute, "how long BenchmarkSoak runs")
+	largest          = flag.Int("largest", 1_000_000, "grow the stores tenfold up to this many spans")
+	clickHousePython = flag.String("clickhouse", "", "a Python that has chDB, to time ClickHouse with")
+	otherBuild       = flag.String("baseline", "", "another build of spangraph, to compare ingest with")
+	soakFor          = flag.Duration("soak", 5*time.Minute, "how long BenchmarkSoak runs")
 )
 
 const (
@@ -103,4 +110,16 @@ func compare(tb testing.TB, work string, ours, baseline time.Duration) {
 		ratio = fmt.Sprintf("%.1f times as slow", ours.Seconds()/baseline.Seconds())
 	}
 	report(tb, work, "%10s against %10s: %s", ms(ours), ms(baseline), ratio)
+}
+
+func writeFile(tb testing.TB, name string, write func(io.Writer) error) (path string) {
+	file, err := os.Create(filepath.Join(tb.TempDir(), name))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	buffered := bufio.NewWriter(file)
+	if err := errors.Join(write(buffered), buffered.Flush(), file.Close()); err != nil {
+		tb.Fatal(err)
+	}
+	return file.Name()
 }

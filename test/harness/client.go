@@ -18,10 +18,19 @@ import (
 // Token signs a token as an identity provider would. Each has a subject, and so a rate limit, of its own.
 func Token(t testing.TB, spaces []string, scopes ...string) string {
 	t.Helper()
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{
-		"sub": "test-" + rand.Text(), "aud": "spangraph", "exp": time.Now().Add(time.Hour).Unix(),
-		"spaces": spaces, "scope": strings.Join(scopes, " "),
-	}).SignedString([]byte(secret))
+	return sign(t, jwt.MapClaims{"spaces": spaces}, scopes)
+}
+
+// UserToken is limited to one user's traces.
+func UserToken(t testing.TB, space, userID string, scopes ...string) string {
+	t.Helper()
+	return sign(t, jwt.MapClaims{"spaces": []string{space}, "user": userID}, scopes)
+}
+
+func sign(t testing.TB, claims jwt.MapClaims, scopes []string) string {
+	t.Helper()
+	maps.Copy(claims, jwt.MapClaims{"sub": "test-" + rand.Text(), "aud": "spangraph", "exp": time.Now().Add(time.Hour).Unix(), "scope": strings.Join(scopes, " ")})
+	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -45,11 +45,16 @@ type Program struct {
 	Path      string
 	Folder    string
 	Variables []string // each as NAME=value
+	// MaxMemory, unless 0, is the most bytes that the kernel lets it map for its data, whether it touches them or not.
+	MaxMemory int64
 }
 
 // command leaves out the caller's own SPANGRAPH_ variables, which would act as flags.
 func (p Program) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(cmp.Or(p.Path, binary), args...)
+	if p.MaxMemory > 0 {
+		cmd = exec.Command("prlimit", append([]string{fmt.Sprint("--data=", p.MaxMemory), "--"}, cmd.Args...)...)
+	}
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "SPANGRAPH_") })
 	cmd.Dir, cmd.Env = p.Folder, slices.Concat(inherited, p.Variables, []string{"SPANGRAPH_JWT_SECRET=" + secret})
 	return cmd
@@ -58,7 +63,13 @@ func (p Program) command(args ...string) *exec.Cmd {
 // Run runs a command that must succeed, such as import.
 func Run(t testing.TB, args ...string) {
 	t.Helper()
-	if output, err := (Program{}).command(args...).CombinedOutput(); err != nil {
+	Program{}.Run(t, args...)
+}
+
+// Run is the function Run for this program.
+func (p Program) Run(t testing.TB, args ...string) {
+	t.Helper()
+	if output, err := p.command(args...).CombinedOutput(); err != nil {
 		t.Fatalf("spangraph %s: %v\n%s", strings.Join(args, " "), err, output)
 	}
 }

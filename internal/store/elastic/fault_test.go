@@ -293,7 +293,7 @@ func TestALoadThatWouldNotFitInMemoryIsRefused(t *testing.T) {
 		return reply(w, http.StatusOK, `{"responses":[`+strings.Join(responses, ",")+`]}`)
 	})
 	_, err := open(t, elastic.Config{Config: p.config()}).Traces(t.Context(), []trace.Ref{{Space: "sales", TraceID: "1"}}, store.Attributes)
-	if !errors.Is(err, store.ErrTooMuchToLoad) || sent.Load() > 2*trace.MaxBytes {
+	if !errors.Is(err, store.ErrTooMuchToLoad) || sent.Load() > 3*trace.MaxBytes { // once whole, and once without content
 		t.Errorf("got %v after %d bytes", err, sent.Load())
 	}
 }

@@ -59,6 +59,8 @@ type Store struct {
 	growing *otter.Cache[int64, *holdings]
 	// indexing lets one trace at a time have its content read.
 	indexing *semaphore.Weighted
+	// turnsRead has the turns that a request could not wait for, to be saved.
+	turnsRead chan []reading
 
 	mutex  sync.Mutex
 	spaces map[string]*space
@@ -85,7 +87,7 @@ func Open(config Config) (*Store, error) {
 	}
 	s := &Store{
 		config: config, dialects: dialect.In(config.Rules), folder: held, indexing: semaphore.NewWeighted(1),
-		writes: make(chan *write), spaces: map[string]*space{}, due: make(chan struct{}, 1),
+		writes: make(chan *write), turnsRead: make(chan []reading, 1), spaces: map[string]*space{}, due: make(chan struct{}, 1),
 	}
 	s.Finder = rows.Finder{Find: s.find, Load: s.Traces}
 	if err := s.prepareMigration(); err != nil {

@@ -40,6 +40,7 @@ func (s *Store) checkReadings() error {
 // Turns implements store.Reader.
 func (s *Store) Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]store.Turn, error) {
 	turns := map[trace.Ref]store.Turn{}
+	var read []reading
 	err := s.read(ctx, func(t *transaction) {
 		for space, ids := range trace.IDsBySpace(refs) {
 			var fresh []traceRow
@@ -58,9 +59,18 @@ func (s *Store) Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]stor
 				turns[trace.Ref{Space: space, TraceID: idOf[number]}] = turn
 				t.fail(pressure.Spend(ctx, int64(len(turn.Input)+len(turn.Output))))
 			})
-			s.eachTrace(t, space, fresh, func(l *loaded) { turns[l.Ref] = l.turn() })
+			s.eachTrace(t, space, fresh, func(l *loaded) {
+				turn := l.turn()
+				turns[l.Ref], read = turn, append(read, reading{row: l.row, turn: &turn})
+			})
 		}
 	})
+	if err == nil && len(read) > 0 {
+		select {
+		case s.turnsRead <- read:
+		default: // the upkeep is busy, and comes to them by itself
+		}
+	}
 	return turns, err
 }
 
@@ -90,11 +100,7 @@ func (s *Store) readContent(ctx context.Context, space spaceRow, numbers []int64
 	var saveErr error
 	save := func() {
 		if len(results) > 0 && saveErr == nil {
-			saveErr = s.db.write(ctx, func(t *transaction) {
-				for _, r := range results {
-					r.save(t, upTo)
-				}
-			})
+			saveErr = s.saveReadings(ctx, results, upTo)
 		}
 		results, bytes = nil, 0
 	}
@@ -123,6 +129,14 @@ func (s *Store) readContent(ctx context.Context, space spaceRow, numbers []int64
 		save()
 	}
 	return cmp.Or(err, saveErr)
+}
+
+func (s *Store) saveReadings(ctx context.Context, readings []reading, upTo unread) error {
+	return s.db.write(ctx, func(t *transaction) {
+		for _, r := range readings {
+			r.save(t, upTo)
+		}
+	})
 }
 
 // reading is what was read from one trace's content.
@@ -160,5 +174,5 @@ func (r *reading) save(t *transaction, upTo unread) {
 	} else if r.turn != nil {
 		t.exec("DELETE FROM turns WHERE trace = ?", number)
 	}
-	t.exec("UPDATE traces SET unread = ? WHERE number = ?", upTo, number)
+	t.exec("UPDATE traces SET unread = min(unread, ?) WHERE number = ?", upTo, number)
 }

@@ -18,13 +18,17 @@ func (s *Store) keepUp() {
 	var expired, noted time.Time
 	var quiet, settled map[string]spaceRow // the spaces as they were some time ago
 	for pause := time.Duration(0); ; pause = upkeepEvery {
+		var err error
 		select {
 		case <-s.life.Done():
 			return
+		case read := <-s.turnsRead:
+			if s.folder.checkRoom(0, s.config.MinFreeBytes) == nil {
+				err = s.saveReadings(s.life, read, unreadSayings)
+			}
 		case <-time.After(pause):
 		}
-		var err error
-		if time.Since(expired) > expireEvery {
+		if err == nil && time.Since(expired) > expireEvery {
 			expired, err = time.Now(), s.applyRetention(s.life)
 		}
 		if now := s.spaceRows(); err == nil && time.Since(noted) >= quietFor {

@@ -22,7 +22,7 @@ func (r *Reader) loadSource(ctx context.Context, ids []string, detail store.Deta
 		err = r.readSource(ctx, detail.Limit(), r.picked(detail, ids, nil, g)...)
 	}
 	if errors.Is(err, store.ErrTooMuchToLoad) {
-		if g, err = r.readOutlines(ctx, ids, detail.Level); err == nil && needsMore {
+		if g, err = r.readOutlines(ctx, ids, detail); err == nil && needsMore {
 			err = r.readPicked(ctx, ids, detail, g)
 		}
 	}
@@ -67,10 +67,13 @@ func (r *Reader) picked(detail store.Detail, ids, spanIDs []string, into gathere
 }
 
 // readOutlines reads spans without the content that no fact depends on, and the events that facts do depend on.
-func (r *Reader) readOutlines(ctx context.Context, ids []string, level store.Level) (gathered, error) {
+func (r *Reader) readOutlines(ctx context.Context, ids []string, detail store.Detail) (gathered, error) {
 	g := gathered{}
+	if detail.OnlyPicked { // the cluster reads all of a _source to give any part of it, so rows are far quicker
+		return g, r.loadRows(ctx, ids, func(l Loaded) { g[l.TraceID] = l.from })
+	}
 	events := r.eventFactsOf(ids, g)
-	if level == store.LevelEvents {
+	if detail.Level == store.LevelEvents {
 		events = r.eventsOf(ids, g)
 		events.Body["query"] = client.AllOf(client.Terms(stream.TraceID, ids...), r.FollowedEvents())
 	}

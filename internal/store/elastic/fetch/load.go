@@ -60,6 +60,8 @@ type Loaded struct {
 	*trace.Trace
 	Records []trace.Record
 	Logs    []trace.Log
+
+	from *documents
 }
 
 // maxIDs bounds the trace ids in one request.
@@ -213,7 +215,7 @@ func (r *Reader) resolve(d *documents) Loaded {
 			t.NoteMissingSpans(fmt.Sprintf("%d spans", r.MaxSpans))
 		}
 	}
-	return Loaded{t, records, d.logs}
+	return Loaded{t, records, d.logs, d}
 }
 
 // portionBytes bounds what is in memory while many traces are gone through.

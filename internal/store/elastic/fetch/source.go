@@ -94,6 +94,11 @@ func (r *Reader) eventFactsOf(ids []string, into gathered) sourceSearch {
 // readSource pages every search to its end, with one request for each round of pages. It stops with
 // store.ErrTooMuchToLoad past some bytes.
 func (r *Reader) readSource(ctx context.Context, maxBytes int64, searches ...sourceSearch) error {
+	if slices.ContainsFunc(searches, func(s sourceSearch) bool { return s.page == firstBulkyPage }) {
+		if err := pressure.Expect(ctx); err != nil {
+			return err
+		}
+	}
 	// Events within one millisecond are often the messages of one prompt, and only _seq_no is sure to keep their order.
 	arrival := client.Object{"_seq_no": client.Object{"unmapped_type": "long"}}
 	for size, first := int64(0), true; len(searches) > 0; first = false {

@@ -1,0 +1,100 @@
+package bench
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"spangraph/internal/store"
+	"spangraph/internal/trace"
+	"spangraph/test/harness"
+)
+
+// catchUp times a start from nothing until all rows are held, and gives the time of the bare fetch.
+func (c *cluster) catchUp() (bareFetch time.Duration) {
+	ours, bareFetch := medians(c.runs/4+1, func() time.Duration {
+		c.startEmpty()
+		return timed(c.waitUntilHeld)
+	}, func() time.Duration { return timed(c.fetchAll) })
+	compare(c.tb, c.label+"catching up, against a bare fetch", ours, bareFetch)
+	report(c.tb, c.label+"peak memory of that", "%d MB", c.server.PeakMemory()/1e6)
+	newReads(c.tb, c.server, c.space, c.ledger, &c.windows).ask("TracePage")()
+	return bareFetch
+}
+
+func (c *cluster) waitUntilHeld() {
+	c.client().Query(c.tb, `{ space { traces(first: 1, range: {from: "now-1m"}) { nodes { name } } } }`) // puts the space in use
+	for deadline := time.Now().Add(time.Hour); ; time.Sleep(50 * time.Millisecond) {
+		if gauges := harness.Gauges(c.tb, c.metrics); gauges["spangraph_catch_up_held_spans"] == gauges["spangraph_catch_up_spans"] {
+			return
+		} else if time.Now().After(deadline) {
+			c.tb.Fatal("the server never caught up")
+		}
+	}
+}
+
+// fetchAll has two requests at a time bring each span's narrow row, and reads nothing of them.
+func (c *cluster) fetchAll() {
+	const rowsPerRequest, columns = 8000, "@timestamp, trace_id, span_id, parent_span_id, name, duration, status.code, attributes.*token*, attributes.*model*, attributes.user.*"
+	var group errgroup.Group
+	group.SetLimit(2)
+	starts := make([]time.Time, 0, len(c.ledger))
+	for _, round := range c.ledger {
+		starts = append(starts, slices.Repeat([]time.Time{round.Start}, round.Spans)...)
+	}
+	slices.SortFunc(starts, time.Time.Compare)
+	for first := 0; first < len(starts); first += rowsPerRequest {
+		w := window{starts[first], corpusEnd.Add(week)}
+		if next := first + rowsPerRequest; next < len(starts) {
+			w.to = starts[next]
+		}
+		group.Go(func() error {
+			body := c.statement(w, "KEEP "+columns+" | LIMIT 10000")
+			body["columnar"] = true
+			harness.AskElasticsearch(c.tb, http.MethodPost, "/_query", body)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+// byAttributeNotHeld times the first question on an attribute that no rule reads.
+func (c *cluster) byAttributeNotHeld() time.Duration {
+	w := c.windows.next()
+	return once(func() func() {
+		data := c.client().With(w.variables()).Query(c.tb, `query($range: TimeRange) { space {
+			traceMetrics(range: $range, groupBy: {attributes: [{key: "elastic.conversation.title"}]}, first: 5) { total { count } rows { stats { count } } } } }`)
+		return func() {
+			harness.Expect(c.tb, data.Get("space.traceMetrics.[total.count,rows.#]"), []int{len((&reads{ledger: c.ledger}).roundsIn(w)), 5})
+		}
+	})
+}
+
+// asOpenInference writes the corpus as an emitter of that dialect would have sent it.
+type asOpenInference struct{ store.Writer }
+
+var openInferenceKeys = map[string]string{
+	"elastic.inference.span.kind": "openinference.span.kind", "gen_ai.request.model": "llm.model_name", "gen_ai.provider.name": "llm.provider",
+	"gen_ai.usage.input_tokens": "llm.token_count.prompt", "gen_ai.usage.output_tokens": "llm.token_count.completion",
+	"gen_ai.usage.cache_read.input_tokens": "llm.token_count.prompt_details.cache_read", "gen_ai.tool.name": "tool.name",
+	"gen_ai.agent.id": "agent.name", "gen_ai.conversation.id": "session.id", "user.hash": "user.id",
+	"gen_ai.input.messages": "input.value", "gen_ai.output.messages": "output.value",
+}
+
+func (w asOpenInference) Write(ctx context.Context, batches []store.Batch) (store.Receipt, error) {
+	for _, batch := range batches {
+		for i, record := range batch.Records {
+			renamed := trace.Attributes{}
+			for key, value := range record.Attributes {
+				if name := openInferenceKeys[key]; name != "" {
+					renamed[name] = value
+				}
+			}
+			batch.Records[i].Attributes = renamed
+		}
+	}
+	return w.Writer.Write(ctx, batches)
+}
