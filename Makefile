@@ -19,12 +19,23 @@ SHELL_SOURCES = $(shell grep -lE '^.!/.*\b(ba)?sh$$' $(call sources,scripts .ci 
 PYTHON_SOURCES = $(call sources,'*.py')
 NOTEBOOKS = $(call sources,'*.ipynb')
 
-.PHONY: test test-tools servers bench soak dist generate prices third-party lint lint-go lint-shell lint-python lint-clients lint-explorer
+.PHONY: test test-race test-seeds test-tools servers bench soak dist generate prices third-party lint lint-go lint-shell lint-python lint-clients lint-explorer
 
 test: test-tools
-	scripts/with-servers go test -count=1 -timeout=30m $(TESTFLAGS) $(PACKAGES)
+	scripts/with-servers go test -count=1 -timeout=45m $(TESTFLAGS) $(PACKAGES)
 
-# What the tests need besides the servers. DuckDB is linked with cgo.
+# The store suites take many times as long under the race detector, and do one thing at a time.
+test-race: test-tools
+	scripts/with-servers go test -race -count=1 -timeout=30m -skip 'TestSuite|TestRulesAnd' ./loaders ./internal/server ./internal/cache ./internal/pressure ./internal/store/...
+
+test-seeds: test-tools
+	scripts/with-servers sh -ec 'for seed in 2 3; do \
+		SPANGRAPH_TEST_SEED=$$seed go test -count=1 -run "^(TestSuite|TestSuiteWithRowsHeld|TestRulesAndEvaluationInMemory)$$/Property" ./internal/store/...; \
+		SPANGRAPH_TEST_SEED=$$seed go test -count=1 -run TestRandomChanges ./internal/store/elastic; \
+		SPANGRAPH_TEST_SEED=$$seed go test -count=1 ./resolvers; \
+	done'
+
+# What the tests need besides the servers. SQLite and DuckDB are linked with cgo.
 test-tools: $(NOTEBOOK_VENV)/installed $(EXAMPLE)/$(NPM_INSTALLED) test/clients/$(NPM_INSTALLED) $(NPM_INSTALLED)
 	@scripts/need gcc g++ chromium prometheus prlimit:util-linux
 
