@@ -41,11 +41,15 @@ func listConversations(
 		}
 
 		var groups groupsByOwner
+		_, byScore := sorted.By.ScoreName()
+		pageAlone := len(bounds) == 0 && filter.Score == nil && o.kind == query.Space && !graph.Resolving(ctx).Has("totalCount")
 		switch {
 		case hasTrace != nil:
 			groups, err = conversationsWith(ctx, l, hasTrace)
-		case sorted == newestFirst && len(bounds) == 0 && filter.Score == nil && o.kind == query.Space && !graph.Resolving(ctx).Has("totalCount"):
+		case pageAlone && sorted == newestFirst:
 			groups, err = newestConversations(ctx, l, p)
+		case pageAlone && byScore:
+			groups, err = conversationsByScore(ctx, l, p, sorted)
 		default:
 			groups, err = list(ctx, l)
 		}
@@ -145,45 +149,6 @@ func conversationsWith(ctx context.Context, l listing, hasTrace query.Filter) (g
 		all[owner] = slices.DeleteFunc(all[owner], func(group *report.Group) bool { return !matches[match{owner, idOf(group)}] })
 	}
 	return all, err
-}
-
-const (
-	maxNamedConversations = 5_000 // the most that are worth naming to spare a store the others
-	tracesPerConversation = 4     // a guess; when it is too low, a page takes another round
-)
-
-// newestConversations gives at least the page, and one more, of a space's conversations from the
-// newest on, without adding up all the others.
-//
-// It reads the newest traces. A conversation that starts after the oldest of them has its first trace
-// among them, so the conversations that they name and that start that late are all there are.
-func newestConversations(ctx context.Context, l listing, p *pager) (groupsByOwner, error) {
-	space := l.owners.keys[0]
-	page := query.Page{
-		Space: space.Space, Range: l.when, Filter: query.Prefix{Field: query.Conversation}, Order: newestFirst,
-	}
-	if p.after != nil {
-		page.After = &query.Position{Value: p.after.Value}
-	}
-	for page.Limit = tracesPerConversation * (p.first + 1); page.Limit <= maxNamedConversations; page.Limit *= tracesPerConversation {
-		hits, err := reader(ctx).FindTraces(ctx, page)
-		if err != nil || len(hits) == 0 {
-			return nil, err
-		}
-		ids := model.Each(hits, func(hit query.Hit[trace.Summary]) string { return hit.Item.Conversation })
-		named := l
-		named.filter = query.Is(query.Conversation, distinct(ids)...)
-		groups, err := list(ctx, named)
-		if err != nil || len(hits) < page.Limit {
-			return groups, err
-		}
-		oldest := hits[len(hits)-1].Position.Value
-		groups[space] = slices.DeleteFunc(groups[space], func(group *report.Group) bool { return group.Stats.FirstStart <= oldest })
-		if len(conversationOrder(newestFirst).Page(groups[space], p.after, p.first+1)) > p.first {
-			return groups, nil
-		}
-	}
-	return list(ctx, l)
 }
 
 // distinct sorts values and drops repeats.

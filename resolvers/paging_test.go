@@ -1,7 +1,10 @@
 package resolvers_test
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +12,9 @@ import (
 
 	"spangraph/internal/fault"
 	"spangraph/internal/store"
+	"spangraph/internal/testenv"
+	"spangraph/internal/trace"
+	"spangraph/internal/trace/dialect"
 )
 
 // pageThrough follows endCursor through the list at a path, and gives one field of every node.
@@ -82,6 +88,40 @@ func TestNewestConversationsMissNone(t *testing.T) {
 	got := newClient(t, batch).pageThrough(shop(`conversations(first: 3, after: $after) PAGE`), "conversationId", "space", "conversations")
 	if want = append(want, "old"); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestConversationsByScoreMissNone(t *testing.T) {
+	for _, steps := range []int{2, 8, 1 << 16} { // of a score; few make many ties
+		random, batch := rand.New(rand.NewPCG(testenv.Seed(t), 0)), store.Batch{Space: "shop"}
+		means := map[string]float64{}
+		for i := range 200 {
+			id, sum, count := fmt.Sprintf("chat-%03d", i), 0.0, 0.0
+			score := func(target trace.Target) {
+				value := float64(random.IntN(steps))/float64(steps) - 0.25
+				batch.Logs, sum, count = append(batch.Logs, dialect.LogOf(&trace.Score{Target: target, Name: "good", Value: &value, Time: now})), sum+value, count+1
+			}
+			for range 1 + random.IntN(3) {
+				batch.Records = append(batch.Records, run{len(batch.Records) + 1, now.Add(-time.Hour)}.span(1, 0, "turn", 0, 1, attrs{"gen_ai.conversation.id": id}))
+				if random.IntN(4) > 0 {
+					score(trace.Target{TraceID: traceID(len(batch.Records))})
+				}
+			}
+			if random.IntN(10) == 0 {
+				score(trace.Target{Conversation: id})
+			}
+			means[id] = sum / count
+		}
+		c := newClient(t, batch)
+		for direction, sign := range map[string]float64{"ASC": -1, "DESC": 1} {
+			want := slices.SortedFunc(maps.Keys(means), func(a, b string) int { // NaN is least, and so last
+				return cmp.Or(cmp.Compare(sign*means[b], sign*means[a]), cmp.Compare(a, b))
+			})
+			got := c.pageThrough(shop(`conversations(orderBy: {by: SCORE, score: "good", direction: `+direction+`}, first: 4, after: $after) PAGE`), "conversationId", "space", "conversations")
+			if !slices.Equal(got, want) {
+				t.Errorf("%d steps, %s:\ngot  %v\nwant %v", steps, direction, got, want)
+			}
+		}
 	}
 }
 

@@ -96,10 +96,14 @@ func (a answers) worstConversations(edges gjson.Result) {
 	for round, n := range a.rounds() {
 		scores[round.Conversation] = append(scores[round.Conversation], n.score)
 	}
-	ids := slices.SortedFunc(maps.Keys(scores), func(x, y string) int { return cmp.Or(cmp.Compare(mean(scores[x]), mean(scores[y])), cmp.Compare(x, y)) })
+	means := make(map[string]float64, len(scores))
+	for id, values := range scores {
+		means[id] = mean(values)
+	}
+	ids := slices.SortedFunc(maps.Keys(means), func(x, y string) int { return cmp.Or(cmp.Compare(means[x], means[y]), cmp.Compare(x, y)) })
 	var want [][]any
 	for _, id := range ids[:20] {
-		want = append(want, []any{id, mean(scores[id])})
+		want = append(want, []any{id, means[id]})
 	}
 	harness.Expect(a.tb, edges.Get("#.[node.conversationId,stats.score.value.mean]"), want)
 }
