@@ -36,9 +36,27 @@ suite("signing in, and what a token may see", {
     assert.equal(param("agentic"), "1");
   },
 
-  async "a space or a scope that is not granted is refused in words"({ page, open, button }) {
-    await open("traces?space=default", token({ spaces: ["other"] }));
-    await shows(page.getByRole("alert"), /^Your token does not allow this .*default/);
+  async "a token for another space opens its own"({ page, open, rows, param }) {
+    const { space } = await sendAlone(run());
+    await open(`trace?space=default&id=${"1".repeat(32)}`, token({ spaces: [space] }));
+    await shows(page.getByRole("alert"), `Your token does not grant the space default. This is ${space}.`);
+    await shows(rows.getByRole("link"), "invoke_agent helper");
+    assert.equal(param("space"), space);
+  },
+
+  async "a bad sign-in link leaves every tab signed in"({ page, open, link, heading }) {
+    await open("tools");
+    const [good, other] = [await stored(page), await page.context().newPage()];
+    await other.goto(`${link.origin}/#token=${token({ seconds: -3600 })}`);
+    await shows(other.getByRole("alert"), /^The new token was refused.*expired/);
+    await shows(other.getByRole("heading", { level: 1 }), "Overview");
+    await other.goto(`${link.origin}/graphiql#token=${token({ seconds: -3600 })}`);
+    await other.locator(".graphiql-execute-button").waitFor();
+    assert.equal(await stored(page), good);
+    await shows(heading, "Tools");
+  },
+
+  async "a scope that is not granted is refused in words"({ page, open, button }) {
     await open("overview", token({ scope: "traces:write" }));
     await shows(page.getByRole("alert"), /traces:read/);
     await button("Use another token").click();
@@ -55,12 +73,14 @@ suite("signing in, and what a token may see", {
     await page.getByPlaceholder("Search a span name").fill("execute_tool tr");
     await page.keyboard.press("Enter");
     await page.waitForURL(/q=/);
-
     await rows.click();
+    await shows(spans, ["invoke_agent helper 2.4K 4.00 s", "execute_tool track 2.50 s"]);
+    await page.getByLabel("Filter spans").fill("");
     await spans.getByText("chat last").click();
     await shows(region("Span").locator(".pills"), /^Latency 500 ms Tokens 1,200/);
     await shows(region("Input"), "Input Withheld Your token lacks the content:read scope.");
     assert.ok(await button("Evalset").isDisabled());
+    assert.equal(await page.getByRole("button", { name: /Thumbs|Delete/ }).count(), 0);
     await leaks();
 
     await page.getByText("Open the conversation").click();
@@ -78,7 +98,11 @@ suite("signing in, and what a token may see", {
     }
     await open(`overview?space=${space}`);
     await isText(page.getByRole("figure", { name: "Runs by agent" }));
-    await page.getByRole("link", { name: "Traces", exact: true }).click();
+    await page.getByRole("navigation").getByText("Agents").click();
+    await isText(rows);
+    await rows.getByRole("link").first().click();
+    await isText(heading);
+    await page.getByRole("navigation").getByText("Traces").click();
     await isText(rows.locator(".preview").first());
     await rows.getByRole("link").click();
     await spans.getByText("chat last").click();

@@ -4,6 +4,9 @@ package browser
 import (
 	"bufio"
 	"crypto/rand"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +21,8 @@ import (
 	"spangraph/internal/testenv"
 )
 
+var receiving = []string{"--otlp-http", "127.0.0.1:0", "--otlp-grpc", "off"}
+
 func TestExplorer(t *testing.T) {
 	elasticsearch := testenv.Elasticsearch(t)
 	batch := fixture.Decode(t, fixture.Read(t, "written/agent-builder.traces.jsonl"))
@@ -26,7 +31,12 @@ func TestExplorer(t *testing.T) {
 		t.Fatal(err)
 	}
 	binary, env := startDemo(t)
-	env = append(env, "ELASTIC_LINK="+dev(t, binary, env, "--elasticsearch", elasticsearch)["Open"], "ELASTIC_SPACE="+batch.Space)
+	contentless := dev(t, binary, env, slices.Concat([]string{"--content-retention", "0"}, receiving)...)
+	env = append(env,
+		"ELASTIC_LINK="+dev(t, binary, env, "--elasticsearch", elasticsearch, "--cache-dir", t.TempDir())["Open"],
+		"ELASTIC_OTLP="+collector(t, elasticsearch), "ELASTIC_SPACE="+batch.Space,
+		"CONTENTLESS_LINK="+contentless["Open"], "CONTENTLESS_OTLP="+contentless["OTLP/HTTP"],
+	)
 
 	files, err := filepath.Glob("*.test.js")
 	if err != nil || len(files) == 0 {
@@ -42,6 +52,26 @@ func BenchmarkScrolling(b *testing.B) {
 	for b.Loop() {
 		node(b, env, "tree.bench.js")
 	}
+}
+
+// collector takes OTLP as the embedded store does, and indexes it as a Collector would. It gives its address.
+func collector(t *testing.T, elasticsearch string) string {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err == nil {
+			batch := fixture.Decode(t, body)
+			batch.Space = r.Header.Get("X-Spangraph-Space")
+			_, err = indexer.Indexer{URL: elasticsearch, Dataset: r.Header.Get("X-Dataset")}.Write(r.Context(), []store.Batch{batch})
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		_, _ = io.WriteString(w, "{}")
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 func node(t testing.TB, env []string, file string) {
@@ -65,7 +95,7 @@ func startDemo(t testing.TB) (binary string, env []string) {
 	// The caller's own SPANGRAPH_ variables would act as flags.
 	env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "SPANGRAPH_") })
 	env = append(env, "SPANGRAPH_JWT_SECRET="+rand.Text()+rand.Text())
-	demo := dev(t, binary, env, "--demo", "--otlp-http", "127.0.0.1:0", "--otlp-grpc", "off")
+	demo := dev(t, binary, env, append([]string{"--demo"}, receiving...)...)
 	return binary, append(env, "DEMO_LINK="+demo["Open"], "DEMO_OTLP="+demo["OTLP/HTTP"])
 }
 

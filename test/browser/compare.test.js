@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { chat, newTrace, run, sendAlone, token } from "./data.js";
+import { chat, judged, newTrace, run, sendAlone, token } from "./data.js";
 import { eventually, shows, suite } from "./explorer.js";
 
 suite("comparing, and GraphiQL", {
@@ -72,7 +72,46 @@ suite("comparing, and GraphiQL", {
       assert.deepEqual(tones, ["neutral", "neutral", "good", "good"]);
     }
     for (const label of ["Cost", "Tokens"]) await shows(figure("All runs", label), /Incomplete$/);
-    await shows(region("All runs"), /No cost for 3 calls of b .* No token count for 3 calls of b$/);
+    await shows(region("All runs"), /No cost for 3 calls of b .* No token count for 3 calls of b /);
+  },
+
+  async "a control is the baseline, the sides differ, and numbers are sorted as such"({ page, open, rows, param, region }) {
+    const runs = ["candidate", "control"].flatMap((variant) =>
+      [10, 9, -1, 1.5].map((number) =>
+        newTrace()("chat", null, 0, 1, chat("Q", "A", { "app.variant": variant, "app.case": number })),
+      ),
+    );
+    const { space } = await sendAlone(runs);
+    await open(`compare?space=${space}`);
+    await eventually(
+      () => rows.locator("th").evaluateAll((cells) => cells.map((cell) => cell.firstChild.data)),
+      ["-1", "1.5", "9", "10"],
+    );
+    assert.deepEqual(["baseline", "candidate"].map(param), ["control", "candidate"]);
+    await page.getByRole("combobox", { name: "Baseline" }).selectOption("candidate");
+    await shows(region("All runs").getByRole("link"), ["4 candidate", "4 control"]);
+    await open(`compare?space=${space}&by=app.variant&baseline=control&candidate=control`);
+    await shows(page.locator(".state h2"), "Choose two different values");
+  },
+
+  async "cases weigh alike, beside the error rate and the scores"({ open, region, download }) {
+    const runs = (variant, name, count, ms, error) =>
+      Array.from({ length: count }, () =>
+        newTrace()("chat", null, 0, ms, chat("Q", "A", { "app.variant": variant, "app.case": name }), error),
+      );
+    // Each case takes as long on both sides, but b ran the slow one more often.
+    const [a, b] = [
+      [...runs("a", "quick", 6, 1000), ...runs("a", "slow", 2, 5000)],
+      [...runs("b", "quick", 2, 1000, "Lost"), ...runs("b", "slow", 6, 5000)],
+    ];
+    judged(a[0], "right", 1);
+    judged(b[0], "right", 0.5);
+    await open(`compare?space=${(await sendAlone([...a, ...b])).space}`);
+    const card = (title) => region("All runs").locator(".figure", { hasText: title });
+    await shows(card("Latency"), /No clear change 3.00 s → 3.00 s/);
+    await shows(card("Failed"), /^Failed \+50 pts .* 0% → 50% /);
+    await shows(card("right"), "right −50% Too few runs 1 → 0.5 Of 1 and 1 run");
+    assert.match((await download("CSV"))[1], /\r\n"slow","Latency","a","b",2,6,5000,5000,0,0,0,"No clear change"\r\n/);
   },
 
   async "GraphiQL follows the explorer's signing in and out"({ page, open, link, button }) {
@@ -108,6 +147,9 @@ suite("comparing, and GraphiQL", {
       [`conversations?space=${space}`, "totalCount"],
       [`conversation?space=${space}&id=talk-1`, "conversationId"],
       ["compare", "overall"],
+      [`agents?space=${space}`, "totalCount"],
+      [`tool?space=${space}&id=track`, "interval"],
+      ["why", "causes"],
     ]) {
       await open(view);
       const [graphiql] = await Promise.all([

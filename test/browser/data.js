@@ -1,6 +1,11 @@
-// Tokens and hand-made traces for the demo server.
+// Tokens, and traces whose figures can be worked out in the head.
 import assert from "node:assert/strict";
 import { createHmac, randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+
+const server = (name) => ({ link: process.env[`${name}_LINK`], otlp: process.env[`${name}_OTLP`] });
+
+export const [embedded, elastic, contentless] = ["DEMO", "ELASTIC", "CONTENTLESS"].map(server);
 
 const hex = (bytes) => randomBytes(bytes).toString("hex");
 
@@ -19,6 +24,21 @@ function anyValue(value) {
   return Number.isInteger(value) ? { intValue: value } : { doubleValue: value };
 }
 
+const keyValues = (attributes) => Object.entries(attributes).map(([key, value]) => ({ key, value: anyValue(value) }));
+
+/** Gives a span an event, at its end. */
+export function withEvent(span, name, attributes) {
+  span.events = [...(span.events ?? []), { name, timeUnixNano: span.endTimeUnixNano, attributes: keyValues(attributes) }];
+  return span;
+}
+
+export const judged = (span, name, value, more = {}) =>
+  withEvent(span, "gen_ai.evaluation.result", {
+    "gen_ai.evaluation.name": name,
+    "gen_ai.evaluation.score.value": value,
+    ...more,
+  });
+
 /** Gives a function that makes the spans of a new trace, with times in milliseconds from its start. */
 export function newTrace(start = Date.now() - 60_000) {
   const traceId = hex(16);
@@ -29,7 +49,7 @@ export function newTrace(start = Date.now() - 60_000) {
     name,
     startTimeUnixNano: `${start + from}000000`,
     endTimeUnixNano: `${start + to}000000`,
-    attributes: Object.entries(attributes).map(([key, value]) => ({ key, value: anyValue(value) })),
+    attributes: keyValues(attributes),
     status: error && { code: 2, message: error },
   });
 }
@@ -49,6 +69,10 @@ export const chat = (prompt, reply, more = {}) => ({
   ...more,
 });
 
+export const tool = (name, more) => ({ "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name, ...more });
+
+export const agent = (name, more) => ({ "gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": name, ...more });
+
 /** An agent's run of 4 s: a call, a slow tool beside a quick one that fails, and a last call. */
 export function run({
   prompt = "Where is my parcel?",
@@ -58,13 +82,13 @@ export function run({
   conversation = "talk-1",
 } = {}) {
   const span = newTrace(start);
-  const tool = (toolName, more) => ({ "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": toolName, ...more });
-  const root = span(`invoke_agent ${name}`, null, 0, 4000, {
-    "gen_ai.operation.name": "invoke_agent",
-    "gen_ai.agent.name": name,
-    "gen_ai.conversation.id": conversation,
-    "user.id": "user-17",
-  });
+  const root = span(
+    `invoke_agent ${name}`,
+    null,
+    0,
+    4000,
+    agent(name, { "gen_ai.conversation.id": conversation, "user.id": "user-17" }),
+  );
   const track = tool("track", {
     "gen_ai.tool.description": "Finds a parcel.",
     "gen_ai.tool.call.arguments": '{"parcel":9007199254740993}',
@@ -98,19 +122,26 @@ export function wideTrace(count) {
   return spans;
 }
 
-export async function send(space, spans) {
-  const reply = await fetch(`${process.env.DEMO_OTLP}/v1/traces`, {
-    method: "POST",
-    headers: { "Content-Type": "application/json", "X-Spangraph-Space": space },
-    body: JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans }] }] }),
-  });
-  assert.equal(reply.status, 200);
-  assert.deepEqual(await reply.json(), {});
+async function post(space, body, { otlp, dataset = "" } = embedded) {
+  const headers = { "Content-Type": "application/json", "X-Spangraph-Space": space, "X-Dataset": dataset };
+  const reply = await fetch(`${otlp}/v1/traces`, { method: "POST", headers, body });
+  assert.deepEqual([reply.status, await reply.text()], [200, "{}"]);
 }
 
-/** Sends a trace to a new space, and gives the parameters that lead to it. */
-export async function sendAlone(spans) {
+export const send = (space, spans, to) => post(space, JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans }] }] }), to);
+
+/** Sends spans to a new space, and gives the parameters that lead to the first one's trace. */
+export async function sendAlone(spans, to) {
   const space = newSpace();
-  await send(space, spans);
+  await send(space, spans, to);
   return { space, trace: `trace?space=${space}&id=${spans[0].traceId}` };
+}
+
+export const testdata = (name) => readFileSync(new URL(`../../testdata/${name}`, import.meta.url), "utf8");
+
+/** Sends a real emitter's recording to a new space, and gives that with the recording's ledger. */
+export async function sendRecording(name) {
+  const space = newSpace();
+  for (const line of testdata(`recorded/${name}.traces.jsonl`).trim().split("\n")) await post(space, line);
+  return { space, ledger: JSON.parse(testdata(`recorded/${name}.expected.json`)) };
 }

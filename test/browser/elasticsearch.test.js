@@ -1,11 +1,11 @@
-import { readFileSync } from "node:fs";
+import { elastic, newSpace, run, send, testdata, token } from "./data.js";
 import { eventually, grouped, shows, suite } from "./explorer.js";
 
-const ledger = JSON.parse(readFileSync(new URL("../../testdata/written/agent-builder.expected.json", import.meta.url), "utf8"));
+const ledger = JSON.parse(testdata("written/agent-builder.expected.json"));
 const where = `space=${process.env.ELASTIC_SPACE}&from=2026-10-05&to=2026-10-06`;
 
 const tests = {
-  async "the overview shows the ledger's totals"({ page, open, figure }) {
+  async "the overview shows the ledger's totals"({ open, figure, panel, total }) {
     const { totals, traces } = ledger;
     await open(`overview?${where}`);
     await shows(figure("Summary", "Traces"), grouped(traces.length));
@@ -14,7 +14,9 @@ const tests = {
     await shows(figure("Tokens", "Model calls"), grouped(totals.modelCalls));
     await shows(figure("Tools", "Tool calls"), grouped(totals.toolCalls));
     await shows(figure("Tools", "Errors"), grouped(totals.failedToolCalls));
-    await shows(page.getByRole("figure", { name: "Top users" }).locator(".ranked"), ledger.userId);
+    await shows(panel("Top users").locator(".ranked"), [ledger.userId, "Total"]);
+    await figure("Rounds", "Rounds").getByRole("link").click();
+    await shows(total, grouped(traces.length));
   },
 
   async "a search leads to a trace, its content and its conversation"({ page, open, rows, spans, region }) {
@@ -35,6 +37,19 @@ const tests = {
       ledger.traces.flatMap(({ input, output }) => [input, output]),
     );
   },
+
+  async "an empty space tells of a stream that is not read, and of the flag for it"({ open, region }) {
+    const space = newSpace();
+    await send(space, run(), { ...elastic, dataset: "generic" });
+    await open("overview", token({ spaces: [space] }));
+    await shows(region("Streams that are not read").locator("p"), `traces-generic.otel-${space} Pass --dataset generic.`);
+  },
+
+  async "a store that is only read offers neither scoring nor deleting"({ page, open, spans }) {
+    await open(`trace?${where}&id=${ledger.traces[0].traceId}`);
+    await spans.first().waitFor();
+    await shows(page.getByRole("button", { name: /Thumbs|Delete|Compare/ }), ["Compare"]);
+  },
 };
 
-suite("on Elasticsearch", tests, process.env.ELASTIC_LINK);
+suite("on Elasticsearch", tests, elastic);

@@ -2,12 +2,14 @@
 // content security policy, or a request to another host.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readFile } from "node:fs/promises";
 import { after, before, describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
+import { elastic, embedded } from "./data.js";
 
 /** Only ends a wait that would hang. */
-const patienceMs = 90_000;
+const patienceMs = Number(process.env.BROWSER_PATIENCE_MS ?? 90_000);
 
 export function launch() {
   const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
@@ -15,7 +17,7 @@ export function launch() {
 }
 
 /** Runs tests that each get a fresh browser profile, signed in by a link that `dev` printed. */
-export function suite(name, tests, link = process.env.DEMO_LINK) {
+export function suite(name, tests, server = embedded) {
   describe(name, () => {
     let browser;
     before(async () => (browser = await launch()));
@@ -25,8 +27,8 @@ export function suite(name, tests, link = process.env.DEMO_LINK) {
         // Half an hour off UTC, so that a bucket cut in the wrong zone shows.
         const profile = await browser.newContext({ viewport: { width: 1440, height: 900 }, timezoneId: "Asia/Kolkata" });
         try {
-          const explorer = await drive(profile, new URL(link));
-          await test(explorer);
+          const explorer = await drive(profile, new URL(server.link));
+          await test({ ...explorer, server });
           assert.deepEqual(explorer.faults, []);
         } finally {
           await profile.close();
@@ -34,6 +36,11 @@ export function suite(name, tests, link = process.env.DEMO_LINK) {
       });
     }
   });
+}
+
+export function onBothStores(name, tests) {
+  suite(`${name}, on the embedded store`, tests, embedded);
+  suite(`${name}, on Elasticsearch`, tests, elastic);
 }
 
 async function drive(profile, link) {
@@ -58,6 +65,30 @@ async function drive(profile, link) {
       await page.evaluate((value) => localStorage.setItem("spangraph.token", value), as);
       await page.goto(`${link.origin}/#/${address}`);
     },
+    /** Goes to an address as a link would, and waits until the view before it is gone. */
+    async follow(href) {
+      await page.evaluate(
+        (hash) =>
+          new Promise((shown) => {
+            addEventListener("hashchange", () => shown(), { once: true });
+            location.hash = hash;
+          }),
+        href,
+      );
+    },
+    /** Presses a button, and gives the name and the text of the file that it downloads. */
+    async download(name) {
+      const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name, exact: true }).click()]);
+      return [file.suggestedFilename(), await readFile(await file.path(), "utf8")];
+    },
+    /** Edits the responses to one operation, for states that a server is not easily brought into. */
+    rewrite: (operation, edit) =>
+      page.route("**/graphql", async (route) => {
+        if (!route.request().postData().includes(`query ${operation}(`)) return route.fallback();
+        const json = await (await route.fetch()).json();
+        edit(json);
+        return route.fulfill({ json });
+      }),
     /** Asks the API directly. */
     async api(query) {
       const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
@@ -68,6 +99,8 @@ async function drive(profile, link) {
     },
     param: (name) => new URLSearchParams(new URL(page.url()).hash.replace(/^[^?]*/, "")).get(name),
     region: (name) => page.getByRole("region", { name, exact: true }),
+    panel: (name) => page.getByRole("figure", { name, exact: true }),
+    anchor: (name) => page.locator("main").getByRole("link", { name, exact: true }),
     button: (name) => page.getByRole("button", { name, exact: true }),
     /** The value of a figure in an area of the overview or a comparison. */
     figure: (area, label) => page.getByRole("region", { name: area, exact: true }).locator(`dt:text-is("${label}") + dd`),

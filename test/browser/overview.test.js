@@ -9,7 +9,7 @@ suite("the overview", {
     const count = (kind) => `spanMetrics(range: {from: "now-30d"}, filter: {kind: [${kind}]}) { total { count errorCount } }`;
     const { space } = await api(`{ space {
       traceMetrics(range: {from: "now-30d"}) { total { count usage { inputTokens } cost { usd } } }
-      rounds: ${count("ROUND")} agents: ${count("AGENT")} tools: ${count("TOOL")} calls: ${count("MODEL")}
+      rounds: ${count("ROUND")} agents: ${count("AGENT")} tools: ${count("TOOL")} calls: ${count("MODEL, EMBEDDING")}
       users(range: {from: "now-30d"}, orderBy: {by: COST}, first: 8) { nodes { displayName userId } }
     } }`);
     const { total } = space.traceMetrics;
@@ -17,14 +17,14 @@ suite("the overview", {
     await page.getByLabel("Time range").selectOption("Last 30 days");
     await shows(figure("Summary", "Traces"), grouped(total.count));
     await shows(figure("Summary", "Cost"), `≥ $${total.cost.usd.toFixed(2)}`);
-    await shows(figure("Tokens", "Input tokens"), grouped(total.usage.inputTokens));
+    await shows(figure("Tokens", "Input tokens"), `≥ ${grouped(total.usage.inputTokens)}`);
     await shows(figure("Tokens", "Model calls"), grouped(space.calls.total.count));
     await shows(figure("Rounds", "Rounds"), grouped(space.rounds.total.count));
     await shows(figure("Agents", "Agent runs"), grouped(space.agents.total.count));
     await shows(figure("Tools", "Tool calls"), grouped(space.tools.total.count));
     await shows(figure("Tools", "Errors"), grouped(space.tools.total.errorCount));
     const users = space.users.nodes.map((user) => user.displayName ?? user.userId);
-    await shows(page.getByRole("figure", { name: "Top users" }).locator(".ranked"), users);
+    await shows(page.getByRole("figure", { name: "Top users" }).locator(".ranked"), [...users, "Other", "Total"]);
     await eventually(() => page.locator("canvas").count(), 9);
   },
 
@@ -101,6 +101,52 @@ suite("the overview", {
     await button("Apply").click();
     await shows(page.locator(".state h2"), "No traces in this time range");
     assert.equal(param("from"), "2026-03-02T10:01:00.000Z");
+  },
+
+  async "a year of five digits is refused, in the dialog and in the address"({ page, open, button, param }) {
+    await open("overview?from=2026-03-02&to=2026-03-03");
+    await page.getByLabel("Time range").selectOption("Custom…");
+    const end = page.getByLabel("To", { exact: true });
+    await end.evaluate((input) => (input.value = "12026-03-03T00:00"));
+    await button("Apply").click();
+    assert.deepEqual([await end.evaluate((input) => input.validity.rangeOverflow), param("to")], [true, "2026-03-03"]);
+    for (const address of [
+      "overview?to=12026-03-03",
+      "traces?step=tool&from=now-99999999999w",
+      "conversations?from=%2B275760-09-14",
+    ]) {
+      await open(address);
+      await shows(page.getByRole("alert").getByRole("heading"), "The server cannot use this request");
+    }
+  },
+
+  async "the figures do not wait for the insights or the period before"({ page, open, figure, panel }) {
+    await page.route(
+      "**/graphql",
+      (route) => /query (Insights|PeriodBefore)/.test(route.request().postData()) || route.continue(),
+    );
+    await open("overview");
+    await shows(figure("Summary", "Traces"), /^\d/);
+    await panel("Top insights").getByRole("status", { name: "Loading" }).waitFor();
+  },
+
+  async "a warning that comes with responses is shown once, and goes with the view"({
+    page,
+    open,
+    rewrite,
+    figure,
+    follow,
+    rows,
+  }) {
+    const warn = (response) => (response.extensions.warnings = [{ code: "UNREADABLE_EVENTS", message: "Events are missing." }]);
+    for (const operation of ["Overview", "PeriodBefore"]) await rewrite(operation, warn);
+    await open("overview?from=now-1d");
+    await figure("Summary", "Traces").waitFor();
+    await page.getByText("Changes are from the period before").waitFor();
+    await shows(page.locator(".warnings p"), ["Events are missing."]);
+    await follow("#/tools");
+    await rows.first().waitFor();
+    await shows(page.locator(".warnings p"), []);
   },
 
   async "a failure says why and can be retried"({ page, open, figure, button }) {

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
-import { chat, newTrace, run, sendAlone, wideTrace } from "./data.js";
+import { agent, chat, contentless, newTrace, run, sendAlone, tool, wideTrace, withEvent } from "./data.js";
 import { eventually, grouped, shows, suite } from "./explorer.js";
 
 suite("one trace", {
@@ -100,13 +99,103 @@ suite("one trace", {
     assert.equal(await region("Input").textContent(), before);
   },
 
-  async "both exports are the API's documents"({ page, open, button }) {
+  async "a failure's message comes first, wherever it was recorded"({ page, open, spans, region }) {
+    const span = newTrace();
+    const root = span("invoke_agent clerk", null, 0, 9000, agent("clerk"));
+    const failing = (name, parent, at, more) =>
+      span(name, parent, at, at + 10, { "error.type": "tool_error", ...more }, "tool_error");
+    const outer = failing("outer", root, 300, tool("outer"));
+    const { trace } = await sendAlone([
+      root,
+      withEvent(failing("thrown", root, 100, tool("thrown")), "exception", { "exception.message": "The depot is closed" }),
+      failing("returned", root, 200, tool("returned", { "gen_ai.tool.call.result": "No such order" })),
+      outer,
+      span("GET", outer, 301, 305, {}, "Connection refused"),
+      span("chat", root, 400, 8000, chat("Q", "A"), "Rate limit reached"),
+    ]);
+    await open(trace);
+    const notes = region("Findings").locator(".note");
+    await shows(
+      notes,
+      /^Failed tool call The depot is closed\..*\n.* No such order\..*\n.* Connection refused\..*\nFailed Rate limit reached\. In chat\.\nSlowest/,
+    );
+    for (const [name, message] of [
+      ["thrown", "The depot is closed tool_error"],
+      ["returned", "No such order tool_error"],
+      ["outer", "Connection refused tool_error. From GET, below this span"],
+    ]) {
+      await spans.getByText(name).click();
+      await shows(page.locator(".detail-body > :first-child"), message);
+    }
+  },
+
+  async "a search hit opens at the span that has the words"({ page, open, rows, region }) {
+    const spanList = run();
+    spanList[2].attributes.find(({ key }) => key.endsWith("result")).value.stringValue = '{"depot":"Saint-Priest"}';
+    await open(`traces?space=${(await sendAlone(spanList)).space}&q=saint-priest`);
+    await rows.click();
+    await shows(page.getByRole("treeitem", { selected: true }), /^execute_tool track/);
+    await shows(region("Output").locator("mark.current"), "Saint-Priest");
+  },
+
+  async "a tool's arguments come from the model's request, and raw input has the system prompt"({ open, spans, region }) {
+    const span = newTrace();
+    const root = span("invoke_agent clerk", null, 0, 100, agent("clerk"));
+    const parts = [
+      { type: "tool_call", id: "c1", name: "track", arguments: { parcel: 1 } },
+      { type: "tool_call", id: "c2", name: "track", arguments: { parcel: 2 } },
+      { type: "tool_call", name: "weigh", arguments: { parcel: 3 } },
+      { type: "tool_call", name: "weigh", arguments: { parcel: 4 } },
+    ];
+    const asking = {
+      "gen_ai.output.messages": JSON.stringify([{ role: "assistant", parts }]),
+      "gen_ai.system_instructions": "Be brief.",
+    };
+    const { trace } = await sendAlone([
+      root,
+      span("chat", root, 0, 10, chat("Q", "A", asking)),
+      span("execute_tool track", root, 10, 20, tool("track", { "gen_ai.tool.call.id": "c2" })),
+      ...[20, 30].map((at) => span("execute_tool weigh", root, at, at + 10, tool("weigh"))),
+      span("execute_tool unasked", root, 40, 50, tool("unasked")),
+    ]);
+    await open(trace);
+    for (const parcel of [2, 3, 4]) {
+      await spans.nth(parcel).click();
+      await shows(region("Input"), `Input { "parcel": ${parcel} } From the model's request.`);
+    }
+    await spans.last().click();
+    await shows(region("Input"), "Input Not recorded.");
+    await spans.nth(1).click();
+    await region("Input").getByText("Raw").click();
+    await shows(region("Input").locator("pre"), /^Be brief\.\n\[\{"role":"user"/);
+  },
+
+  async "content that is too large or has expired is not called unrecorded"({ page, open, rewrite, region }) {
+    const { trace } = await sendAlone(run());
+    for (const [contentState, words] of [
+      ["TOO_LARGE", /too large/],
+      ["EXPIRED", /was deleted/],
+    ]) {
+      await page.unrouteAll();
+      await rewrite("Span", ({ data }) => Object.assign(data.space.trace.span, { contentState, content: null }));
+      await open(trace);
+      await shows(region("Input"), words);
+    }
+  },
+
+  async "deleting asks first, and takes this trace alone"({ page, open, rows, button }) {
+    const { trace } = await sendAlone([...run({ name: "doomed" }), ...run({ name: "spared" })]);
+    await open(trace);
+    await button("Delete").click();
+    await shows(page.getByRole("dialog").locator("p"), /^This deletes 1 trace,/);
+    await button("Delete the trace").click();
+    await shows(page.getByRole("alert"), "Deleted 1 trace.");
+    await shows(rows.getByRole("link"), ["invoke_agent spared"]);
+  },
+
+  async "both exports are the API's documents"({ open, download }) {
     const spans = run();
     await open((await sendAlone(spans)).trace);
-    async function download(label) {
-      const [file] = await Promise.all([page.waitForEvent("download"), button(label).click()]);
-      return [file.suggestedFilename(), await readFile(await file.path(), "utf8")];
-    }
     const [name, otlp] = await download("JSON");
     assert.equal(name, `trace-${spans[0].traceId}.otlp.json`);
     const exported = JSON.parse(otlp).resourceSpans.flatMap(({ scopeSpans }) => scopeSpans.flatMap((scope) => scope.spans));
@@ -145,3 +234,16 @@ suite("one trace", {
     await shows(spans.nth(2), /^group 101 /);
   },
 });
+
+suite(
+  "a server that stores no content",
+  {
+    async "says so in place of a span's messages"({ open, spans, region, server }) {
+      await open((await sendAlone(run(), server)).trace);
+      await spans.getByText("chat last").click();
+      await shows(region("Span").locator(".pills"), /^Latency 500 ms Tokens 1,200/);
+      await shows(region("Input"), /set to store no content/);
+    },
+  },
+  contentless,
+);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { newSpace, newTrace, run, send, sendAlone } from "./data.js";
+import { agent, newSpace, newTrace, run, send, sendAlone, tool } from "./data.js";
 import { eventually, grouped, shows, suite } from "./explorer.js";
 
 const counter = (api) => async (filter) =>
@@ -67,9 +67,9 @@ suite("the list of traces", {
     const { space } = await sendAlone([...old, ...run(), newTrace(Date.now() - 5000)("GET /health", null, 0, 1)]);
     const names = rows.getByRole("link");
     await open(`traces?space=${space}`);
-    await shows(names, ["GET /health", "invoke_agent helper"]);
-    await page.getByLabel("Agent traces only").click();
     await shows(names, ["invoke_agent helper"]);
+    await page.getByLabel("Agent traces only").click();
+    await shows(names, ["GET /health", "invoke_agent helper"]);
     for (const [text, locator, expected] of [
       [old[0].traceId.toUpperCase(), names, ["invoke_agent old"]],
       ["no such words", page.locator(".state h2"), "No traces match"],
@@ -96,6 +96,64 @@ suite("the list of traces", {
     await send(space, run({ name: "later", start: Date.now() - 10_000 }));
     await shows(rows.getByRole("link"), ["invoke_agent later", "invoke_agent helper", "invoke_agent earlier"]);
     await shows(total, "3");
+  },
+
+  async "a row moves when its root arrives, shows its errors before that, and leaves when it is deleted"({
+    page,
+    open,
+    rows,
+    total,
+    api,
+  }) {
+    const span = newTrace(Date.now() - 120_000);
+    const root = span("invoke_agent long", null, 0, 100_000, agent("long"));
+    const late = span("execute_tool late", root, 90_000, 91_000, tool("late"), "No luck here");
+    const { space } = await sendAlone([late, ...run()]);
+    await open(`traces?space=${space}`);
+    await shows(page.locator(".live"), "Live");
+    await shows(rows.getByRole("link"), ["execute_tool late", "invoke_agent helper"]);
+    await shows(rows.first().locator(".badge"), ["Unfinished", "1 error"]);
+    await send(space, [root]);
+    await shows(rows.getByRole("link"), ["invoke_agent helper", "invoke_agent long"]);
+    await api(`mutation { deleteTraces(space: "${space}", filter: {traceId: ["${root.traceId}"]}) }`);
+    await shows(rows.getByRole("link"), ["invoke_agent helper"]);
+    await shows(total, "1");
+  },
+
+  async "the breadcrumb returns to the same filters, order and place"({ page, open, rows, param }) {
+    await open("traces?outcome=not-failed&sort=COST");
+    await eventually(() => rows.count(), 50);
+    await rows.last().scrollIntoViewIfNeeded();
+    const row = rows.nth(70);
+    await row.scrollIntoViewIfNeeded();
+    const [id, { y }] = [await row.locator("code").innerText(), await row.boundingBox()];
+    await row.click();
+    await page.locator(".crumb").click();
+    await shows(page.locator("tbody tr:focus-within code"), id);
+    assert.deepEqual([param("outcome"), param("sort"), (await row.boundingBox()).y], ["not-failed", "COST", y]);
+  },
+
+  async "a chip names what the address holds as a key"({ page, open, api }) {
+    const { users } = (await api(`{ space { users(range: {from: "now-7d"}, first: 1) { nodes { key displayName } } } }`)).space;
+    await open(`traces?agent=support-assistant&user=${users.nodes[0].key}`);
+    await shows(page.locator(".chip"), ["Agent Support Assistant", `User ${users.nodes[0].displayName}`]);
+  },
+
+  async "a space with other traffic alone says so"({ page, open, rows, anchor }) {
+    const { space } = await sendAlone([newTrace()("GET /health", null, 0, 1)]);
+    await open(`traces?space=${space}`);
+    await shows(page.locator(".state h2"), "No agent traces in this time range");
+    await anchor("Include other traces").click();
+    await shows(rows.getByRole("link"), "GET /health");
+  },
+
+  async "the file holds the traces of the filter"({ open, download, rows }) {
+    const [kept, other] = [run({ name: "kept" }), run()];
+    const { space } = await sendAlone([...kept, ...other]);
+    await open(`traces?space=${space}&agent=kept`);
+    await rows.waitFor();
+    const [name, text] = await download("CSV");
+    assert.deepEqual([name, text.includes(kept[0].traceId), text.trim().split("\n").length], [`traces-${space}.csv`, true, 2]);
   },
 
   async "what arrives while the stream is down shows once it is back"({ page, open, rows }) {

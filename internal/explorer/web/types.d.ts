@@ -23,12 +23,16 @@ interface Operation {
 /** What a view is given. */
 interface Context {
   space: string;
-  /** The trace or conversation that the address names. */
+  /** The trace, conversation, agent, model, tool or user that the address names. */
   id: string;
   params: URLSearchParams;
   /** Aborts when the view is left. */
   signal: AbortSignal;
-  can(scope: "content:read" | "traces:delete"): boolean;
+  /** Whose token it is. */
+  subject: string;
+  /** Whether the view resumes an earlier place, and so must not scroll by itself. */
+  resumed: boolean;
+  can(scope: "content:read" | "traces:delete" | "scores:write"): boolean;
 }
 
 interface JSON {
@@ -40,6 +44,37 @@ declare namespace Api {
   type Status = "UNSET" | "OK" | "ERROR";
   type Filter = Record<string, unknown>;
   type Values = Record<string, unknown>;
+
+  interface Range {
+    from: string;
+    to?: string;
+  }
+
+  interface Score {
+    name: string;
+    value: number | null;
+    label: string | null;
+    explanation: string | null;
+    source: "HUMAN" | "MODEL" | "CODE" | null;
+    author: string | null;
+    span: { spanId: string } | null;
+  }
+
+  interface ScoreStats {
+    count: number;
+    value: { mean: number | null };
+    labels: { label: string; count: number }[];
+  }
+
+  interface Failure {
+    spanId: string;
+    name: string;
+    errorType: string | null;
+    statusMessage: string | null;
+    errorMessage: unknown;
+    events: { attributes: Values }[];
+    failed: { toolResult: unknown } | null;
+  }
 
   interface Viewer {
     subject: string;
@@ -89,11 +124,14 @@ declare namespace Api {
     errorCount: number;
     input: string | null;
     output: string | null;
+    scores: Score[];
     usage: Tokens;
     cost: Cost;
   }
   interface Trace extends TraceRow {
     root: { spanId: string };
+    failures: { nodes: Failure[] };
+    hits?: { nodes: { spanId: string }[] };
     spanCount: number;
     agent: Agent | null;
     user: User | null;
@@ -113,15 +151,13 @@ declare namespace Api {
     durationMs: number;
     totalUsage: Tokens;
   }
-  interface Span extends Pick<SpanRow, "spanId" | "status" | "durationMs"> {
+  interface Span extends Failure, Pick<SpanRow, "kind" | "status" | "durationMs"> {
     traceId: string;
     parentSpanId: string | null;
     service: string | null;
     startTime: string;
     endTime: string;
     selfTimeMs: number;
-    statusMessage: string | null;
-    errorType: string | null;
     totalUsage: Usage;
     totalCost: Cost;
     modelCall: {
@@ -132,7 +168,7 @@ declare namespace Api {
       timeToFirstTokenMs: number | null;
     } | null;
     toolCall: { tool: { name: string }; callId: string | null; description: string | null } | null;
-    contentState: "PRESENT" | "NOT_RECORDED" | "WITHHELD";
+    contentState: "PRESENT" | "NOT_RECORDED" | "WITHHELD" | "TOO_LARGE" | "EXPIRED" | "NOT_STORED";
     content: Content | null;
     attributes: Values;
     resourceAttributes: Values;
@@ -167,29 +203,47 @@ declare namespace Api {
     usage: Tokens;
     cost: Cost;
     user: User | null;
+    scores: Score[];
   }
+
   interface ConversationEdge {
-    node: Omit<Conversation, "traceCount" | "usage" | "cost"> & { errorCount: number; agents: Agent[] };
-    stats: { count: number; usage: Tokens; cost: Cost };
+    node: Omit<Conversation, "scores" | "traceCount" | "usage" | "cost"> & { errorCount: number; agents: Agent[] };
+    stats: Stats;
   }
+  interface Branch {
+    spanId: string;
+    parent: { spanId: string } | null;
+  }
+
   interface Turn extends TraceRow {
     agent: Agent | null;
-    spans: { totalCount: number; nodes: Omit<SpanRow, "offsetMs" | "totalUsage">[] };
+    spans: { totalCount: number; nodes: (Omit<SpanRow, "depth" | "offsetMs" | "totalUsage"> & Branch)[] };
+    ancestors: { nodes: Branch[] };
+    failures: { nodes: Failure[] };
+    hits?: { nodes: { spanId: string; name: string }[] };
   }
 
   interface Stats {
     count: number;
     errorCount: number;
     errorRate: number | null;
+    traceCount: number;
     conversationCount: number;
     userCount: number;
     durationMs: Record<"mean" | "p50" | "p95" | "max", number | null>;
+    timeToFirstTokenMs: { p50: number | null };
+    outputTokensPerSecond: { p50: number | null };
     usage: Usage;
     cost: Cost;
+    totalCost: Cost;
+    [score: `score${number}`]: ScoreStats | undefined;
   }
+
   interface Key {
     time: string;
-    model?: string | null;
+    modelFamily?: string | null;
+    errorType?: string | null;
+    caller?: Agent | null;
     provider?: string | null;
     tool?: { name: string } | null;
     agent?: Agent | null;
@@ -209,14 +263,38 @@ declare namespace Api {
     rows: Row[];
   }
 
-  type Change = Record<"baseline" | "candidate" | "difference" | "relative" | "differenceLow" | "differenceHigh", number | null>;
-  interface Comparison {
-    key?: Key;
-    baseline: Stats;
-    candidate: Stats;
-    costUsd: Change;
-    durationMs: Change;
-    totalTokens: Change;
-    score?: Change;
+  type Change = Record<"baseline" | "candidate" | "difference" | "relative" | "differenceLow" | "differenceHigh", number | null> &
+    Record<"baselineCount" | "candidateCount", number>;
+
+  type Comparison = { key?: Key; baseline: Stats; candidate: Stats } & Record<ChangeField, Change>;
+  type ChangeField = "costUsd" | "durationMs" | "totalTokens" | "errorRate" | "attribute" | `score${number}`;
+
+  interface Advice {
+    key: Key;
+    message: string;
+    examples: { traceId: string }[];
+  }
+
+  interface Insight extends Advice {
+    kind: string;
+    traceCount: number;
+    usd: number | null;
+    durationMs: number | null;
+  }
+
+  interface Explanation {
+    baseline: number;
+    candidate: number;
+    rest: number;
+    causes: (Advice & { factor: string; contribution: number })[];
+    warnings: { code: string; message: string }[];
+  }
+
+  type Step = Pick<SpanRow, "spanId" | "name" | "kind" | "status" | "durationMs" | "totalUsage"> & { totalCost: Cost };
+
+  interface StepPair {
+    change: "SAME" | "ADDED" | "REMOVED";
+    own: Step | null;
+    other: Step | null;
   }
 }

@@ -9,15 +9,28 @@ export class ApiError extends Error {
   }
 }
 
-/** @param {Operation} operation @param {string} accept @param {AbortSignal} [signal] */
-export async function post(operation, accept, signal) {
-  const headers = { Authorization: `Bearer ${currentToken()}`, "Content-Type": "application/json", Accept: accept };
+/** @param {string} path @param {RequestInit & {headers?: Record<string, string>}} options */
+async function call(path, options) {
   try {
-    return await fetch("graphql", { method: "POST", headers, body: JSON.stringify(operation), signal });
+    return await fetch(path, { ...options, headers: { ...options.headers, Authorization: `Bearer ${currentToken()}` } });
   } catch (error) {
-    if (signal?.aborted) throw error;
+    if (options.signal?.aborted) throw error;
     throw new ApiError("UNAVAILABLE", "the server cannot be reached");
   }
+}
+
+/** @param {Operation} operation @param {string} accept @param {AbortSignal} [signal] */
+export function post(operation, accept, signal) {
+  const headers = { "Content-Type": "application/json", Accept: accept };
+  return call("graphql", { method: "POST", headers, body: JSON.stringify(operation), signal });
+}
+
+/** Every trace of a list as a CSV file. @param {{space: string, range?: Api.Range, filter?: Api.Filter}} list */
+export async function exportTraces({ space, range, filter }) {
+  const given = Object.entries({ of: "traces", format: "csv", space, ...range, filter: JSON.stringify(filter) });
+  const response = await call(`export?${new URLSearchParams(given.filter(([, value]) => value))}`, {});
+  if (!response.ok) await dataOfResponse(response);
+  return response.blob();
 }
 
 /** @param {Operation} operation @param {AbortSignal} [signal] @returns {Promise<any>} */
@@ -36,6 +49,17 @@ export const pagesOf =
   async (after, signal) =>
     (await request({ query, variables: { ...variables, after, count: !after } }, signal)).space[list];
 
+/**
+ * @template T
+ * @param {(after: string | null, signal: AbortSignal) => Promise<Api.Page<T>>} fetchPage
+ * @param {AbortSignal} signal
+ */
+export async function allPages(fetchPage, signal) {
+  const pages = [await fetchPage(null, signal)];
+  for (let last = pages[0]; last.pageInfo.hasNextPage; pages.push(last)) last = await fetchPage(last.pageInfo.endCursor, signal);
+  return pages.flatMap(({ nodes }) => nodes);
+}
+
 /** @param {Response} response */
 export async function dataOfResponse(response) {
   if (!response.headers.get("Content-Type")?.includes("json")) {
@@ -46,11 +70,12 @@ export async function dataOfResponse(response) {
 
 /**
  * Reads a result. Any error fails it whole, since a view with a part missing would show wrong totals.
- * A refused token is also announced on the window, as "unauthenticated".
+ * A refused token is also announced on the window, as "unauthenticated", and so are "warnings".
  * @param {string} text
  */
 export function dataOf(text) {
-  const { data, errors } = parseJSON(text);
+  const { data, errors, extensions } = parseJSON(text);
+  if (extensions?.warnings) dispatchEvent(new CustomEvent("warnings", { detail: extensions.warnings }));
   if (!errors?.length) return data;
   const error = new ApiError(errors[0].extensions?.code ?? "INTERNAL", errors[0].message);
   if (error.code === "UNAUTHENTICATED") dispatchEvent(new CustomEvent("unauthenticated", { detail: error.message }));

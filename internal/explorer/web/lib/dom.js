@@ -76,3 +76,11 @@ export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** A fraction as a CSS length. @param {number} fraction */
 export const extent = (fraction) => `${(Math.min(Math.max(fraction || 0, 0), 1) * 100).toFixed(3)}%`;
+
+/** @param {string} tag @param {Record<string, string | number>} attributes @param {SVGElement[]} children */
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}

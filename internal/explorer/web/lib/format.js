@@ -53,6 +53,9 @@ export function duration(ms) {
   return `${Math.floor(seconds / 3600)}h ${Math.floor((seconds % 3600) / 60)}m`;
 }
 
+/** @param {number} value @param {(size: number) => string} style */
+export const signed = (value, style) => (value < 0 ? "−" : value > 0 ? "+" : "") + style(Math.abs(value));
+
 /** Drops the zeros that end a round figure on an axis, as in "10.0 s" or "$0.0200". @param {string} figure */
 export const tick = (figure) =>
   figure
@@ -109,4 +112,7 @@ export const words = (constant) => constant[0] + constant.slice(1).toLowerCase()
 export const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 /** Turns an API message into a sentence. @param {string} message */
-export const sentence = (message) => message.charAt(0).toUpperCase() + message.slice(1) + (message.endsWith(".") ? "" : ".");
+export const sentence = (message) => message.charAt(0).toUpperCase() + message.slice(1) + (/[.!?…]$/.test(message) ? "" : ".");
+
+/** Orders numbers by their value, and text so that "case 2" comes before "case 10". @param {string} a @param {string} b */
+export const naturalOrder = (a, b) => Number(a) - Number(b) || a.localeCompare(b, locale, { numeric: true });

@@ -6,10 +6,18 @@ const fragments = {
   Agent: "on Agent { key name anonymized }",
   User: "on User { key userId displayName }",
   More: "on PageInfo { hasNextPage endCursor }",
+  Score: "on Score { name value label explanation source author span { spanId } }",
+  Failure: `on Span {
+  spanId name errorType statusMessage
+  errorMessage: attribute(key: "error.message")
+  events { attributes }
+  failed: content { toolResult }
+}`,
   TraceRow: `on Trace {
   traceId name startTime durationMs status hasRoot errorCount input output
   usage { ...Tokens }
   cost { ...Cost }
+  scores { ...Score }
 }`,
 };
 

@@ -2,7 +2,7 @@
 // people search for out of servers' logs and lets the page work below any path.
 
 /** The parameters that follow from one view to the next. */
-const carried = ["space", "from", "to"];
+const carried = ["space", "from", "to", "agentic"];
 
 export function currentRoute() {
   const [, path, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
@@ -20,7 +20,7 @@ function address(view, params, changes) {
 }
 
 /**
- * The address of a view, in the current space and time range.
+ * The address of a view, in the current space, time range and choice of traffic.
  * @param {string} view
  * @param {Changes} changes
  */
@@ -49,3 +49,11 @@ export const change = (changes) => go(linkWith(changes));
  * @param {Changes} changes
  */
 export const remember = (changes) => history.replaceState(history.state, "", linkWith(changes));
+
+/**
+ * The address of the traces behind a figure.
+ * @param {Changes} filter
+ * @param {string} countedUntil The end of the range, as the server took it.
+ */
+export const linkToCounted = (filter, countedUntil) =>
+  linkTo("traces", { at: currentRoute().params.has("to") ? null : countedUntil, ...filter });

@@ -20,8 +20,7 @@ export const pill = (label, value, title) =>
 export const costPill = (cost) => pill("Cost", format.cost(cost), format.sentence(format.costNote(cost)));
 
 /** @param {Api.User | null} user */
-export const userPill = (user) =>
-  user && pill("User", h("a", { href: linkTo("traces", { user: user.key }) }, format.userName(user)));
+export const userPill = (user) => user && pill("User", h("a", { href: linkTo("user", { id: user.key }) }, format.userName(user)));
 
 /** @param {Api.Cost} cost */
 export const costText = (cost) => h("span", { title: format.sentence(format.costNote(cost)) }, format.cost(cost));
@@ -33,8 +32,21 @@ export const errorsBadge = (errors) => errors > 0 && h("span.badge.warn", format
  * Marks a trace that did not simply succeed.
  * @param {Pick<Api.TraceRow, "status" | "hasRoot" | "errorCount">} trace
  */
-export function outcomeBadge({ status, hasRoot, errorCount }) {
-  if (!hasRoot)
-    return h("span.badge.info", { title: "Its root span has not arrived. The run may still be under way." }, "Unfinished");
-  return status === "ERROR" ? h("span.badge.bad", "Failed") : errorsBadge(errorCount);
-}
+export const outcomeBadge = ({ status, hasRoot, errorCount }) => [
+  !hasRoot && h("span.badge.info", { title: "Its root span has not arrived. The run may still be under way." }, "Unfinished"),
+  hasRoot && status === "ERROR" ? h("span.badge.bad", "Failed") : errorsBadge(errorCount),
+];
+
+/** @param {Pick<Api.TraceRow, "durationMs" | "usage" | "cost">} trace */
+export const spendPills = ({ durationMs, usage, cost }) => [
+  pill("Latency", format.duration(durationMs)),
+  pill("Tokens", format.tokens(usage)),
+  costPill(cost),
+];
+
+/** @param {Pick<Api.SpanRow, "kind" | "name" | "status">} span */
+export const spanLabel = ({ kind, name, status }) => [
+  kindBadge(kind),
+  h("span", { title: name }, name),
+  status === "ERROR" && h("span.badge.bad", "Error"),
+];

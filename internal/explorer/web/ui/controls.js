@@ -29,6 +29,10 @@ export function select(label, choices, value, chosen) {
   return element;
 }
 
+/** @param {string} label @param {Child} value @param {() => void} remove */
+export const chip = (label, value, remove) =>
+  h("span.chip", h("span", label), " ", h("b", value), iconButton("close", `Remove the filter ${label}`, remove));
+
 /** @param {string} label @param {Child} control */
 export const field = (label, control) => h("label.field", h("span", label), control);
 

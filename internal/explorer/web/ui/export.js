@@ -1,7 +1,7 @@
 import { request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { button } from "./controls.js";
-import { messageOf, notify, withheldReason } from "./states.js";
+import { attempt, withheldReason } from "./states.js";
 
 const formats = [
   { format: "OTLP_JSON", label: "JSON", suffix: ".otlp.json", about: "Download as OTLP JSON, which spangraph import reads" },
@@ -14,16 +14,10 @@ export function exportButtons({ space, id, can }, subject) {
     space(id: $space) { subject: ${subject}(${subject}Id: $id) { export(format: $format) } }
   }`;
   return formats.map(({ format, label, suffix, about }) => {
-    const element = button("download", label, async () => {
-      element.ariaBusy = "true";
-      try {
-        const found = (await request({ query, variables: { space, id, format } })).space.subject;
-        if (found) download(`${subject}-${id}${suffix}`, JSON.stringify(found.export));
-        else notify(`This space has no such ${subject}.`);
-      } catch (error) {
-        notify(`The export failed. ${messageOf(error)}`);
-      }
-      element.ariaBusy = null;
+    const element = downloadButton(label, `${subject}-${id}${suffix}`, async () => {
+      const found = (await request({ query, variables: { space, id, format } })).space.subject;
+      if (!found) throw new Error(`this space has no such ${subject}`);
+      return new Blob([JSON.stringify(found.export), "\n"], { type: "application/json" });
     });
     element.disabled = !can("content:read");
     element.title = element.disabled ? withheldReason : about;
@@ -31,9 +25,23 @@ export function exportButtons({ space, id, can }, subject) {
   });
 }
 
-/** @param {string} name @param {string} text */
-function download(name, text) {
-  const href = URL.createObjectURL(new Blob([text, "\n"], { type: "application/json" }));
-  h("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+/** @param {Context} context @param {string} table @param {() => Promise<Blob>} make */
+export function csvButton({ space }, table, make) {
+  const element = downloadButton("CSV", `${table}-${space}.csv`, make);
+  element.title = "Download every row as CSV";
+  return element;
+}
+
+/** @param {string} label @param {string} name @param {() => Promise<Blob>} make */
+function downloadButton(label, name, make) {
+  const element = button("download", label, async () => {
+    element.ariaBusy = "true";
+    await attempt("The export failed.", async () => {
+      const href = URL.createObjectURL(await make());
+      h("a", { href, download: name }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    });
+    element.ariaBusy = null;
+  });
+  return element;
 }

@@ -19,7 +19,7 @@ export function finder(label, within, text, typed) {
   let current = 0;
 
   /** @param {number} index */
-  function visit(index) {
+  function visit(index, scroll = true) {
     for (const mark of matches[current] ?? []) mark.classList.remove("current");
     current = (index + matches.length) % matches.length || 0;
     const total = count(matches.length) + (matches.length === maxMatches ? "+" : "");
@@ -28,14 +28,14 @@ export function finder(label, within, text, typed) {
     if (!marks) return;
     for (let fold = marks[0].closest("details"); fold; fold = fold.parentElement?.closest("details") ?? null) fold.open = true;
     for (const mark of marks) mark.classList.add("current");
-    marks[0].scrollIntoView({ block: "nearest" });
+    if (scroll) marks[0].scrollIntoView({ block: "nearest" });
   }
 
-  function refresh() {
+  function refresh(scroll = true) {
     for (const mark of matches.flat()) mark.replaceWith(mark.textContent);
     within.normalize();
     matches = text ? markAll(within, text) : [];
-    visit(0);
+    visit(0, scroll);
   }
 
   const element = searchBox(label, text, {

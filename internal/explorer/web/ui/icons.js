@@ -1,3 +1,5 @@
+import { svg } from "../lib/dom.js";
+
 // Outlines on a grid of 16.
 const outlines = {
   overview: "M2.5 13.5h11M4.5 11V7.5M8 11V2.5M11.5 11V5.5",
@@ -5,6 +7,10 @@ const outlines = {
   conversations:
     "M3.5 2.5h9a1.5 1.5 0 0 1 1.5 1.5v5.5a1.5 1.5 0 0 1-1.5 1.5H7.5l-3 2.5V11h-1A1.5 1.5 0 0 1 2 9.5V4a1.5 1.5 0 0 1 1.5-1.5z",
   compare: "M2.5 5h10M10 2.5 12.5 5 10 7.5M13.5 11h-10M6 8.5 3.5 11 6 13.5",
+  user: "M8 7.5a2.5 2.5 0 1 0 0-5 2.5 2.5 0 0 0 0 5zM3 13.5c0-5 10-5 10 0",
+  up: "M5 7.5 7.5 2c1.5 0 2 1 1.7 2.2L8.8 6.5h3.4c1 0 1.5.8 1.3 1.6l-1 4.2c-.2.7-.7 1.2-1.5 1.2H2.5v-6H5v6",
+  down: "M5 8.5 7.5 14c1.5 0 2-1 1.7-2.2l-.4-2.3h3.4c1 0 1.5-.8 1.3-1.6l-1-4.2c-.2-.7-.7-1.2-1.5-1.2H2.5v6H5v-6",
+  note: "M2.5 13.5l.7-3 8-8 2.3 2.3-8 8zM9.7 4l2.3 2.3",
   code: "M5.5 4.5 2 8l3.5 3.5M10.5 4.5 14 8l-3.5 3.5",
   theme: "M13.5 9.5A5.8 5.8 0 1 1 6.5 2.5a4.6 4.6 0 0 0 7 7z",
   leave: "M6.5 13.5h-3v-11h3M10.5 5l3 3-3 3M13.5 8H7",
@@ -37,14 +43,6 @@ const outlines = {
 
 /** @typedef {keyof typeof outlines} IconName */
 
-const namespace = "http://www.w3.org/2000/svg";
-
 /** @param {IconName} name */
-export function icon(name) {
-  const svg = document.createElementNS(namespace, "svg");
-  svg.setAttribute("viewBox", "0 0 16 16");
-  svg.setAttribute("class", "icon");
-  svg.setAttribute("aria-hidden", "true");
-  svg.appendChild(document.createElementNS(namespace, "path")).setAttribute("d", outlines[name]);
-  return svg;
-}
+export const icon = (name) =>
+  svg("svg", { viewBox: "0 0 16 16", class: "icon", "aria-hidden": "true" }, svg("path", { d: outlines[name] }));

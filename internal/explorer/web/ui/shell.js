@@ -6,10 +6,14 @@ import { field, iconButton, select } from "./controls.js";
 import { icon } from "./icons.js";
 
 const sections = /** @type {const} */ ([
-  ["overview", "Overview"],
-  ["traces", "Traces"],
-  ["conversations", "Conversations"],
-  ["compare", "Compare"],
+  ["overview", "Overview", "overview"],
+  ["traces", "Traces", "traces"],
+  ["conversations", "Conversations", "conversations"],
+  ["agents", "Agents", "AGENT"],
+  ["models", "Models", "MODEL"],
+  ["tools", "Tools", "TOOL"],
+  ["users", "Users", "user"],
+  ["compare", "Compare", "compare"],
 ]);
 
 export const brand = () => h("div.brand", h("img", { src: "explorer/icon.svg", alt: "" }), h("span", "spangraph"));
@@ -32,8 +36,8 @@ export function sidebar({ viewer, spaces, space, section, signOut }) {
     h(
       "nav",
       { "aria-label": "Views" },
-      sections.map(([view, label]) =>
-        h("a", { href: linkTo(view), "aria-current": view === section ? "page" : null }, icon(view), h("span", label)),
+      sections.map(([view, label, picture]) =>
+        h("a", { href: linkTo(view), "aria-current": view === section ? "page" : null }, icon(picture), h("span", label)),
       ),
       h("a", { href: "graphiql", target: "_blank" }, icon("code"), h("span", "GraphiQL")),
     ),

@@ -78,6 +78,28 @@ export function load(element, signal, make) {
 
 /** Tells of an action's outcome for a few seconds. @param {string} text */
 export function notify(text) {
-  const toast = document.body.appendChild(h("div.toast", { role: "alert" }, text));
+  // Outside the body, which each view fills anew.
+  const toast = document.documentElement.appendChild(h("div.toast", { role: "alert" }, text));
   setTimeout(() => toast.remove(), 6000);
+}
+
+/**
+ * Does what a button stands for, and tells if that fails.
+ * @param {string} failed
+ * @param {() => Promise<unknown>} action
+ */
+export const attempt = (failed, action) => action().catch((error) => notify(`${failed} ${messageOf(error)}`));
+
+/** Shows each of the warnings that come with a view's responses once. @param {AbortSignal} signal */
+export function warningBar(signal) {
+  const [bar, shown] = [h("div.warnings", { "aria-live": "polite" }), new Set()];
+  /** @param {Event} event */
+  function show(event) {
+    for (const { message } of /** @type {CustomEvent<{message: string}[]>} */ (event).detail) {
+      if (!shown.has(message)) bar.append(h("p.notice.warn", sentence(message)));
+      shown.add(message);
+    }
+  }
+  addEventListener("warnings", show, { signal });
+  return bar;
 }

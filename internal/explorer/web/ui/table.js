@@ -1,5 +1,5 @@
 import { fill, h, latestOnly } from "../lib/dom.js";
-import { change, go } from "../lib/route.js";
+import { change } from "../lib/route.js";
 import { failure, loading } from "./states.js";
 
 /**
@@ -8,16 +8,15 @@ import { failure, loading } from "./states.js";
  * @property {string} title
  * @property {(item: T) => Child} cell The first link of a row is where a click on the row leads.
  * @property {string} [width]
+ * @property {number} [least] Its least width in pixels, if it has no fixed one.
  * @property {boolean} [numeric]
- * @property {string} [sort] The OrderField that sorts by it.
+ * @property {string} [sort] The value of the parameter that sorts by it.
+ * @property {boolean} [ascending] Whether it is first sorted from the least.
  */
 
-/** How far newer rows may have pushed a row down while its list was not shown. */
-const drift = 50;
-
 /** The address's order, as the API takes it. @param {URLSearchParams} params */
-export const orderOf = (params) => ({
-  by: params.get("sort") ?? "START_TIME",
+export const orderOf = (params, usual = "START_TIME") => ({
+  by: params.get("sort") ?? usual,
   direction: params.has("ascending") ? "ASC" : "DESC",
 });
 
@@ -32,18 +31,21 @@ export const orderOf = (params) => ({
  * @param {(after: string | null, signal: AbortSignal) => Promise<Api.Page<T>>} options.fetchPage
  * @param {(total: number) => void} options.counted
  * @param {() => Child} options.whenEmpty
+ * @param {ReturnType<typeof orderOf>} options.order
  */
-export function endlessTable({ params, signal }, { label, columns, idOf, fetchPage, counted, whenEmpty }) {
-  const body = h("tbody", { onclick, onkeydown: moveFocus });
+export function endlessTable({ signal }, { label, columns, idOf, fetchPage, counted, whenEmpty, order }) {
+  const body = h("tbody", { onclick: openRow, onkeydown: moveFocus });
   const end = h("div.table-end", loading());
   const head = h(
     "thead",
     h(
       "tr",
-      columns.map((column) => heading(column, orderOf(params))),
+      columns.map((column) => heading(column, order)),
     ),
   );
-  const element = h("div.table-scroll", h("table.list", { "aria-label": label }, head, body), end);
+  const least = columns.reduce((sum, { width, least = 120 }) => sum + (width?.endsWith("px") ? parseInt(width) : least), 0);
+  const table = h("table.list", { "aria-label": label, style: { "min-width": `${least}px` } }, head, body);
+  const element = h("div.table-scroll", table, end);
   /** In the order shown. @type {{item: T, row: HTMLElement}[]} */
   let entries = [];
   /** @type {Map<string, (typeof entries)[number]>} */
@@ -51,29 +53,6 @@ export function endlessTable({ params, signal }, { label, columns, idOf, fetchPa
   /** @type {string | null} */
   let cursor = null;
   let hasFirstPage = false;
-
-  /**
-   * The row by which the list was left, kept in the history so that Back returns to it.
-   * @type {{id: string, index: number} | null}
-   */
-  let bookmark = history.state;
-  history.replaceState(null, "");
-
-  /** @param {MouseEvent & {target: Element}} event */
-  function onclick(event) {
-    const index = entries.findIndex(({ row }) => row.contains(event.target));
-    if (index >= 0) history.replaceState({ id: idOf(entries[index].item), index }, "");
-    openRow(event);
-  }
-
-  /** Focuses the bookmark's row, after loading more pages if it lay further down. */
-  function resume() {
-    if (!bookmark) return;
-    const row = byId.get(bookmark.id)?.row;
-    if (!row && cursor && entries.length <= bookmark.index + drift) return void loadPage(cursor);
-    bookmark = null;
-    row?.querySelector("a")?.focus();
-  }
 
   const nextRequest = latestOnly(signal);
   const nearEnd = new IntersectionObserver((seen) => seen.at(-1)?.isIntersecting && loadPage(cursor), {
@@ -85,24 +64,35 @@ export function endlessTable({ params, signal }, { label, columns, idOf, fetchPa
   /** @param {T} item */
   const cells = (item) => columns.map(({ cell, numeric }) => h(numeric ? "td.number" : "td", cell(item)));
 
+  /** @param {(typeof entries)[number]} entry */
+  const takeOut = (entry) => entries.splice(entries.indexOf(entry), 1);
+
   /**
-   * Adds an item at an index, or updates it where it is.
+   * Adds or updates an item, ahead of another or at the end.
    * @param {T} item
-   * @param {number} index
+   * @param {(typeof entries)[number]} [next]
    */
-  function put(item, index) {
-    let entry = byId.get(idOf(item));
-    if (!entry) {
-      entry = { item, row: h("tr") };
-      body.insertBefore(entry.row, entries[index]?.row ?? null);
-      entries.splice(index, 0, entry);
-      byId.set(idOf(item), entry);
-    }
+  function put(item, next) {
+    const known = byId.get(idOf(item));
+    const entry = known ?? { item, row: h("tr") };
     const focused = entry.row.contains(document.activeElement);
-    entry.item = item;
+    if (known) takeOut(known);
+    entries.splice(next ? entries.indexOf(next) : entries.length, 0, entry);
+    if (!known || entry.row.nextSibling !== (next?.row ?? null)) body.insertBefore(entry.row, next?.row ?? null);
+    byId.set(idOf(item), Object.assign(entry, { item }));
     fill(entry.row, cells(item));
-    if (focused) entry.row.querySelector("a")?.focus();
+    if (focused) entry.row.querySelector("a")?.focus({ preventScroll: true });
     return entry.row;
+  }
+
+  /** @param {string} id */
+  function remove(id) {
+    const entry = byId.get(id);
+    if (!hasFirstPage || !entry) return;
+    entry.row.remove();
+    takeOut(entry);
+    byId.delete(id);
+    if (entries.length === 0 && !cursor) fill(end, whenEmpty());
   }
 
   /** Without a cursor, the page replaces all rows. @param {string | null} after */
@@ -120,11 +110,10 @@ export function endlessTable({ params, signal }, { label, columns, idOf, fetchPa
         counted(totalCount);
         hasFirstPage = true;
       }
-      for (const item of nodes) put(item, entries.length);
+      for (const item of nodes) put(item);
       cursor = pageInfo.hasNextPage ? pageInfo.endCursor : null;
       fill(end, entries.length === 0 && whenEmpty());
       if (cursor) nearEnd.observe(end);
-      resume();
     } catch (error) {
       if (!request.aborted)
         fill(
@@ -145,33 +134,28 @@ export function endlessTable({ params, signal }, { label, columns, idOf, fetchPa
      * Shows an item ahead of the first that it precedes, unless it belongs on a page still to come.
      * Without a first page it would pass for the whole list, and hide why that page failed.
      * @param {T} item
-     * @param {(other: T) => boolean} precedes
+     * @param {(a: T, b: T) => number} compare The list's order.
      */
-    insert(item, precedes) {
+    insert(item, compare) {
       if (!hasFirstPage) return;
-      const isNew = !byId.has(idOf(item));
-      const index = entries.findIndex((entry) => precedes(entry.item));
-      if (isNew && index < 0 && cursor) return;
+      const known = byId.get(idOf(item));
+      const stays = known && compare(item, known.item) === 0;
+      const next = stays
+        ? entries[entries.indexOf(known) + 1]
+        : entries.find((entry) => entry !== known && compare(item, entry.item) < 0);
+      if (!stays && !next && cursor) return remove(idOf(item));
       if (entries.length === 0) fill(end);
-      const row = put(item, index < 0 ? entries.length : index);
-      if (isNew) row.classList.add("arrived");
+      const row = put(item, next);
+      if (!known) row.classList.add("arrived");
     },
-    /** @param {string} id */
-    remove(id) {
-      const entry = byId.get(id);
-      if (!hasFirstPage || !entry) return;
-      entry.row.remove();
-      entries.splice(entries.indexOf(entry), 1);
-      byId.delete(id);
-      if (entries.length === 0 && !cursor) fill(end, whenEmpty());
-    },
+    remove,
   };
 }
 
 /** @template T @param {Column<T>} column @param {ReturnType<typeof orderOf>} order */
-function heading({ title, width = "auto", numeric, sort }, order) {
+function heading({ title, width = "auto", numeric, sort, ascending }, order) {
   const direction = sort === order.by ? (order.direction === "ASC" ? "ascending" : "descending") : null;
-  const onclick = () => change({ sort, ascending: direction === "descending" ? "1" : null });
+  const onclick = () => change({ sort, ascending: (direction ? direction === "descending" : ascending) ? "1" : null });
   const label = sort ? h("button", { type: "button", name: `Sort by ${title}`, onclick }, title) : title;
   return h(numeric ? "th.number" : "th", { scope: "col", style: { width }, "aria-sort": direction }, label);
 }
@@ -181,7 +165,7 @@ function openRow({ target, ctrlKey, metaKey }) {
   const link = target.closest("tr")?.querySelector("a");
   if (!link || target.closest("a, button") || getSelection()?.toString()) return;
   if (ctrlKey || metaKey) open(link.href);
-  else go(link.hash);
+  else link.click();
 }
 
 /** @param {KeyboardEvent & {target: Element}} event */

@@ -4,7 +4,7 @@ import { GraphiQL } from "graphiql";
 import "graphiql/graphiql.css";
 import { createClient } from "graphql-ws";
 import { h, render } from "preact";
-import { currentToken, forgetToken, keepToken } from "../../../explorer/web/lib/token.js";
+import { adoptToken, currentToken, forgetToken } from "../../../explorer/web/lib/token.js";
 
 const welcome = `# Ctrl-Enter runs the query, and Ctrl-Space completes a name.
 {
@@ -27,7 +27,7 @@ const welcome = `# Ctrl-Enter runs the query, and Ctrl-Space completes a name.
 const fragment = new URLSearchParams(location.hash.slice(1));
 history.replaceState(null, "", location.pathname);
 addEventListener("hashchange", () => location.reload());
-if (fragment.has("token")) keepToken(fragment.get("token"));
+if (fragment.has("token")) await adoptToken(fragment.get("token"));
 const token = currentToken();
 if (!token) forgetToken(); // this tab may have stored its query while another signed out
 

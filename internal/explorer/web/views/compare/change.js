@@ -5,8 +5,9 @@ import * as format from "../../lib/format.js";
 /**
  * @typedef {object} Measure
  * @property {string} title
- * @property {"costUsd" | "durationMs" | "totalTokens" | "score"} field
+ * @property {Api.ChangeField} field
  * @property {(value: number | null) => string} style
+ * @property {(size: number) => string} [difference] The style of a difference, where a relative one would mislead.
  * @property {boolean} lowerIsBetter
  * @property {{what: string, calls: (stats: Api.Stats) => number}} [unknown] The calls that its means leave out.
  *
@@ -23,7 +24,7 @@ export const sides = /** @type {const} */ (["baseline", "candidate"]);
  * @returns {Change}
  */
 export function changeOf(comparison, { field, unknown }) {
-  const change = /** @type {Api.Change} */ (comparison[field]);
+  const change = comparison[field];
   if (!sides.some((side) => unknown?.calls(comparison[side]))) return change;
   const [baseline, candidate] = sides.map((side) => (unknown?.calls(comparison[side]) && !change[side] ? null : change[side]));
   const difference = baseline === null || candidate === null ? null : change.difference;
@@ -45,6 +46,21 @@ export function gaps(comparison, { unknown }, names) {
 }
 
 /**
+ * Says how many runs a figure is of, where that is not all.
+ * @param {Api.Comparison} comparison
+ * @param {Measure} measure
+ */
+export function basis(comparison, { field }) {
+  const { baselineCount, candidateCount } = comparison[field];
+  const isAll = baselineCount === comparison.baseline.count && candidateCount === comparison.candidate.count;
+  return (
+    !isAll &&
+    baselineCount + candidateCount > 0 &&
+    `Of ${format.count(baselineCount)} and ${format.plural(candidateCount, "run")}`
+  );
+}
+
+/**
  * A change counts only when its whole interval is on one side of zero.
  * @param {Change} change
  * @param {Measure} measure
@@ -58,12 +74,12 @@ export function verdict({ difference, differenceLow: low, differenceHigh: high, 
 }
 
 /** @param {number} value @param {Measure} measure */
-const signed = (value, { style }) => (value < 0 ? "−" : value > 0 ? "+" : "") + style(Math.abs(value));
+const signed = (value, { style, difference }) => format.signed(value, difference ?? style);
 
 /** @param {Api.Change} change @param {Measure} measure */
 export function size({ relative, difference }, measure) {
   if (difference === null) return format.none;
-  return relative === null ? signed(difference, measure) : format.signedPercent(relative);
+  return relative === null || measure.difference ? signed(difference, measure) : format.signedPercent(relative);
 }
 
 /** @param {Api.Change} change @param {Measure} measure */

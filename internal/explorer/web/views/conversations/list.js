@@ -1,133 +1,148 @@
-import { pagesOf, request } from "../../lib/api.js";
-import { h } from "../../lib/dom.js";
-import { textFilter } from "../../lib/filter.js";
+import { allPages, request } from "../../lib/api.js";
+import { csv } from "../../lib/csv.js";
+import { fill, h } from "../../lib/dom.js";
+import { agentsOnly, textFilter } from "../../lib/filter.js";
 import * as format from "../../lib/format.js";
-import { withFragments } from "../../lib/fragments.js";
+import { cellsOf, meanScore, measures } from "../../lib/measures.js";
+import { scoreNames } from "../../lib/names.js";
+import { allTime, rangeOf } from "../../lib/range.js";
 import { change, linkTo } from "../../lib/route.js";
 import { errorsBadge } from "../../ui/badges.js";
 import { spendColumns, timeColumn } from "../../ui/columns.js";
 import { serverSearchBox, toggle } from "../../ui/controls.js";
+import { allTrafficLink } from "../../ui/empty.js";
+import { csvButton } from "../../ui/export.js";
 import { pageHeader, queryLink } from "../../ui/page.js";
-import { rangeOf, rangePicker, timeOf } from "../../ui/range.js";
-import { contentText, empty } from "../../ui/states.js";
+import { rangePicker, trafficToggle } from "../../ui/range.js";
+import { summaryChip } from "../../ui/scores.js";
+import { contentText, empty, load } from "../../ui/states.js";
 import { endlessTable, orderOf } from "../../ui/table.js";
+import { rowSource } from "./rows.js";
 
-const query = withFragments(`query Conversations(
-  $space: ID, $range: TimeRange, $filter: ConversationFilter, $order: Order, $after: String, $count: Boolean! = true
-) {
+/** @import { Measure } from "../../lib/measures.js" */
+/** @import { Row } from "./rows.js" */
+
+const byIdQuery = `query ConversationById($space: ID, $id: ID!, $range: TimeRange) {
   space(id: $space) {
-    conversations(range: $range, filter: $filter, orderBy: $order, first: 50, after: $after) {
-      totalCount @include(if: $count)
-      pageInfo { ...More }
-      edges {
-        node { conversationId title startTime errorCount user { ...User } agents { ...Agent } }
-        stats { count usage { ...Tokens } cost { ...Cost } }
-      }
-    }
+    conversation(conversationId: $id) { conversationId }
+    within: traces(range: $range, filter: {conversationId: [$id]}, first: 1) { totalCount }
   }
-}`);
+}`;
 
-/**
- * The server sorts by the turns in the range, so a row's start and figures are theirs.
- * `since` is the start of a conversation that has earlier turns too.
- * @typedef {Api.ConversationEdge["node"] & Api.ConversationEdge["stats"] & {since: string | null}} Row
- */
+/** @param {Row} row */
+const agentNames = ({ agents }) => agents.map(format.agentName).join(", ");
 
-/**
- * An edge's stats hold no time, so it is asked for where a conversation began before the range.
- * @param {Api.ConversationEdge[]} edges
- * @param {{space: string, range: {from: string}}} variables
- * @param {AbortSignal} signal
- * @returns {Promise<Row[]>}
- */
-async function rowsOf(edges, { space, range }, signal) {
-  /** @type {Row[]} */
-  const rows = edges.map(({ node, stats }) => ({ ...node, ...stats, since: null }));
-  const older = rows.filter(({ startTime }) => Date.parse(startTime) < timeOf(range.from));
-  if (older.length === 0) return rows;
-  const lists = older.map(
-    (_, i) => `c${i}: traces(range: $range, filter: {conversationId: [$c${i}]}, orderBy: {direction: ASC}, first: 1) {
-      nodes { startTime }
-    }`,
-  );
-  const query = `query FirstTurns($space: ID, $range: TimeRange, ${older.map((_, i) => `$c${i}: ID!`).join(", ")}) {
-    space(id: $space) { ${lists.join(" ")} }
-  }`;
-  const ids = Object.fromEntries(older.map(({ conversationId }, i) => [`c${i}`, conversationId]));
-  const found = (await request({ query, variables: { space, range, ...ids } }, signal)).space;
-  older.forEach((row, i) => {
-    const [first] = found[`c${i}`].nodes;
-    if (first && first.startTime !== row.startTime) [row.since, row.startTime] = [row.startTime, first.startTime];
-  });
-  return rows;
-}
-
-/** @param {Context} context @returns {import("../../ui/table.js").Column<Row>[]} */
-function columns(context) {
+/** @param {Context} context @param {Measure[]} scores @returns {import("../../ui/table.js").Column<Row>[]} */
+function columns(context, scores) {
+  const search = context.params.get("q");
   /** @param {Row} row */
-  const identity = ({ conversationId, title, errorCount, since }) => [
-    h("a.row-link", { href: linkTo("conversation", { id: conversationId }) }, contentText(context, title, "Untitled")),
-    h(
-      "div.subline",
-      h("code", conversationId),
-      errorsBadge(errorCount),
-      since && h("span", { title: "Turns before the time range are left out of this row." }, `Began ${format.minute(since)}`),
-    ),
-  ];
+  function identity(row) {
+    const { conversationId: id, title, errorCount, since, outside } = row;
+    const href = linkTo("conversation", { id, find: search === id || outside ? null : search });
+    return [
+      h("a.row-link", { href }, contentText(context, title && title.slice(0, 200), "Untitled")),
+      h(
+        "div.subline.wraps",
+        h("code", id),
+        errorsBadge(errorCount),
+        since && h("span", { title: "Turns before the time range are left out of this row." }, `Began ${format.minute(since)}`),
+        outside && h("span", "Outside the time range"),
+
+        scores.map(({ title }, i) => summaryChip(title, row[`score${i}`])),
+      ),
+    ];
+  }
   return [
     timeColumn,
-    { title: "Conversation", cell: identity },
-    { title: "User", width: "14%", cell: ({ user }) => h("div.preview", user ? format.userName(user) : format.none) },
-    {
-      title: "Agents",
-      width: "22%",
-      cell: ({ agents }) => h("div.preview", agents.map(format.agentName).join(", ") || format.none),
-    },
-    { title: "Turns", width: "72px", numeric: true, cell: ({ count }) => format.count(count) },
+    { title: "Conversation", least: 220, cell: identity },
+    { title: "User", width: "12%", least: 80, cell: ({ user }) => h("div.preview", user ? format.userName(user) : format.none) },
+    { title: "Agents", width: "16%", least: 90, cell: (row) => h("div.preview", agentNames(row) || format.none) },
+    { title: "Turns", width: "64px", numeric: true, cell: ({ count }) => format.count(count) },
     ...spendColumns,
   ];
 }
 
-/** @param {Context} context */
-export function conversations(context) {
-  const { space, params, can } = context;
-  const search = params.get("q") ?? "";
+/** @param {Row} row @param {Measure[]} scores */
+const record = (row, scores) =>
+  Object.assign(
+    { conversation_id: row.conversationId, title: row.title, start_time: row.startTime },
+    { user: row.user && format.userName(row.user), agents: agentNames(row), turns: row.count, errors: row.errorCount },
+    ...[measures.tokens, measures.cost, ...scores].map((measure) => cellsOf(measure, row)),
+  );
+
+/** Whether the search is the id of a conversation that has no turn in the range. @param {Context} context @param {string} id */
+async function isOutside({ space, params, signal }, id) {
+  const found = (await request({ query: byIdQuery, variables: { space, id, range: rangeOf(params) } }, signal)).space;
+  return found.conversation !== null && found.within.totalCount === 0;
+}
+
+/** @param {Context} context @param {string} search @param {HTMLElement} total @param {HTMLElement} actions */
+async function list(context, search, total, actions) {
+  const { space, params, signal } = context;
   const tests = [
     ...(search ? [{ or: [{ conversationId: [search] }, textFilter(context, search)] }] : []),
     ...(params.has("errors") ? [{ hasError: true }] : []),
   ];
-  const filter = tests.length > 0 ? { hasTrace: { and: tests } } : undefined;
-  const variables = { space, range: rangeOf(params), filter, order: orderOf(params) };
-  const total = h("span.total");
-  const fetchEdges = pagesOf({ query, variables }, "conversations");
+  const scope = agentsOnly(params) ? [{ or: [{ agentic: true }, { conversationId: search ? [search] : [] }] }] : [];
+  const variables = {
+    space,
+    range: rangeOf(params),
+    filter: { hasTrace: { and: [...scope, ...tests] } },
+    order: orderOf(params),
+  };
+  const [names, outside] = await Promise.all([scoreNames(context), search && isOutside(context, search)]);
+  const scores = names.map(meanScore);
+  const { operation, pages } = rowSource(context, variables, scores);
+
+  /** A whole id is found at any age, ahead of the other matches. @param {string | null} after @param {AbortSignal} request */
+  async function fetchPage(after, request) {
+    const page = await pages({})(after, request);
+    if (after || !outside) return page;
+    const { nodes } = await pages({ range: allTime, filter: { hasTrace: { conversationId: [search] } } })(null, request);
+    return {
+      ...page,
+      nodes: [...nodes.map((row) => ({ ...row, outside })), ...page.nodes],
+      totalCount: page.totalCount + nodes.length,
+    };
+  }
+
   const table = endlessTable(context, {
     label: "Conversations",
-    columns: columns(context),
+    columns: columns(context, scores),
+    order: variables.order,
     idOf: ({ conversationId }) => conversationId,
-    async fetchPage(after, signal) {
-      const { edges, ...page } = await fetchEdges(after, signal);
-      return { ...page, nodes: await rowsOf(edges, variables, signal) };
-    },
+    fetchPage,
     counted: (count) => (total.textContent = format.count(count)),
     whenEmpty: () =>
-      filter
+      tests.length > 0
         ? empty("No conversations match", "Try a longer time range or another search.")
-        : empty("No conversations in this time range", [
-            "Traces form a conversation when they share an id, such as ",
-            h("code", "gen_ai.conversation.id"),
-            ".",
-          ]),
+        : empty(
+            "No conversations in this time range",
+            ["Traces form a conversation when they share an id, such as ", h("code", "gen_ai.conversation.id"), "."],
+            allTrafficLink(params),
+          ),
   });
+  // Each row that began earlier adds a list to a query, which bounds the size of a page.
+  const file = async () => csv((await allPages(pages({ first: 200 }), signal)).map((row) => record(row, scores)));
+  fill(actions, csvButton(context, "conversations", file), queryLink(operation));
   void table.reload();
+  return table.element;
+}
+
+/** @param {Context} context */
+export function conversations(context) {
+  const { params, can, signal } = context;
+  const [search, total, actions] = [params.get("q") ?? "", h("span.total"), h("span.actions")];
   const label = can("content:read") ? "Search content or a conversation id" : "Search a span name or a conversation id";
   return [
-    pageHeader([h("h1", "Conversations"), total], rangePicker(params), queryLink({ query, variables })),
+    pageHeader([h("h1", "Conversations"), total], rangePicker(params), actions),
     h(
       "div.toolbar",
       serverSearchBox(label, search, (q) => change({ q })),
       h("span.spacer"),
+      trafficToggle(params),
       toggle("With errors only", params.has("errors"), (on) => change({ errors: on ? "1" : null })),
     ),
-    table.element,
+    load(h("div.page-fill"), signal, () => list(context, search, total, actions)),
   ];
 }

@@ -92,22 +92,43 @@ const forms = [
 const notRecorded = (role, text) =>
   text ? [textCard(role, text), h("p.faint", "Recorded on a span below this one.")] : h("p.faint", "Not recorded.");
 
+/** @type {Record<string, string>} */
+const gaps = {
+  TOO_LARGE: "This content is too large for the server to load.",
+  EXPIRED: "This content was deleted, as it is older than the server keeps content. The figures are whole.",
+  NOT_STORED: "The server was set to store no content when this span came. The figures are whole.",
+};
+
+/** Most emitters record the system prompt apart from the messages. @param {Api.Content} content */
+function rawInstructions({ systemInstructions: text, inputMessages, rawInput }) {
+  const isThere = inputMessages.some(({ role }) => role === "system") || rawInput?.includes(JSON.stringify(text).slice(1, -1));
+  return text && !isThere && labelled("System prompt, recorded apart", text);
+}
+
 /**
  * @param {Api.Span} span
- * @param {Api.Trace | null} rootOf The trace, if the span is its root.
- * @param {() => void} changed Called when a section switches its form.
+ * @param {object} [options]
+ * @param {Api.Trace | null} [options.rootOf] The trace, if the span is its root.
+ * @param {unknown} [options.requested] The arguments in the model's request, for a tool that recorded none.
+ * @param {() => void} [options.changed] Called when a section switches its form.
  */
-export function contentSections({ content, contentState }, rootOf, changed) {
+export function contentSections({ content, contentState }, { rootOf, requested = null, changed } = {}) {
   return sides.map(({ title, param, role, raw, format }) => {
     const recorded = content?.[raw] ?? null;
     const formatted = content ? format(content).filter(Boolean) : [];
+    const gap = gaps[contentState] && h("p.notice", gaps[contentState]);
     const body = h("div.stack");
-    /** @param {string} form */
-    function show(form) {
-      if (contentState === "WITHHELD") fill(body, h("p.notice", withheld(), " ", withheldReason));
-      else if (form !== "raw" && formatted.length > 0) fill(body, formatted);
-      else fill(body, recorded === null ? notRecorded(role, rootOf?.[param]) : h("pre", recorded));
+
+    /** @param {string} form @returns {Child} */
+    function inForm(form) {
+      if (contentState === "WITHHELD") return h("p.notice", withheld(), " ", withheldReason);
+      if (formatted.length > 0 && (form !== "raw" || recorded === null)) return [gap, formatted];
+      if (recorded !== null) return [gap, param === "input" && content && rawInstructions(content), h("pre", recorded)];
+      if (param === "input" && requested !== null) return [valueBlock(requested), h("p.faint", "From the model's request.")];
+      return gap || notRecorded(role, rootOf?.[param]);
     }
+
+    const show = (/** @type {string} */ form) => fill(body, inForm(form));
     const form = currentRoute().params.get(param) === "raw" ? "raw" : "formatted";
     show(form);
     const controls = recorded !== null && [
@@ -115,7 +136,7 @@ export function contentSections({ content, contentState }, rootOf, changed) {
       segmented(`${title} form`, forms, form, (choice) => {
         remember({ [param]: choice === "raw" ? choice : null });
         show(choice);
-        changed();
+        changed?.();
       }),
     ];
     return h("section", { "aria-label": title }, h("header", h("h3", title), controls), body);

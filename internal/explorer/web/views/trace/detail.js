@@ -1,14 +1,16 @@
-import { request } from "../../lib/api.js";
 import { fill, h, latestOnly, sleep } from "../../lib/dom.js";
+import { errorClass, errorMessage } from "../../lib/failure.js";
 import * as format from "../../lib/format.js";
 import { linkTo, remember } from "../../lib/route.js";
 import { costPill, kindBadge, pill } from "../../ui/badges.js";
 import { copyButton } from "../../ui/controls.js";
 import { finder } from "../../ui/finder.js";
+import { scoreList } from "../../ui/scores.js";
 import { empty, failure, loading } from "../../ui/states.js";
 import { contentSections, foldable } from "./content.js";
-import { notesOf } from "./insights.js";
-import { spanQuery } from "./queries.js";
+import { causeOf } from "./insights.js";
+import { fetchSpan } from "./queries.js";
+import { requestedArguments } from "./request.js";
 
 /** While an arrow key is held, the spans that it passes are not fetched. */
 const settleMs = 60;
@@ -17,9 +19,11 @@ const settleMs = 60;
  * The pane that shows one span.
  * @param {Context} context
  * @param {Api.Trace} trace
+ * @param {import("./insights.js").Note[]} notes
+ * @param {Map<string, import("./outline.js").Item>} items
  */
-export function spanDetail({ space, id, params, signal }, trace) {
-  const notes = notesOf(trace);
+export function spanDetail(context, trace, notes, items) {
+  const { params, signal } = context;
   const title = h("div.detail-title");
   const body = h("div.detail-body", { tabindex: 0 });
   const search = finder("Search this span", body, params.get("find") ?? "", (find) => remember({ find }));
@@ -35,12 +39,19 @@ export function spanDetail({ space, id, params, signal }, trace) {
       await sleep(settleMs);
       current.throwIfAborted();
       remember({ span: spanId });
-      /** @type {Api.Span | undefined} */
-      const span = (await request({ query: spanQuery, variables: { space, id, spanId } }, current)).space.trace?.span;
+      const span = await fetchSpan(context, spanId, current);
       if (!span) return fill(body, empty("This span is gone", "It was deleted after the trace was loaded."));
-      const own = notes.filter(({ spanIds }) => spanIds.includes(spanId));
-      const content = contentSections(span, spanId === trace.root.spanId ? trace : null, search.refresh);
-      fill(body, pills(span), notices(span, own), content, records(span));
+      const requested = await requestedArguments(context, span, items, current);
+      const own = notes.filter(({ spanIds, tone }) => tone !== "bad" && spanIds.includes(spanId));
+      fill(
+        body,
+        span.status === "ERROR" && errorNotice(span, causeOf(span, trace.failures.nodes, items)),
+        pills(span),
+        own.map(({ message, tone }) => h("p.notice", { class: tone && `notice ${tone}` }, format.sentence(message))),
+        scoreList(trace.scores.filter((score) => score.span?.spanId === spanId)),
+        contentSections(span, { rootOf: spanId === trace.root.spanId ? trace : null, requested, changed: search.refresh }),
+        records(span),
+      );
       search.refresh();
     } catch (error) {
       const retry = () => show(row);
@@ -78,11 +89,12 @@ function pills({ durationMs, selfTimeMs, startTime, endTime, totalUsage: usage, 
   );
 }
 
-/** @param {Api.Span} span @param {import("./insights.js").Note[]} notes */
-const notices = ({ status, errorType, statusMessage }, notes) => [
-  status === "ERROR" && h("p.notice.bad", h("b", errorType ?? "Error"), " ", statusMessage),
-  notes.map(({ message, serious }) => h(serious ? "p.notice.warn" : "p.notice", format.sentence(message))),
-];
+/** @param {Api.Failure} span @param {Api.Failure} cause */
+export function errorNotice(span, cause = span) {
+  const [message, type] = [errorMessage(cause), errorClass(span)];
+  const about = [message && type !== "Error" && type, cause !== span && `From ${cause.name}, below this span`].filter(Boolean);
+  return h("p.notice.bad.error", h("b", message || type), about.length > 0 && h("span", about.join(". ")));
+}
 
 /** @param {Api.Values} values */
 function valueTable(values) {

@@ -61,3 +61,10 @@ export function visible(items) {
     return kept.has(item);
   });
 }
+
+/** The items above one, the nearest first. @param {Item | undefined} item */
+export function ancestors(item) {
+  const found = [];
+  for (let above = item?.parent; above; above = above.parent) found.push(above);
+  return found;
+}

@@ -6,7 +6,8 @@ const spanPage = `spans(first: 4000, after: $after) {
         nodes { spanId name kind status depth offsetMs durationMs totalUsage { ...Tokens } }
       }`;
 
-export const traceQuery = withFragments(`query Trace($space: ID, $id: ID!, $after: String) {
+export const traceQuery =
+  withFragments(`query Trace($space: ID, $id: ID!, $after: String, $find: String, $search: Boolean! = false) {
   space(id: $space) {
     trace(traceId: $id) {
       ...TraceRow
@@ -19,6 +20,8 @@ export const traceQuery = withFragments(`query Trace($space: ID, $id: ID!, $afte
       criticalPath { span { spanId } offsetMs durationMs }
       findings { kind message spans { spanId } }
       warnings { message spanId }
+      failures: spans(filter: {status: [ERROR]}, first: 100) { nodes { ...Failure } }
+      hits: spans(filter: {text: $find}, first: 1) @include(if: $search) { nodes { spanId } }
       ${spanPage}
     }
   }
@@ -28,11 +31,12 @@ const moreSpansQuery = withFragments(`query MoreSpans($space: ID, $id: ID!, $aft
   space(id: $space) { trace(traceId: $id) { ${spanPage} } }
 }`);
 
-export const spanQuery = withFragments(`query Span($space: ID, $id: ID!, $spanId: ID!) {
+const spanQuery = withFragments(`query Span($space: ID, $id: ID!, $spanId: ID!) {
   space(id: $space) {
     trace(traceId: $id) {
       span(spanId: $spanId) {
-        spanId traceId parentSpanId status service startTime endTime durationMs selfTimeMs statusMessage errorType
+        ...Failure
+        traceId parentSpanId kind status service startTime endTime durationMs selfTimeMs
         totalUsage { ...Usage }
         totalCost { ...Cost }
         modelCall { model provider temperature finishReasons timeToFirstTokenMs }
@@ -70,8 +74,10 @@ fragment Message on Message {
  * @param {Context} context
  * @returns {Promise<{trace: Api.Trace, spans: Api.SpanRow[]} | null>}
  */
-export async function fetchTrace({ space, id, signal }) {
-  const { trace } = (await request({ query: traceQuery, variables: { space, id } }, signal)).space;
+export async function fetchTrace({ space, id, params, can, signal }) {
+  const find = params.get("find");
+  const search = Boolean(find) && !params.has("span") && can("content:read");
+  const { trace } = (await request({ query: traceQuery, variables: { space, id, find, search } }, signal)).space;
   if (!trace) return null;
   /** @type {Api.Page<Api.SpanRow>} */
   let page = trace.spans;
@@ -84,3 +90,7 @@ export async function fetchTrace({ space, id, signal }) {
   }
   return { trace, spans: pages.flat() };
 }
+
+/** @param {Context} context @param {string} spanId @param {AbortSignal} signal @returns {Promise<Api.Span | undefined>} */
+export const fetchSpan = async ({ space, id }, spanId, signal) =>
+  (await request({ query: spanQuery, variables: { space, id, spanId } }, signal)).space.trace?.span;

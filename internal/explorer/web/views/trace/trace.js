@@ -1,14 +1,17 @@
 import { fill, h } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
 import { go, linkTo, remember } from "../../lib/route.js";
-import { costPill, outcomeBadge, pill, userPill } from "../../ui/badges.js";
+import { outcomeBadge, pill, spendPills, userPill } from "../../ui/badges.js";
 import { iconButton, searchBox, segmented, select } from "../../ui/controls.js";
+import { deleteButton } from "../../ui/delete.js";
 import { exportButtons } from "../../ui/export.js";
 import { icon } from "../../ui/icons.js";
 import { crumb, pageHeader, queryLink } from "../../ui/page.js";
+import { scoreBar } from "../../ui/scores.js";
 import { load, missing } from "../../ui/states.js";
+import { diffButton } from "../diff/choose.js";
 import { spanDetail } from "./detail.js";
-import { insights } from "./insights.js";
+import { insights, notesOf } from "./insights.js";
 import { match, outline } from "./outline.js";
 import { fetchTrace, traceQuery } from "./queries.js";
 import { spanTree } from "./tree.js";
@@ -17,11 +20,12 @@ import { spanTree } from "./tree.js";
 export function trace(context) {
   const { space, id, signal } = context;
   const heading = h("h1", "Trace");
-  const outcome = h("span");
+  const [outcome, actions] = [h("span.badges"), h("span.actions")];
   return [
     pageHeader(
       [crumb("traces", "Traces"), heading, outcome],
       iconButton("refresh", "Refresh", () => go()),
+      actions,
       exportButtons(context, "trace"),
       queryLink({ query: traceQuery, variables: { space, id } }),
     ),
@@ -30,31 +34,32 @@ export function trace(context) {
       if (!found) return missing(context, "trace");
       heading.textContent = found.trace.name;
       fill(outcome, outcomeBadge(found.trace));
-      return [summary(found.trace), workspace(context, found.trace, found.spans)];
+      fill(actions, diffButton(context, found.trace), deleteButton(context, "trace"));
+      return [summary(context, found.trace), workspace(context, found.trace, found.spans)];
     }),
   ];
 }
 
-/** @param {Api.Trace} trace */
-function summary({ startTime, durationMs, usage, cost, spanCount, agent, user, conversation }) {
+/** @param {Context} context @param {Api.Trace} trace */
+function summary(context, trace) {
+  const { traceId, startTime, spanCount, agent, user, conversation, scores } = trace;
   return h(
     "div.toolbar.pills",
     { role: "group", "aria-label": "Totals" },
     pill("Started", format.second(startTime), startTime),
-    pill("Latency", format.duration(durationMs)),
-    pill("Tokens", format.tokens(usage)),
-    costPill(cost),
+    spendPills(trace),
     pill("Spans", format.count(spanCount)),
-    agent && pill("Agent", h("a", { href: linkTo("traces", { agent: agent.key }) }, format.agentName(agent))),
+    agent && pill("Agent", h("a", { href: linkTo("agent", { id: agent.key }) }, format.agentName(agent))),
     userPill(user),
     h("span.spacer"),
     conversation &&
       h(
         "a.text-link",
-        { href: linkTo("conversation", { id: conversation.conversationId }) },
+        { href: linkTo("conversation", { id: conversation.conversationId, turn: traceId }) },
         icon("conversations"),
         "Open the conversation",
       ),
+    scoreBar(context, "trace", traceId, scores),
   );
 }
 
@@ -63,7 +68,8 @@ function workspace(context, trace, spans) {
   const { params, signal } = context;
   const byId = outline(spans, trace.criticalPath);
   const items = [...byId.values()];
-  const detail = spanDetail(context, trace);
+  const notes = notesOf(trace, byId);
+  const detail = spanDetail(context, trace, notes, byId);
   const tree = spanTree(items, signal, ({ span }) => detail.show(span));
   const tally = h("span.tally", { role: "status" });
   const filter = { filter: params.get("filter") ?? "", only: params.get("only") ?? "" };
@@ -107,10 +113,16 @@ function workspace(context, trace, spans) {
   const element = h(
     "div.workspace",
     { "data-layout": layout },
-    h("div.spans", toolbar, tree.element, insights(trace, reveal)),
+    h("div.spans", toolbar, tree.element, insights(trace, notes, reveal)),
     detail.element,
   );
+  // On a narrow screen the pane lies below the tree, where a tap would seem to do nothing.
+  element.addEventListener("click", ({ target }) => {
+    if (/** @type {Element} */ (target).matches(":is(.span-row, .note) :not(.twisty, .twisty *), .span-row, .note")) {
+      detail.element.scrollIntoView({ block: "nearest" });
+    }
+  });
   refilter({});
-  reveal(params.get("span") ?? "");
+  reveal(params.get("span") ?? trace.hits?.nodes[0]?.spanId ?? "");
   return element;
 }

@@ -1,8 +1,8 @@
 import { fill, h, onResize } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
-import { kindBadge } from "../../ui/badges.js";
+import { spanLabel } from "../../ui/badges.js";
 import { icon } from "../../ui/icons.js";
-import { visible } from "./outline.js";
+import { ancestors, visible } from "./outline.js";
 import { timeline } from "./timeline.js";
 
 /** @import { Item } from "./outline.js" */
@@ -44,13 +44,7 @@ export function spanTree(items, signal, chosen) {
         style: { top: `${index * rowHeight}px`, "--depth": Math.min(span.depth, maxIndent) },
         onclick: () => select(item),
       },
-      h(
-        "div.span-name",
-        twisty,
-        kindBadge(span.kind),
-        h("span", { title: span.name }, span.name),
-        span.status === "ERROR" && h("span.badge.bad", "Error"),
-      ),
+      h("div.span-name", twisty, spanLabel(span)),
       h("span.number.faint", tokens !== format.none && tokens),
       h("span.number", format.duration(span.durationMs)),
       scale.bar(item),
@@ -140,7 +134,7 @@ export function spanTree(items, signal, chosen) {
     refresh,
     /** Selects an item, unfolding what hides it. @param {Item} item */
     reveal(item) {
-      for (let above = item.parent; above; above = above.parent) above.folded = false;
+      for (const above of ancestors(item)) above.folded = false;
       selected = item;
       refresh();
       scrollToSelected();

@@ -1,8 +1,8 @@
 import { request } from "../../lib/api.js";
 import { h, sleep } from "../../lib/dom.js";
 import { withFragments } from "../../lib/fragments.js";
+import { timeOf } from "../../lib/range.js";
 import { subscribe } from "../../lib/subscribe.js";
-import { timeOf } from "../../ui/range.js";
 import { messageOf } from "../../ui/states.js";
 
 // A filtered stream is silent about a trace that ceases to match, so this one only says what to read again.
@@ -14,9 +14,18 @@ const changedQuery = withFragments(`query ChangedTraces($space: ID, $filter: Tra
   space(id: $space) { traces(filter: $filter, first: ${batchSize}) { nodes { ...TraceRow } } }
 }`);
 
-const countQuery = `query TraceCount($space: ID, $range: TimeRange, $filter: TraceFilter) {
-  space(id: $space) { traces(range: $range, filter: $filter, first: 1) { totalCount } }
+const countQuery = `query TraceCount($space: ID, $range: TimeRange, $filter: TraceFilter, $ids: [ID!]) {
+  space(id: $space) {
+    traces(range: $range, filter: $filter, first: 1) { totalCount }
+    shown: traces(range: $range, filter: {traceId: $ids}, first: 1) { totalCount }
+  }
 }`;
+
+/** No event tells of a deletion, so the list asks this often whether its rows are still there. */
+const checkMs = 5000;
+
+/** Fewer than a filter may list. */
+const maxChecked = 5000;
 
 /** The rest between two rounds of reading. */
 const pauseMs = 1000;
@@ -29,12 +38,13 @@ const maxArrivals = 1000;
  * Loads a list of the newest traces and keeps it current. Gives an element that shows the stream's state.
  * @param {ReturnType<typeof import("../../ui/table.js").endlessTable<Api.TraceRow>>} table
  * @param {object} list
- * @param {{space: string, range?: {from: string}, filter?: Api.Filter}} list.variables
+ * @param {{space: string, range?: Api.Range, filter?: Api.Filter}} list.variables
  * @param {(after: null, signal: AbortSignal) => Promise<Api.Page<Api.TraceRow>>} list.fetchPage
  * @param {(total: number) => void} list.counted
  * @param {AbortSignal} signal
  */
-export function keepLive(table, { variables: { space, range, filter }, fetchPage, counted }, signal) {
+export function keepLive(table, { variables, fetchPage, counted }, signal) {
+  const { space, filter } = variables;
   const status = h("span.live", { role: "status" }, "Connecting");
   /** The ids of the traces to read again. @type {Set<string>} */
   const changed = new Set();
@@ -44,6 +54,8 @@ export function keepLive(table, { variables: { space, range, filter }, fetchPage
   let started = false;
   /** Whether updates may have been missed. */
   let missed = false;
+  /** Whether it is time to look for deleted rows. */
+  let due = false;
   let working = false;
   let arrivals = 0;
 
@@ -63,7 +75,7 @@ export function keepLive(table, { variables: { space, range, filter }, fetchPage
   /** @param {Api.TraceRow} trace */
   function insert(trace) {
     if (!table.has(trace)) arrivals++;
-    table.insert(trace, (other) => Date.parse(trace.startTime) > Date.parse(other.startTime));
+    table.insert(trace, (a, b) => Date.parse(b.startTime) - Date.parse(a.startTime));
   }
 
   async function catchUp() {
@@ -75,10 +87,10 @@ export function keepLive(table, { variables: { space, range, filter }, fetchPage
 
   /** Shows those of the traces that belong in the list, and removes the others. @param {string[]} ids */
   async function reread(ids) {
-    const variables = { space, filter: { traceId: ids, and: filter && [filter] } };
+    const operation = { query: changedQuery, variables: { space, filter: { traceId: ids, and: filter && [filter] } } };
     /** @type {Api.TraceRow[]} */
-    const found = (await request({ query: changedQuery, variables }, signal)).space.traces.nodes;
-    const kept = found.filter(({ startTime }) => !range || Date.parse(startTime) >= timeOf(range.from));
+    const found = (await request(operation, signal)).space.traces.nodes;
+    const kept = found.filter(({ startTime }) => !variables.range || Date.parse(startTime) >= timeOf(variables.range.from));
     kept.forEach(insert);
     for (const id of ids) if (!kept.some(({ traceId }) => traceId === id)) table.remove(id);
   }
@@ -89,20 +101,26 @@ export function keepLive(table, { variables: { space, range, filter }, fetchPage
     changed.clear();
     for (let i = 0; i < ids.length; i += batchSize) await reread(ids.slice(i, i + batchSize));
     // An update does not say whether its trace was counted before, so the server counts again.
-    counted((await request({ query: countQuery, variables: { space, range, filter } }, signal)).space.traces.totalCount);
+    const shown = table.ids().slice(0, maxChecked);
+    const counts = (
+      await request({ query: countQuery, variables: { space, range: variables.range, filter, ids: shown } }, signal)
+    ).space;
+    counted(counts.traces.totalCount);
+    if (counts.shown.totalCount < shown.length) for (const id of shown) changed.add(id);
   }
 
   /** Reads one round at a time, so that an older answer never replaces a newer one. */
   async function work() {
     if (working) return;
     working = true;
-    for (; (missed || changed.size > 0) && !signal.aborted; await sleep(pauseMs)) {
+    for (; (missed || due || changed.size > 0) && !signal.aborted; await sleep(pauseMs)) {
       if (!table.isLoaded()) continue;
       try {
         if (missed) {
           missed = false;
           await catchUp();
         }
+        due = false;
         await round();
         trouble = "";
       } catch (error) {
@@ -117,6 +135,11 @@ export function keepLive(table, { variables: { space, range, filter }, fetchPage
     if (!started) void reload();
   }
 
+  const timer = setInterval(() => {
+    due = !document.hidden;
+    void work();
+  }, checkMs);
+  signal.addEventListener("abort", () => clearInterval(timer));
   void sleep(patienceMs).then(start);
   void subscribe({ query: updatesQuery, variables: { space } }, signal, {
     opened() {

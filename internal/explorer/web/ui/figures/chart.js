@@ -1,8 +1,8 @@
 import { fill, h, onResize } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
-import { change, go, linkTo } from "../../lib/route.js";
+import { between, dayMs, hourMs, minuteMs } from "../../lib/range.js";
+import { change, go, linkTo, linkToCounted } from "../../lib/route.js";
 import uPlot from "../../third-party/uplot.js";
-import { between } from "../../ui/range.js";
 import { bucketsOf } from "./series.js";
 
 /** @import { Series } from "./series.js" */
@@ -19,6 +19,7 @@ import { bucketsOf } from "./series.js";
  */
 
 const leastDragPx = 6;
+const tooltipGapPx = 12;
 const maxPoints = 30;
 
 /**
@@ -28,7 +29,9 @@ const maxPoints = 30;
  */
 export function timeChart(chart, signal) {
   const { title, metrics, series, style, lines, filter, remark } = chart;
-  if (series.every(({ values }) => !values.some(Boolean))) return h("p.chart-empty", "Nothing to chart in this range");
+  // A mean of 0 is a point on a line, but a bar of 0 is nothing.
+  const isDrawn = (/** @type {number | null} */ value) => (lines ? value !== null : Boolean(value));
+  if (!series.some(({ values }) => values.some(isDrawn))) return h("p.chart-empty", "Nothing to chart in this range");
   const buckets = bucketsOf(metrics);
   const heights = lines ? series.map(({ values }) => values) : stacked(series);
   const swatches = series.map(swatch);
@@ -45,7 +48,7 @@ export function timeChart(chart, signal) {
     const value = u.posToVal(top, "y");
     const distances = heights.map((values) => Math.abs((values[idx] ?? Infinity) - value));
     const index = lines ? distances.indexOf(Math.min(...distances)) : heights.findIndex((tops) => value <= (tops[idx] ?? 0));
-    return { bucket: idx, series: top > 0 && series[index]?.values[idx] ? series[index] : null };
+    return { bucket: idx, series: top > 0 && isDrawn(series[index]?.values[idx] ?? null) ? series[index] : null };
   }
 
   /** @param {uPlot} u */
@@ -54,7 +57,7 @@ export function timeChart(chart, signal) {
     tooltip.hidden = !at;
     if (!at) return;
     const rows = series
-      .filter(({ values }) => values[at.bucket])
+      .filter(({ values }) => isDrawn(values[at.bucket]))
       .map((each) =>
         h(each === at.series ? "li.pointed" : "li", swatch(each), h("span", each.label), h("b", style(each.values[at.bucket]))),
       );
@@ -66,9 +69,9 @@ export function timeChart(chart, signal) {
       h("ul", rows),
       note && h("p", note),
     );
-    const left = u.cursor.left ?? 0;
-    tooltip.style.left = `${left}px`;
-    tooltip.classList.toggle("flipped", left > u.over.clientWidth / 2);
+    const [cursor, width] = [u.cursor.left ?? 0, tooltip.offsetWidth];
+    const beside = cursor > u.over.clientWidth / 2 ? cursor - width - tooltipGapPx : cursor + tooltipGapPx;
+    tooltip.style.left = `${Math.max(Math.min(beside, u.over.clientWidth - width), -u.over.offsetLeft)}px`;
   }
 
   function openTraces() {
@@ -116,7 +119,7 @@ export function timeChart(chart, signal) {
 
   onResize(area, signal, () => (plot ? plot.setSize({ width: area.clientWidth, height: area.clientHeight }) : (plot = draw())));
   const legend = series.map((each, i) =>
-    h("a", { href: linkTo("traces", { ...filter, ...each.filter }) }, swatches[i], each.label),
+    h("a", { href: linkToCounted({ ...filter, ...each.filter }, metrics.to) }, swatches[i], each.label),
   );
   return [area, h("div.legend", legend)];
 }
@@ -130,6 +133,13 @@ function stacked(series) {
   return series.map(({ values }) => (tops = tops.map((top, i) => top + (values[i] ?? 0))));
 }
 
+/** uPlot's own steps of several days start anew with each month, which puts the 31st right beside the 1st. */
+const tickSteps = [
+  ...[1, 5, 10, 15, 30].map((minutes) => minutes * minuteMs),
+  ...[1, 2, 3, 6, 12].map((hours) => hours * hourMs),
+  ...[1, 2, 4, 7, 14, 30, 60, 90, 180, 365, 730, 1825, 3650, 36_500].map((days) => days * dayMs),
+];
+
 /** @param {number} time */
 function timeTick(time) {
   if (time % 60_000 !== 0) return ""; // no bucket is shorter than a minute
@@ -137,12 +147,12 @@ function timeTick(time) {
 }
 
 /** @type {uPlot.Range.Function} */
-const fromZero = (_, __, max) => [0, max * 1.08];
+const fromZero = (_, __, max) => [0, max * 1.08 || 1];
 
 /** @param {uPlot} u */
 function zoom(u) {
   const { left, width } = u.select;
-  if (width >= leastDragPx) change(between(u.posToVal(left, "x"), u.posToVal(left + width, "x")));
+  if (width >= leastDragPx) change({ ...between(u.posToVal(left, "x"), u.posToVal(left + width, "x")), at: null });
 }
 
 /** A canvas knows no CSS, so it takes its colours from elements. @param {HTMLElement} swatch */
@@ -189,7 +199,9 @@ function frame(area, { style }) {
       {
         ...axis,
         size: 26,
-        space: 72,
+        // A date of another year names it, and so needs more room.
+        space: (_, __, first) => (format.day(first).includes(",") ? 104 : 72),
+        incrs: tickSteps,
         grid: { show: false },
         values: (_, times) => times.map(timeTick),
       },
