@@ -56,7 +56,7 @@ func blockWith(t *testing.T, page, language, text string) string {
 
 // commandsIn gives the arguments of each spangraph command in a shell block.
 func commandsIn(block string) (commands [][]string) {
-	for _, match := range regexp.MustCompile(`(?m)(?:^|\s|/)spangraph ((?:dev|serve|import|token)\b[^#\n]*)`).
+	for _, match := range regexp.MustCompile(`(?m)(?:^|\s|/)spangraph ((?:dev|serve|import|compact|token)\b[^#\n]*)`).
 		FindAllStringSubmatch(strings.ReplaceAll(block, "\\\n", " "), -1) {
 		commands = append(commands, strings.Fields(strings.ReplaceAll(match[1], "'", "")))
 	}
