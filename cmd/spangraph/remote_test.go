@@ -46,7 +46,7 @@ func TestExportSavesATable(t *testing.T) {
 		t.Errorf("the table is %q", lines)
 	}
 
-	m.fail("modle", url, token, "export", "--filter", `{"modle": "small"}`, "bad.csv")
+	m.fail("colour", url, token, "export", "--filter", `{"colour": "red"}`, "bad.csv")
 	m.fail("csv or parquet", url, token, "export", "--format", "xlsx", "bad.csv")
 	m.fail("SPANGRAPH_TOKEN", url, "export", "bad.csv")
 	m.fail("401", url, "SPANGRAPH_TOKEN=a.b.c", "export", "bad.csv")

@@ -55,9 +55,9 @@ func exportWeek(tb testing.TB, spans, runs int) {
 	server.Stop()
 	server = harness.Start(tb, serve...)
 	client := server.Reader(tb, store.DefaultSpace)
-	for _, days := range []time.Duration{1, 3} {
-		asParquet(tb, client, window{all.from, all.from.Add(days * day)})
-		report(tb, fmt.Sprintf("%speak memory after %d of its days", label, days), "%d MB", server.PeakMemory()/1e6)
+	for _, length := range []time.Duration{day, 3 * day} {
+		asParquet(tb, client, window{all.from, all.from.Add(length)})
+		report(tb, fmt.Sprintf("%speak memory after %d of its days", label, length/day), "%d MB", server.PeakMemory()/1e6)
 	}
 	var size int
 	ours := median(runs, func() func() {
