@@ -58,10 +58,14 @@ function expected({ part, label, isFailed, named }) {
   return kind ? stepsWhere((step) => step.kind === kind && test(step)) : { ids: tracesWhere(test) };
 }
 
+/** A ranking counts its traces when it comes into view. */
+const wholePage = { width: 1440, height: 5000 };
+
 const listed = (rows) => async () => (await rows.locator("code").allInnerTexts()).sort();
 
 onBothStores("figures and their links", {
   async "the overview names the rare extremes, and leaves web requests out"({ page, open, server, figure, panel, region }) {
+    await page.setViewportSize(wholePage);
     await open(`overview?${await shop(server)}`);
     await shows(region("What stands out").locator(".figure"), [
       "Costliest model grand $40.00, 85.1% of all",
@@ -86,10 +90,12 @@ onBothStores("figures and their links", {
   },
 
   async "every link of the overview finds the traces that it promised"({ page, open, server, follow, rows, total }) {
+    await page.setViewportSize(wholePage);
     await open(`overview?${await shop(server)}`);
     await page.getByText("Why?").first().waitFor();
-    await eventually(() => page.locator(".loading").count(), 0);
+    await eventually(() => page.locator(".loading, .ranking .traces:empty").count(), 0);
     const links = await page.locator(".page-body a").evaluateAll(readLinks);
+    await page.setViewportSize({ width: 900, height: 300 }); // there is less to paint
     const toTraces = links.filter(({ href }) => href.startsWith("#/traces?"));
     assert.deepEqual(new Set(toTraces.map(({ part }) => part)), new Set(Object.keys(counted)));
 

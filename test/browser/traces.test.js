@@ -133,6 +133,13 @@ suite("the list of traces", {
     assert.deepEqual([param("outcome"), param("sort"), (await row.boundingBox()).y], ["not-failed", "COST", y]);
   },
 
+  async "a search shows its first page before it is counted"({ page, open, rows, total }) {
+    await page.route("**/graphql", (route) => route.request().postData().includes("query SearchCount") || route.continue());
+    await open("traces?q=order");
+    await shows(total, "50+");
+    assert.equal(await rows.count(), 50);
+  },
+
   async "a chip names what the address holds as a key"({ page, open, api }) {
     const { users } = (await api(`{ space { users(range: {from: "now-7d"}, first: 1) { nodes { key displayName } } } }`)).space;
     await open(`traces?agent=support-assistant&user=${users.nodes[0].key}`);

@@ -107,7 +107,7 @@ export function endlessTable({ signal }, { label, columns, idOf, fetchPage, coun
         entries = [];
         byId.clear();
         fill(body);
-        counted(totalCount);
+        if (totalCount !== undefined) counted(totalCount);
         hasFirstPage = true;
       }
       for (const item of nodes) put(item);

@@ -1,11 +1,10 @@
 // The parts of a page of figures. Each asks its questions at once, and is drawn when all are answered.
 import { dimensions } from "../../lib/dimensions.js";
-import { extent, h } from "../../lib/dom.js";
-import * as format from "../../lib/format.js";
-import { bounded, gap, measures, selection, unknownCalls, written } from "../../lib/measures.js";
-import { linkTo, linkToCounted } from "../../lib/route.js";
+import { h } from "../../lib/dom.js";
+import { gap, measures, selection, unknownCalls, written } from "../../lib/measures.js";
+import { linkToCounted } from "../../lib/route.js";
 import { timeChart } from "./chart.js";
-import { color, colors, otherThan, remainder, seriesByGroup, valuesOf, withOther } from "./series.js";
+import { color, colors, seriesByGroup, valuesOf, withOther } from "./series.js";
 
 /** @import { DimensionName } from "../../lib/dimensions.js" */
 /** @import { Measure } from "../../lib/measures.js" */
@@ -173,71 +172,3 @@ export const namedGroups = ({ rows }, by) =>
     const group = dimensions[by].read(key);
     return group ? { ...group, stats } : [];
   });
-
-const maxRanked = 8;
-
-/** The dimensions that have a table of their own. */
-const tabled = ["agent", "model", "tool", "user"];
-
-/** The groups with the most of a measure, each leading to its traces. @param {string} title @param {Split} split @returns {Part} */
-export const ranking =
-  (title, { of, by, measure }) =>
-  (questions) => {
-    const rows = `traceCount ${selection([measures.count, measures.failed, measure])}`;
-    // One of the groups may be that of no name.
-    const answer = questions.ask(title, { of, by, order: measure.order, first: maxRanked + 1, rows, total: rows });
-    const showsFailed = measure === measures.count && ["agent", "model", "tool"].includes(of.step);
-    return () => {
-      const { total, truncated, to } = answer();
-      const named = namedGroups(answer(), by);
-      const top = named.slice(0, maxRanked);
-      const most = Math.max(...top.map(({ stats }) => measure.value(stats) ?? 0));
-
-      /** @param {string} label @param {Counted} counted @param {Api.Stats} stats @param {number} size */
-      const line = (label, counted, stats, size) => [
-        h("a.ranked", { href: linkToCounted(counted, to), title: label, style: { "--size": extent(size) } }, label),
-        h("span.number", format.plural(stats.traceCount, "trace")),
-        h(
-          "span.number.bad-text",
-          showsFailed && stats.errorCount > 0 && [linked(measures.failed, stats, counted, to), " failed"],
-        ),
-        h("span.number", { title: gap(measure, unknownCalls(measure, stats)) || null }, written(measure, stats)),
-      ];
-
-      function other() {
-        /** @param {(stats: Api.Stats) => number | null} value */
-        const left = (value) =>
-          remainder(
-            value(total),
-            top.map(({ stats }) => value(stats)),
-          );
-        if (!measure.adds || !left(measures.count.value)) return null;
-        const href = linkToCounted(
-          {
-            ...of,
-            ...otherThan(
-              by,
-              top.map(({ id }) => id),
-            ),
-          },
-          to,
-        );
-        const sum = bounded(measure, left(measure.value), left((stats) => unknownCalls(measure, stats)) ?? 0);
-        return h("li.other", h("a.ranked", { href }, "Other"), h("span.number", sum));
-      }
-
-      if (total.count === 0) return panel(title, null, h("p.chart-empty", "None in this range"));
-      const lines = top.map(({ id, label, stats }) =>
-        h("li", line(label, { ...of, [by]: id }, stats, (measure.value(stats) ?? 0) / most)),
-      );
-      // A table is sorted by its count unless it is told otherwise.
-      const sort = of.step?.startsWith("failed") ? measures.failed.column : measure === measures.count ? null : measure.column;
-      const isWhole = Object.keys(of).every((name) => name === "step");
-      return panel(
-        title,
-        isWhole && tabled.includes(by) && h("a.text-link", { href: linkTo(`${by}s`, { sort }) }, `All ${by}s`),
-        h("ol.ranking", lines, other(), h("li.sum", line(measure.adds ? "Total" : "All", of, total, 0))),
-        (truncated || named.length > top.length) && h("p.faint", `Only the top ${top.length} are named.`),
-      );
-    };
-  };

@@ -1,7 +1,7 @@
 import { allPages, request } from "../../lib/api.js";
 import { csv } from "../../lib/csv.js";
 import { fill, h } from "../../lib/dom.js";
-import { agentsOnly, textFilter } from "../../lib/filter.js";
+import { scopeFilter, textFilter } from "../../lib/filter.js";
 import * as format from "../../lib/format.js";
 import { cellsOf, meanScore, measures } from "../../lib/measures.js";
 import { scoreNames } from "../../lib/names.js";
@@ -32,13 +32,17 @@ const byIdQuery = `query ConversationById($space: ID, $id: ID!, $range: TimeRang
 /** @param {Row} row */
 const agentNames = ({ agents }) => agents.map(format.agentName).join(", ");
 
-/** @param {Context} context @param {Measure[]} scores @returns {import("../../ui/table.js").Column<Row>[]} */
-function columns(context, scores) {
-  const search = context.params.get("q");
+/**
+ * @param {Context} context
+ * @param {Measure[]} scores
+ * @param {{find: string | null, outside: boolean}} search The words that a transcript opens at, and whether the range was lifted.
+ * @returns {import("../../ui/table.js").Column<Row>[]}
+ */
+function columns(context, scores, { find, outside }) {
   /** @param {Row} row */
   function identity(row) {
-    const { conversationId: id, title, errorCount, since, outside } = row;
-    const href = linkTo("conversation", { id, find: search === id || outside ? null : search });
+    const { conversationId: id, title, errorCount, since } = row;
+    const href = linkTo("conversation", { id, find });
     return [
       h("a.row-link", { href }, contentText(context, title && title.slice(0, 200), "Untitled")),
       h(
@@ -70,48 +74,32 @@ const record = (row, scores) =>
     ...[measures.tokens, measures.cost, ...scores].map((measure) => cellsOf(measure, row)),
   );
 
-/** Whether the search is the id of a conversation that has no turn in the range. @param {Context} context @param {string} id */
-async function isOutside({ space, params, signal }, id) {
-  const found = (await request({ query: byIdQuery, variables: { space, id, range: rangeOf(params) } }, signal)).space;
-  return found.conversation !== null && found.within.totalCount === 0;
+/** Whether the search is a conversation's id, and whether that has no turn in the range. @param {Context} context @param {string} id */
+async function lookUp({ space, params, signal }, id) {
+  const found = id && (await request({ query: byIdQuery, variables: { space, id, range: rangeOf(params) } }, signal)).space;
+  const isId = Boolean(found?.conversation);
+  return { isId, outside: isId && found.within.totalCount === 0 };
 }
 
 /** @param {Context} context @param {string} search @param {HTMLElement} total @param {HTMLElement} actions */
 async function list(context, search, total, actions) {
   const { space, params, signal } = context;
+  const [names, { isId, outside }] = await Promise.all([scoreNames(context), lookUp(context, search)]);
   const tests = [
-    ...(search ? [{ or: [{ conversationId: [search] }, textFilter(context, search)] }] : []),
+    ...(search ? [isId ? { conversationId: [search] } : textFilter(context, search)] : []),
     ...(params.has("errors") ? [{ hasError: true }] : []),
   ];
-  const scope = agentsOnly(params) ? [{ or: [{ agentic: true }, { conversationId: search ? [search] : [] }] }] : [];
-  const variables = {
-    space,
-    range: rangeOf(params),
-    filter: { hasTrace: { and: [...scope, ...tests] } },
-    order: orderOf(params),
-  };
-  const [names, outside] = await Promise.all([scoreNames(context), search && isOutside(context, search)]);
+  const filter = { hasTrace: { ...(isId ? {} : scopeFilter(params)), and: tests } };
+  const variables = { space, range: outside ? allTime : rangeOf(params), filter, order: orderOf(params) };
   const scores = names.map(meanScore);
   const { operation, pages } = rowSource(context, variables, scores);
 
-  /** A whole id is found at any age, ahead of the other matches. @param {string | null} after @param {AbortSignal} request */
-  async function fetchPage(after, request) {
-    const page = await pages({})(after, request);
-    if (after || !outside) return page;
-    const { nodes } = await pages({ range: allTime, filter: { hasTrace: { conversationId: [search] } } })(null, request);
-    return {
-      ...page,
-      nodes: [...nodes.map((row) => ({ ...row, outside })), ...page.nodes],
-      totalCount: page.totalCount + nodes.length,
-    };
-  }
-
   const table = endlessTable(context, {
     label: "Conversations",
-    columns: columns(context, scores),
+    columns: columns(context, scores, { find: isId ? null : search, outside }),
     order: variables.order,
     idOf: ({ conversationId }) => conversationId,
-    fetchPage,
+    fetchPage: pages(50),
     counted: (count) => (total.textContent = format.count(count)),
     whenEmpty: () =>
       tests.length > 0
@@ -123,7 +111,7 @@ async function list(context, search, total, actions) {
           ),
   });
   // Each row that began earlier adds a list to a query, which bounds the size of a page.
-  const file = async () => csv((await allPages(pages({ first: 200 }), signal)).map((row) => record(row, scores)));
+  const file = async () => csv((await allPages(pages(200), signal)).map((row) => record(row, scores)));
   fill(actions, csvButton(context, "conversations", file), queryLink(operation));
   void table.reload();
   return table.element;

@@ -8,8 +8,8 @@ import { timeOf } from "../../lib/range.js";
 
 /**
  * The server sorts by the turns in the range, so a row's start and figures are theirs.
- * `since` is the start of a conversation that has earlier turns too, and `outside` marks one that has none in the range.
- * @typedef {Api.ConversationEdge["node"] & Api.Stats & {since?: string, outside?: boolean}} Row
+ * `since` is the start of a conversation that has earlier turns too.
+ * @typedef {Api.ConversationEdge["node"] & Api.Stats & {since?: string}} Row
  * @typedef {{space: string, range: Api.Range, filter?: Api.Filter}} Variables
  */
 
@@ -78,9 +78,9 @@ async function addStarts(rows, { space, range }, signal) {
 export function rowSource({ can }, variables, scores) {
   const query = queryFor(scores);
 
-  /** @param {Partial<Variables> & {first?: number}} changes @returns {(after: string | null, signal: AbortSignal) => Promise<Api.Page<Row>>} */
-  const pages = (changes) => async (after, signal) => {
-    const asked = { ...variables, ...changes };
+  /** @param {number} first @returns {(after: string | null, signal: AbortSignal) => Promise<Api.Page<Row>>} */
+  const pages = (first) => async (after, signal) => {
+    const asked = { ...variables, first };
     const { edges, ...page } = await pagesOf({ query, variables: asked }, "conversations")(after, signal);
     const nodes = edges.map((/** @type {Api.ConversationEdge} */ { node, stats }) => ({ ...node, ...stats }));
     await Promise.all([can("content:read") && addFirstMessages(nodes, asked, signal), addStarts(nodes, asked, signal)]);

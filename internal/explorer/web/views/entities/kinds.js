@@ -1,6 +1,7 @@
 // What differs between agents, models, tools and users.
 import { measures } from "../../lib/measures.js";
-import { groupChart, measureChart, outcomeChart, ranking, row, totals, withOutcome } from "../../ui/figures/panels.js";
+import { groupChart, measureChart, outcomeChart, row, totals, withOutcome } from "../../ui/figures/panels.js";
+import { ranking } from "../../ui/figures/ranking.js";
 import { callGraph } from "./call-graph.js";
 
 /** @import { Measure } from "../../lib/measures.js" */

@@ -14,9 +14,9 @@ const changedQuery = withFragments(`query ChangedTraces($space: ID, $filter: Tra
   space(id: $space) { traces(filter: $filter, first: ${batchSize}) { nodes { ...TraceRow } } }
 }`);
 
-const countQuery = `query TraceCount($space: ID, $range: TimeRange, $filter: TraceFilter, $ids: [ID!]) {
+const countQuery = `query TraceCount($space: ID, $range: TimeRange, $filter: TraceFilter, $ids: [ID!], $count: Boolean!) {
   space(id: $space) {
-    traces(range: $range, filter: $filter, first: 1) { totalCount }
+    traces(range: $range, filter: $filter, first: 1) @include(if: $count) { totalCount }
     shown: traces(range: $range, filter: {traceId: $ids}, first: 1) { totalCount }
   }
 }`;
@@ -79,9 +79,9 @@ export function keepLive(table, { variables, fetchPage, counted }, signal) {
   }
 
   async function catchUp() {
-    const { nodes, totalCount, pageInfo } = await fetchPage(null, signal);
+    const { nodes, pageInfo } = await fetchPage(null, signal);
     const leavesGap = pageInfo.hasNextPage && !table.has(nodes[nodes.length - 1]);
-    if (leavesGap || totalCount === 0) return reload();
+    if (leavesGap || nodes.length === 0) return reload();
     for (const id of [...table.ids(), ...nodes.map(({ traceId }) => traceId)]) changed.add(id);
   }
 
@@ -100,12 +100,11 @@ export function keepLive(table, { variables, fetchPage, counted }, signal) {
     const ids = [...changed];
     changed.clear();
     for (let i = 0; i < ids.length; i += batchSize) await reread(ids.slice(i, i + batchSize));
-    // An update does not say whether its trace was counted before, so the server counts again.
     const shown = table.ids().slice(0, maxChecked);
-    const counts = (
-      await request({ query: countQuery, variables: { space, range: variables.range, filter, ids: shown } }, signal)
-    ).space;
-    counted(counts.traces.totalCount);
+    // An update does not say whether its trace was counted before, so the server counts again.
+    const asked = { space, range: variables.range, filter, ids: shown, count: ids.length > 0 };
+    const counts = (await request({ query: countQuery, variables: asked }, signal)).space;
+    if (counts.traces) counted(counts.traces.totalCount);
     if (counts.shown.totalCount < shown.length) for (const id of shown) changed.add(id);
   }
 
