@@ -17,6 +17,7 @@ type parquetEncoder struct {
 	columns []column
 	pending int
 	buffer  []parquet.Value
+	bytes   []byte // of the texts in buffer; the writer copies them
 }
 
 var nodes = map[columnType]parquet.Node{
@@ -52,14 +53,11 @@ func newParquet(w io.Writer, columns []column) *parquetEncoder {
 
 func (e *parquetEncoder) write(rows int, columns []values) error {
 	for i, writer := range e.out.ColumnWriters() {
-		e.buffer = e.buffer[:0]
-		for row := range rows {
-			value := valueOf(e.columns[i].columnType, &columns[i], row)
-			defined := 1
-			if value.IsNull() {
-				defined = 0
-			}
-			e.buffer = append(e.buffer, value.Level(0, defined, i))
+		e.buffer = slices.Grow(e.buffer[:0], rows)[:rows]
+		if of := e.columns[i].columnType; of == text {
+			e.putTexts(i, columns[i].texts)
+		} else {
+			e.putNumbers(i, of, columns[i].numbers)
 		}
 		if _, err := writer.WriteRowValues(e.buffer); err != nil {
 			return err
@@ -72,16 +70,38 @@ func (e *parquetEncoder) write(rows int, columns []values) error {
 	return e.out.Flush()
 }
 
-func valueOf(of columnType, from *values, row int) parquet.Value {
-	switch {
-	case of == text && from.texts[row] != "":
-		return parquet.ByteArrayValue([]byte(from.texts[row]))
-	case of == text || math.IsNaN(from.numbers[row]):
-		return parquet.NullValue()
-	case of == decimal:
-		return parquet.DoubleValue(from.numbers[row])
+// putTexts makes one value for a run of equal texts, as the spans of a trace have in most columns.
+func (e *parquetEncoder) putTexts(place int, texts []string) {
+	null := parquet.NullValue().Level(0, 0, place)
+	e.bytes = e.bytes[:0]
+	for row := range e.buffer {
+		switch {
+		case texts[row] == "":
+			e.buffer[row] = null
+		case row > 0 && texts[row] == texts[row-1]:
+			e.buffer[row] = e.buffer[row-1]
+		default:
+			start := len(e.bytes)
+			e.bytes = append(e.bytes, texts[row]...)
+			e.buffer[row] = parquet.ByteArrayValue(e.bytes[start:]).Level(0, 1, place)
+		}
 	}
-	return parquet.Int64Value(int64(from.numbers[row]))
+}
+
+func (e *parquetEncoder) putNumbers(place int, of columnType, numbers []float64) {
+	null, zero := parquet.NullValue().Level(0, 0, place), parquet.Int64Value(0).Level(0, 1, place)
+	for row := range e.buffer {
+		switch number := numbers[row]; {
+		case math.IsNaN(number):
+			e.buffer[row] = null
+		case of == decimal:
+			e.buffer[row] = parquet.DoubleValue(number).Level(0, 1, place)
+		case number == 0:
+			e.buffer[row] = zero
+		default:
+			e.buffer[row] = parquet.Int64Value(int64(number)).Level(0, 1, place)
+		}
+	}
 }
 
 func (e *parquetEncoder) finish() error { return e.out.Close() }

@@ -59,14 +59,17 @@ func exportWeek(tb testing.TB, spans, runs int) {
 		asParquet(tb, client, window{all.from, all.from.Add(length)})
 		report(tb, fmt.Sprintf("%speak memory after %d of its days", label, length/day), "%d MB", server.PeakMemory()/1e6)
 	}
-	var size int
-	ours := median(runs, func() func() {
-		got, bytes := asParquet(tb, client, all)
-		size = bytes
-		return expect(got)
-	})
+	_, size := asParquet(tb, client, all)
 	report(tb, label+"peak memory after the week", "%d MB, for a file of %d MB", server.PeakMemory()/1e6, size/1e6)
-	compare(tb, label+"Parquet against pages of GraphQL", ours, once(func() func() { return expect(asPages(tb, client.With(all.variables()))) }))
+	ours, theirs := medians(runs, func() time.Duration {
+		return median(runs, func() func() {
+			got, _ := asParquet(tb, client, all)
+			return expect(got)
+		})
+	}, func() time.Duration {
+		return once(func() func() { return expect(asPages(tb, client.With(all.variables()))) })
+	})
+	compare(tb, label+"Parquet against pages of GraphQL", ours, theirs)
 }
 
 func asParquet(tb testing.TB, client harness.Client, w window) (got sums, size int) {
