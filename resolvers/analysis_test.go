@@ -51,6 +51,9 @@ var analysisExamples = []example{
 		relays: traces(filter: {finding: [RELAY_CALL]}) { nodes { traceId } } none: traces(filter: {finding: [REPEATED_TOOL_CALL]}) { totalCount }`), `#a #b #a 0`},
 	{"a tool's cost with all that it called", shop(`tools(orderBy: {by: COST}) { edges { node { name } stats { cost { usd } totalCost { usd } modelCalls { max } selfTimeMs { sum } } } }`),
 		`stock null 0.01 1 200  custom null null 0 500`},
+	{"a tool's tokens with all that it called", shop(`tools { edges { node { name } stats { usage { totalTokens } totalUsage { inputTokens outputTokens } } } }
+		traceMetrics(filter: {traceId: ["#a"]}) { total { totalUsage { totalTokens } } }`),
+		`stock 0 50 5  custom 0 0 0  385`},
 	{"time by kind", shop(`traceMetrics(filter: {traceId: ["#a", "#c"]}) { total { timeByKind { kind durationMs share } totalCost { usd } } }`),
 		`MODEL 2600 0.52 OTHER 2000 0.4 AGENT 200 0.04 ROUND 100 0.02 TOOL 100 0.02  0.61`},
 	{"model health", shop(`spanMetrics(filter: {finishReason: ["tool_calls"], timeToFirstTokenMs: {lt: 200}, costUsd: {gt: 0.1}}, groupBy: {dimensions: [FINISH_REASON]}) {

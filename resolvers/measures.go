@@ -59,9 +59,10 @@ func measuresOf(subject query.Subject, field graph.Selection) (query.Measures, e
 		}
 		return distributionMeasures(field, model.AttributeSeries(key))
 	}
+	ofTraces := subject == query.Traces // which have nothing below them
 	return query.Measures{
-		Usage: name == "usage", Cost: name == "cost" || name == "totalCost" && subject == query.Traces,
-		TotalCost: name == "totalCost" && subject == query.Spans, ByKind: name == "timeByKind",
+		Usage: name == "usage" || name == "totalUsage" && ofTraces, Cost: name == "cost" || name == "totalCost" && ofTraces,
+		Subtrees: (name == "totalUsage" || name == "totalCost") && !ofTraces, ByKind: name == "timeByKind",
 	}, nil
 }
 

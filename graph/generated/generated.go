@@ -1742,6 +1742,8 @@ type Stats {
   modelCalls: Distribution!
   "The cost on and below these spans, each call once. With an interval, a call counts in the bucket of the outermost of them."
   totalCost: Cost!
+  "The tokens on and below these spans, counted as ` + "`" + `totalCost` + "`" + ` is."
+  totalUsage: Usage!
   "Their time on critical paths, added up by kind of span, largest first."
   timeByKind: [KindTime!]!
   "Their scores of one name. A trace's include its spans'."
@@ -2875,6 +2877,8 @@ func (ec *executionContext) childFields_Stats(ctx context.Context, field graphql
 		return ec.fieldContext_Stats_modelCalls(ctx, field)
 	case "totalCost":
 		return ec.fieldContext_Stats_totalCost(ctx, field)
+	case "totalUsage":
+		return ec.fieldContext_Stats_totalUsage(ctx, field)
 	case "timeByKind":
 		return ec.fieldContext_Stats_timeByKind(ctx, field)
 	case "score":
@@ -12620,6 +12624,38 @@ func (ec *executionContext) fieldContext_Stats_totalCost(_ context.Context, fiel
 	return fc, nil
 }
 
+func (ec *executionContext) _Stats_totalUsage(ctx context.Context, field graphql.CollectedField, obj *model.Stats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stats_totalUsage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalUsage(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Usage) graphql.Marshaler {
+			return ec.marshalNUsage2ᚖspangraphᚋgraphᚋmodelᚐUsage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stats_totalUsage(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Stats",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Usage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Stats_timeByKind(ctx context.Context, field graphql.CollectedField, obj *model.Stats) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -20304,6 +20340,11 @@ func (ec *executionContext) _Stats(ctx context.Context, sel ast.SelectionSet, ob
 			}
 		case "totalCost":
 			out.Values[i] = ec._Stats_totalCost(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalUsage":
+			out.Values[i] = ec._Stats_totalUsage(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

@@ -45,11 +45,18 @@ func (s *Stats) OutputTokensPerSecond() *Distribution {
 func (s *Stats) ModelCalls() *Distribution     { return s.series(query.Series{Number: query.ModelCalls}) }
 func (s *Stats) Score(name string) *ScoreStats { return &ScoreStats{s, name} }
 
+func (s *Stats) TotalUsage() *Usage {
+	if !s.data.Measures.Subtrees { // the rows are traces
+		return s.Usage()
+	}
+	return (*Usage)(&s.data.Subtree.Usage)
+}
+
 func (s *Stats) TotalCost() *Cost {
-	if !s.data.Measures.TotalCost { // the rows are traces
+	if !s.data.Measures.Subtrees { // the rows are traces
 		return s.Cost()
 	}
-	return (*Cost)(&s.data.TotalCost)
+	return (*Cost)(&s.data.Subtree.Cost)
 }
 
 func (s *Stats) TimeByKind() []*KindTime {

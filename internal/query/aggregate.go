@@ -44,8 +44,8 @@ type Measures struct {
 	Usage  bool
 	Cost   bool
 	Extent bool
-	// TotalCost, of spans, is the cost on and below them. A cell then depends on the whole range, and on the grouping.
-	TotalCost bool
+	// Subtrees, of spans, is the tokens and cost on and below them. A cell then depends on the whole range, and on the grouping.
+	Subtrees bool
 	// Traces, with Aggregate.Spans, counts the traces of each cell. Only the cells of one group add up.
 	Traces   bool
 	ByKind   bool     // time on critical paths
@@ -195,9 +195,9 @@ func (a *Aggregate) Evaluate(traces []*trace.Trace) (cells Cells) {
 			if a.Measures.Traces && !seen[cell.Group] {
 				cell.Traces, seen[cell.Group] = 1, true
 			}
-			if cell.add(row, &a.Measures); a.Measures.TotalCost {
+			if cell.add(row, &a.Measures); a.Measures.Subtrees {
 				groupOf[row.Span] = cell.Group
-				cell.addTotalCost(row.Span, groupOf)
+				cell.addSubtree(row.Span, groupOf)
 			}
 			cells = append(cells, cell)
 		}
@@ -205,12 +205,13 @@ func (a *Aggregate) Evaluate(traces []*trace.Trace) (cells Cells) {
 	return cells.Compact()
 }
 
-func (c Cell) addTotalCost(span *trace.Span, groupOf map[*trace.Span]Group) {
-	c.TotalCost, c.OutermostCost = span.TotalCost, span.TotalCost
+func (c Cell) addSubtree(span *trace.Span, groupOf map[*trace.Span]Group) {
+	c.Subtree = Spend{span.TotalUsage, span.TotalCost}
+	c.Outermost = c.Subtree
 	for above := span.Parent; above != nil; above = above.Parent {
 		if group, counted := groupOf[above]; counted {
-			if c.OutermostCost = (trace.Cost{}); group == c.Group {
-				c.TotalCost = trace.Cost{}
+			if c.Outermost = (Spend{}); group == c.Group {
+				c.Subtree = Spend{}
 			}
 		}
 	}

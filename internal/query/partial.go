@@ -28,16 +28,28 @@ type Partial struct {
 
 // Rare is the measures that few aggregates have, and that would double the size of the others' cells.
 type Rare struct {
-	// TotalCost leaves out the spans that lie below another of their group, and OutermostCost those below any that is counted.
-	TotalCost, OutermostCost trace.Cost
-	Traces                   int64
-	ByKind                   [len(trace.Kinds)]float64
-	Labels                   []map[string]int64 // one for each of Measures.Labels; scores without a label count under the empty one
+	// Subtree leaves out the spans that lie below another of their group, and Outermost those below any that is counted.
+	Subtree, Outermost Spend
+	Traces             int64
+	ByKind             [len(trace.Kinds)]float64
+	Labels             []map[string]int64 // one for each of Measures.Labels; scores without a label count under the empty one
+}
+
+// Spend is the tokens and the cost of some spans.
+type Spend struct {
+	Usage trace.Usage
+	Cost  trace.Cost
+}
+
+// Add takes in that of other spans.
+func (s *Spend) Add(other Spend) {
+	s.Usage.Add(other.Usage)
+	s.Cost.Add(other.Cost)
 }
 
 // NewRare gives nil for measures that have none of it.
 func NewRare(measures Measures) *Rare {
-	if !measures.TotalCost && !measures.Traces && !measures.ByKind && len(measures.Labels) == 0 {
+	if !measures.Subtrees && !measures.Traces && !measures.ByKind && len(measures.Labels) == 0 {
 		return nil
 	}
 	rare := new(Rare)
@@ -49,8 +61,8 @@ func NewRare(measures Measures) *Rare {
 
 func (r *Rare) merge(other *Rare) {
 	r.Traces += other.Traces
-	r.TotalCost.Add(other.TotalCost)
-	r.OutermostCost.Add(other.OutermostCost)
+	r.Subtree.Add(other.Subtree)
+	r.Outermost.Add(other.Outermost)
 	for i, millis := range other.ByKind {
 		r.ByKind[i] += millis
 	}

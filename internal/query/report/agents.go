@@ -14,7 +14,7 @@ import (
 func RunsAndCharges(a query.Aggregate) (runs, charges query.Aggregate) {
 	runs, charges = a, a
 	runs.Filter = query.And(a.Filter, query.Is(query.Kind, trace.KindAgent))
-	runs.Measures = query.Measures{Distinct: a.Measures.Distinct, TotalCost: a.Measures.TotalCost}
+	runs.Measures = query.Measures{Distinct: a.Measures.Distinct, Subtrees: a.Measures.Subtrees}
 	charges.Measures = query.Measures{Usage: a.Measures.Usage, Cost: a.Measures.Cost, ByKind: a.Measures.ByKind, Labels: a.Measures.Labels}
 	for _, series := range a.Measures.Series {
 		if isCharge(series) {
@@ -50,8 +50,8 @@ func JoinRunsAndCharges(a query.Aggregate, runCells, chargeCells query.Cells) qu
 			}
 			both.Series = append(both.Series, *side.Distribution(series))
 		}
-		if both.Rare = cmp.Or(charged.Rare, ran.Rare); a.Measures.TotalCost {
-			both.TotalCost = ran.TotalCost
+		if both.Rare = cmp.Or(charged.Rare, ran.Rare); a.Measures.Subtrees {
+			both.Subtree = ran.Subtree
 		}
 		joined = append(joined, query.Cell{Key: key, Partial: &both})
 	}

@@ -26,8 +26,8 @@ var (
 		return query.Round(usd), known
 	}}
 
-	TotalCost = Figure{query.Measures{TotalCost: true}, func(s Stats) (float64, bool) {
-		usd, known := s.TotalCost.USD()
+	TotalCost = Figure{query.Measures{Subtrees: true}, func(s Stats) (float64, bool) {
+		usd, known := s.Subtree.Cost.USD()
 		return query.Round(usd), known
 	}}
 

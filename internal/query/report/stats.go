@@ -48,7 +48,7 @@ func Union(parts ...query.Measures) query.Measures {
 	var all query.Measures
 	for _, part := range parts {
 		all.Usage, all.Cost, all.Extent = all.Usage || part.Usage, all.Cost || part.Cost, all.Extent || part.Extent
-		all.TotalCost, all.Traces, all.ByKind = all.TotalCost || part.TotalCost, all.Traces || part.Traces, all.ByKind || part.ByKind
+		all.Subtrees, all.Traces, all.ByKind = all.Subtrees || part.Subtrees, all.Traces || part.Traces, all.ByKind || part.ByKind
 		all.Labels = query.With(all.Labels, part.Labels...)
 		all.Distinct = append(all.Distinct, part.Distinct...)
 		for _, series := range part.Series {
@@ -95,8 +95,8 @@ func Total(cells query.Cells, measures *query.Measures) Stats {
 	for _, cell := range cells {
 		total.Merge(cell.Partial)
 	}
-	if measures.TotalCost {
-		total.TotalCost = total.OutermostCost
+	if measures.Subtrees {
+		total.Subtree = total.Outermost
 	}
 	return total
 }

@@ -53,8 +53,8 @@ func (s *scan) aggregate(a *query.Aggregate, ranges []query.Range, into *sums) {
 		if s.err == nil {
 			s.err = pressure.Spend(s.ctx, int64(len(keys)*(cellBytes+len(a.Measures.Series)*seriesBytes+len(a.Measures.Distinct)*setBytes)))
 		}
-		if partials = g.measure(a.Measures); a.Measures.TotalCost && s.err == nil {
-			g.addTotalCosts(a, partials)
+		if partials = g.measure(a.Measures); a.Measures.Subtrees && s.err == nil {
+			g.addSubtrees(a, partials)
 		}
 	}
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"spangraph/internal/query"
+	"spangraph/internal/store/rows/column"
 	"spangraph/internal/trace"
 )
 
@@ -79,8 +80,8 @@ func (s *scan) inherited(subject query.Subject, key string, rows []uint32, test 
 	return codes, texts
 }
 
-// addTotalCosts looks at all the spans that the aggregate covers, since one above these rows can start in another slice of time.
-func (g *grouping) addTotalCosts(a *query.Aggregate, partials []query.Partial) {
+// addSubtrees looks at all the spans that the aggregate covers, since one above these rows can start in another slice of time.
+func (g *grouping) addSubtrees(a *query.Aggregate, partials []query.Partial) {
 	whole := []query.Range{a.Range}
 	all := g.chosen(a, whole)
 	by := a.GroupBy
@@ -95,15 +96,15 @@ func (g *grouping) addTotalCosts(a *query.Aggregate, partials []query.Partial) {
 		sameAs[group] = firstWith[key.Group]
 	}
 
-	below, subtreeCost := g.column(descendants), g.subtreeCosts()
+	below, spendBelow := g.column(descendants), g.subtreeSpends()
 	covered, coveredByAny, next := make([]uint32, len(keys)), uint32(0), 0
 	for i, span := range all.rows {
 		group, end := sameAs[all.of[i]], span+below.Code(span)+1
 		if next < len(g.rows) && g.rows[next] == span {
 			if rare := partials[g.of[next]].Rare; span >= covered[group] {
-				cost := subtreeCost(span)
-				if rare.TotalCost.Add(cost); span >= coveredByAny {
-					rare.OutermostCost.Add(cost)
+				spend := spendBelow(span)
+				if rare.Subtree.Add(spend); span >= coveredByAny {
+					rare.Outermost.Add(spend)
 				}
 			}
 			next++
@@ -112,17 +113,23 @@ func (g *grouping) addTotalCosts(a *query.Aggregate, partials []query.Partial) {
 	}
 }
 
-// subtreeCosts gives a function for ascending spans. It adds up each span once, however they nest.
-func (s *scan) subtreeCosts() func(span uint32) trace.Cost {
-	below, costOf := s.column(descendants), s.costReader(query.Spans)
+// subtreeSpends gives a function for ascending spans. It adds up each span once, however they nest.
+func (s *scan) subtreeSpends() func(span uint32) query.Spend {
+	below, costOf, columns := s.column(descendants), s.costReader(query.Spans), make([]*column.Column, len(counts))
+	for i, count := range counts {
+		columns[i] = s.column(ownColumn(query.Spans, count.name))
+	}
 	var first uint32
-	var totals []trace.Cost // of the subtree that was last asked for
-	return func(span uint32) trace.Cost {
+	var totals []query.Spend // of the subtree that was last asked for
+	return func(span uint32) query.Spend {
 		if int(span-first) >= len(totals) {
 			first, totals = span, slices.Grow(totals[:0], int(below.Code(span))+1)[:below.Code(span)+1]
 			for i := range slices.Backward(totals) {
 				at := uint32(i)
-				totals[at] = costOf(first + at)
+				totals[at].Cost = costOf(first + at)
+				for j, count := range counts {
+					*count.in(&totals[at].Usage, &totals[at].Cost) = columns[j].Integer(first + at)
+				}
 				for child := at + 1; child <= at+below.Code(first+at); child += below.Code(first+child) + 1 {
 					totals[at].Add(totals[child])
 				}

@@ -127,8 +127,8 @@ func (c *codec) cells(cells *query.Cells) {
 }
 
 func (c *codec) partial(p *query.Partial) {
-	usage := &p.Usage
-	c.ints(&p.Count, &p.Errors, &usage.Input, &usage.Output, &usage.CacheRead, &usage.CacheWrite, &usage.Reasoning, &usage.UnknownCalls)
+	c.ints(&p.Count, &p.Errors)
+	c.usage(&p.Usage)
 	c.cost(&p.Cost)
 	c.floats(&p.FirstStart, &p.LastEnd)
 	codeList(c, &p.Distinct, c.set)
@@ -148,10 +148,16 @@ func (c *codec) cost(cost *trace.Cost) {
 	c.flag(&cost.HasAllocated)
 }
 
+func (c *codec) usage(u *trace.Usage) {
+	c.ints(&u.Input, &u.Output, &u.CacheRead, &u.CacheWrite, &u.Reasoning, &u.UnknownCalls)
+}
+
 func (c *codec) rare(r *query.Rare) {
 	c.int(&r.Traces)
-	c.cost(&r.TotalCost)
-	c.cost(&r.OutermostCost)
+	for _, spend := range []*query.Spend{&r.Subtree, &r.Outermost} {
+		c.usage(&spend.Usage)
+		c.cost(&spend.Cost)
+	}
 	for i := range r.ByKind {
 		c.floats(&r.ByKind[i])
 	}

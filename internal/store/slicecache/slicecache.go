@@ -17,7 +17,7 @@ import (
 )
 
 // entryFormat goes up with any change to what is cached, since replicas of two versions can share a cache.
-const entryFormat = 6
+const entryFormat = 7
 
 // Source is the data of one space.
 type Source struct {
@@ -142,7 +142,7 @@ func (source Source) slicesOf(a *query.Aggregate, within query.Ranges, cached bo
 		}
 		cuts = append(cuts, slice{Range: query.Range{From: r.From, To: whole.From}})
 		for _, s := range source.days(whole) {
-			if cached && !a.Private && !a.Measures.TotalCost {
+			if cached && !a.Private && !a.Measures.Subtrees {
 				s.key = fmt.Sprintf("%s:%d:%d:%x", question, query.HourOf(s.From), query.HourOf(s.To), s.digest)
 			}
 			cuts = append(cuts, s)

@@ -82,8 +82,10 @@ func samePartial(a, b *query.Partial) bool {
 		slices.Equal(sizes(a.Distinct), sizes(b.Distinct)) && slices.EqualFunc(a.Series, b.Series, sameDistribution) && sameRare(a.Rare, b.Rare)
 }
 
+func sameSpend(a, b query.Spend) bool { return a.Usage == b.Usage && sameCost(a.Cost, b.Cost) }
+
 func sameRare(a, b *query.Rare) bool {
-	return a == b || sameCost(a.TotalCost, b.TotalCost) && sameCost(a.OutermostCost, b.OutermostCost) && a.Traces == b.Traces &&
+	return a == b || sameSpend(a.Subtree, b.Subtree) && sameSpend(a.Outermost, b.Outermost) && a.Traces == b.Traces &&
 		slices.EqualFunc(a.ByKind[:], b.ByKind[:], near) && reflect.DeepEqual(a.Labels, b.Labels)
 }
 

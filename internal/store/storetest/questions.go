@@ -149,7 +149,7 @@ func (e *examiner) aggregate() query.Aggregate {
 		Measures: query.Measures{Usage: e.IntN(3) > 0, Cost: e.IntN(2) > 0, Extent: e.IntN(4) == 0},
 	}
 	groupBy, measures := &aggregate.GroupBy, &aggregate.Measures
-	measures.TotalCost, measures.ByKind = subject == query.Spans && e.IntN(3) == 0, e.IntN(4) == 0
+	measures.Subtrees, measures.ByKind = subject == query.Spans && e.IntN(3) == 0, e.IntN(4) == 0
 	if subject == query.Traces && e.IntN(4) == 0 {
 		subject, aggregate.Spans, measures.Traces = query.Spans, query.All{e.maybeFilter(query.Spans)}, true
 	}

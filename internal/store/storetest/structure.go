@@ -50,11 +50,11 @@ func (s *suite) testStructure(t *testing.T) {
 	}
 
 	for want, by := range map[string][]query.Field{"map[pay:0 search:0.75] 0.75": {query.Tool}, "map[helper:0.25 lead:0.75] 0.75": {query.Agent}} {
-		a := c.where(query.Is(query.Kind, trace.KindTool)).aggregate(query.Spans, query.Measures{TotalCost: true}, by...)
+		a := c.where(query.Is(query.Kind, trace.KindTool)).aggregate(query.Spans, query.Measures{Subtrees: true}, by...)
 		a.GroupBy.Step = day
 		byGroup, all := map[string]float64{}, 0.0
 		for _, cell := range s.agreeOnAggregates(t, a)[0] {
-			byGroup[cell.Group.Last()], all = byGroup[cell.Group.Last()]+cell.TotalCost.Reported, all+cell.OutermostCost.Reported
+			byGroup[cell.Group.Last()], all = byGroup[cell.Group.Last()]+cell.Subtree.Cost.Reported, all+cell.Outermost.Cost.Reported
 		}
 		if got := fmt.Sprint(byGroup, " ", all); got != want {
 			t.Errorf("the cost with all that was called is %s, want %s", got, want)
