@@ -228,7 +228,7 @@ func (c *commit) keep() {
 			t.exec("INSERT INTO chunks VALUES (?, ?, ?)", g.number, list(g.origins), chunk.Pack(g.items))
 		}
 		for first, block := range g.held.pool.Blocks() {
-			t.exec("INSERT INTO blocks VALUES (?, ?, ?)", g.number, first, packBlock(block))
+			insertBlock(t, g.number, first, block)
 		}
 		for _, number := range g.origins {
 			uses[number]++
@@ -247,6 +247,17 @@ func (c *commit) keep() {
 	c.written, c.gains = append(c.written, c.gains...), nil
 	clear(c.byRef)
 	clear(c.origins)
+}
+
+// insertBlock halves a block of about half a page, since SQLite would leave much of its page empty.
+func insertBlock(t *transaction, trace int64, first uint32, block []string) {
+	packed, half := packBlock(block), len(block)/2
+	if half == 0 || len(packed) < pageBytes/3 || len(packed) > pageBytes*7/8 {
+		t.exec("INSERT INTO blocks VALUES (?, ?, ?)", trace, first, packed)
+		return
+	}
+	insertBlock(t, trace, first, block[:half])
+	insertBlock(t, trace, first+uint32(half), block[half:])
 }
 
 func useOrigin(t *transaction, number chunk.Origin, times int) {

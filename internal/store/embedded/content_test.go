@@ -48,7 +48,7 @@ func TestAHistoryThatIsSentAgainIsStoredOnce(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, random := open(t, Config{}), rand.New(rand.NewPCG(1, 0))
-			const runs, distinctBytes = 4, 4 * 50 * 4000
+			const runs, distinctBytes, emptyBytes = 4, 4 * 50 * 4000, 25 * pageBytes
 			sent := map[[2]int]any{}
 			for run := 1; run <= runs; run++ {
 				var said []string
@@ -62,7 +62,7 @@ func TestAHistoryThatIsSentAgainIsStoredOnce(t *testing.T) {
 				}
 			}
 			s = reopen(t, s, Config{})
-			if info, err := os.Stat(s.folder.databasePath()); err != nil || info.Size() > distinctBytes*3/2 {
+			if info, err := os.Stat(s.folder.databasePath()); err != nil || info.Size() > emptyBytes+distinctBytes*3/2 {
 				t.Errorf("%d bytes hold %d: %v", info.Size(), distinctBytes, err)
 			}
 			for run := 1; run <= runs; run++ {

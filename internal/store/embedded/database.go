@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -66,6 +67,9 @@ CREATE TABLE IF NOT EXISTS sayings (trace INTEGER NOT NULL, texts BLOB NOT NULL,
 CREATE INDEX IF NOT EXISTS sayings_by_trace ON sayings (trace);
 `
 
+// pageBytes is twice the default, which chunks would leave a tenth empty.
+const pageBytes = 8192
+
 // traceTables have a column "trace" with a trace's number.
 var traceTables = []string{"chunks", "blocks", "turns", "sayings"}
 
@@ -85,8 +89,8 @@ func openDatabase(path string) (*database, error) {
 	d.writer.SetMaxOpenConns(1)
 	d.readers.SetMaxIdleConns(2 * runtime.GOMAXPROCS(0))
 	if err = file.Close(); err == nil {
-		// Chunks fill larger pages better. The size must be set before the journal's mode.
-		_, err = d.writer.Exec("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 3000;" + schema)
+		// The size of pages must be set before the journal's mode.
+		_, err = d.writer.Exec(fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 3000;", pageBytes) + schema)
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.close())

@@ -275,7 +275,7 @@ func TestClearLeavesNothingOfTheSpace(t *testing.T) {
 		batch := calls(space, 1, 1, 3)
 		batch.Records[0].Name = strings.Repeat(space, 300)
 		batch.Records[0].Attributes = trace.Attributes{"user.id": strings.Repeat(space, 400)}
-		batch.Records[1].Attributes["gen_ai.input.messages"] = `[{"role":"user","parts":[{"type":"text","content":"hello"}]}]`
+		batch.Records[1].Attributes["gen_ai.input.messages"] = `[{"role":"user","parts":[{"type":"text","content":"hello` + strings.Repeat(" again", 3000) + `"}]}]`
 		return batch
 	}
 	put(t, s, talk("b"))

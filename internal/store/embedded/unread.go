@@ -3,6 +3,7 @@ package embedded
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"spangraph/internal/pressure"
@@ -43,13 +44,11 @@ func (s *Store) Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]stor
 	var read []reading
 	err := s.read(ctx, func(t *transaction) {
 		for space, ids := range trace.IDsBySpace(refs) {
-			var fresh []traceRow
+			found := slices.DeleteFunc(findNamed(t, s.spaceRow(space).number, ids), func(row traceRow) bool { return row.unread == silent })
 			var numbers []int64
 			idOf := map[int64]string{}
-			for _, row := range findNamed(t, s.spaceRow(space).number, ids) {
-				if row.unread == unreadTurn {
-					fresh = append(fresh, row)
-				} else if row.unread != silent {
+			for _, row := range found {
+				if row.unread != unreadTurn {
 					numbers, idOf[row.number] = append(numbers, row.number), row.id
 				}
 			}
@@ -59,9 +58,16 @@ func (s *Store) Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]stor
 				turns[trace.Ref{Space: space, TraceID: idOf[number]}] = turn
 				t.fail(pressure.Spend(ctx, int64(len(turn.Input)+len(turn.Output))))
 			})
-			s.eachTrace(t, space, fresh, func(l *loaded) {
+			unsaved := slices.DeleteFunc(found, func(row traceRow) bool {
+				_, saved := turns[trace.Ref{Space: space, TraceID: row.id}]
+				return saved
+			})
+			s.eachTrace(t, space, unsaved, func(l *loaded) {
 				turn := l.turn()
-				turns[l.Ref], read = turn, append(read, reading{row: l.row, turn: &turn})
+				if turns[l.Ref] = turn; !l.isSmall() {
+					read = append(read, reading{row: l.row, turn: &turn})
+				}
+				t.fail(pressure.Spend(ctx, int64(len(turn.Input)+len(turn.Output))))
 			})
 		}
 	})
@@ -72,6 +78,15 @@ func (s *Store) Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]stor
 		}
 	}
 	return turns, err
+}
+
+// isSmall reports whether the trace's turn is read so quickly that saving it, a second copy of most of its words, is not worth the room.
+func (l *loaded) isSmall() bool {
+	var bytes int64
+	for _, value := range l.contents.Deferred {
+		bytes += value.Size
+	}
+	return l.row.spans <= 30 && bytes <= 16<<10
 }
 
 func (l *loaded) turn() (turn store.Turn) {
@@ -109,7 +124,7 @@ func (s *Store) readContent(ctx context.Context, space spaceRow, numbers []int64
 		resolved := map[int64]bool{}
 		s.eachTrace(t, space.id, found, func(l *loaded) {
 			r := reading{row: l.row}
-			if resolved[l.row.number] = true; l.row.unread == unreadTurn {
+			if resolved[l.row.number] = true; l.row.unread == unreadTurn && !l.isSmall() {
 				r.turn = new(l.turn())
 			}
 			if upTo == allRead {
@@ -142,7 +157,7 @@ func (s *Store) saveReadings(ctx context.Context, readings []reading, upTo unrea
 // reading is what was read from one trace's content.
 type reading struct {
 	row     traceRow
-	turn    *store.Turn // nil if it was read before
+	turn    *store.Turn // nil if it was read before, or is not saved
 	sayings []sayings
 }
 
@@ -169,9 +184,9 @@ func (r *reading) save(t *transaction, upTo unread) {
 	if changed != r.row.changed {
 		return
 	}
-	if r.turn != nil && *r.turn != (store.Turn{}) {
+	if r.turn != nil {
 		t.exec("INSERT OR REPLACE INTO turns VALUES (?, ?, ?)", number, r.turn.Input, r.turn.Output)
-	} else if r.turn != nil {
+	} else if r.row.unread == unreadTurn { // it may have been larger
 		t.exec("DELETE FROM turns WHERE trace = ?", number)
 	}
 	t.exec("UPDATE traces SET unread = min(unread, ?) WHERE number = ?", upTo, number)

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 
 	"spangraph/internal/query"
 	"spangraph/internal/store/rows/column"
@@ -115,6 +115,12 @@ func (s *Segment) size(subject query.Subject) int {
 
 func (s *Segment) span() query.Range { return query.Between(s.From, s.To) }
 
+// Segments have checksums of their own.
+var (
+	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<18))
+	decompressor, _ = zstd.NewReader(nil)
+)
+
 type segmentWriter struct {
 	index
 	data, plain, compressed []byte
@@ -122,7 +128,7 @@ type segmentWriter struct {
 
 func (w *segmentWriter) add(id columnID, c *column.Column) {
 	w.plain = c.Append(w.plain[:0])
-	w.compressed = s2.Encode(w.compressed[:cap(w.compressed)], w.plain) //nolint:staticcheck // its successor takes no block over 8 MB
+	w.compressed = compressor.EncodeAll(w.plain, w.compressed[:0])
 	w.Columns = append(w.Columns, w.put(id, w.compressed))
 }
 
@@ -211,7 +217,7 @@ func (s *Segment) load(id columnID) (*column.Column, error) {
 	}
 	data, err := at.read(*s.data.Load())
 	if err == nil {
-		data, err = s2.Decode(nil, data)
+		data, err = decompressor.DecodeAll(data, nil)
 	}
 	if err != nil {
 		return noColumn, err

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/fxamacker/cbor/v2"
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 )
 
 // FolderText joins the bytes of all files in a folder, and what the compressed columns in its files of rows hold.
@@ -35,7 +35,7 @@ func FolderText(t testing.TB, dir string) string {
 		}
 		err = cbor.Unmarshal(data[binary.BigEndian.Uint64(data[len(data)-trailerBytes:]):len(data)-trailerBytes], &index)
 		for _, column := range index.Columns {
-			plain, err := s2.Decode(nil, data[column.Offset:][:column.Length])
+			plain, err := zstd.DecodeTo(nil, data[column.Offset:][:column.Length])
 			if text.Write(plain); err != nil {
 				return err
 			}
