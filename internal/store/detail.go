@@ -51,7 +51,15 @@ func DetailOf(detail query.Detail) Detail {
 	if detail != query.ToolArguments {
 		return Detail{Level: LevelEvents}
 	}
-	return Detail{Level: LevelEvents, Pick: func(t *trace.Trace) []*trace.Span { return content.OfKind(t.Spans, trace.KindTool) }}
+	return Detail{Level: LevelEvents, Pick: toolsUsedAgain, OnlyPicked: true}
+}
+
+func toolsUsedAgain(t *trace.Trace) []*trace.Span {
+	tools, uses := content.OfKind(t.Spans, trace.KindTool), map[string]int{}
+	for _, span := range tools {
+		uses[span.Tool.Name]++
+	}
+	return slices.DeleteFunc(tools, func(span *trace.Span) bool { return uses[span.Tool.Name] == 1 })
 }
 
 // Limit is MaxBytes or its default.

@@ -30,7 +30,8 @@ func Compact(ctx context.Context, config Config) error {
 	if err == nil {
 		err = os.Rename(fresh, s.folder.databasePath())
 	}
-	if _ = os.Remove(fresh); errors.Join(err, s.folder.release()) != nil { // it is there only after a failure
+	_ = os.Remove(fresh) // it is there only after a failure
+	if err := errors.Join(err, s.folder.release()); err != nil {
 		return err
 	}
 	if s, err = Open(config); err != nil {
