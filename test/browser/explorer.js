@@ -113,7 +113,7 @@ async function drive(profile, link) {
 
 /** Waits until a function gives the expected value. */
 export async function eventually(read, expected) {
-  for (const deadline = Date.now() + patienceMs; ; await sleep(50)) {
+  for (const deadline = Date.now() + patienceMs; ; await sleep(25)) {
     try {
       const got = await read();
       return expected instanceof RegExp ? assert.match(got, expected) : assert.deepEqual(got, expected);
@@ -129,6 +129,13 @@ export function shows(locator, expected) {
     const texts = (await locator.allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim());
     return Array.isArray(expected) ? texts : texts.join("\n");
   }, expected);
+}
+
+/** A chart is drawn when it comes into view. Gives its plot. */
+export async function drawn(panel) {
+  await panel.getByRole("group").scrollIntoViewIfNeeded();
+  await panel.locator("canvas").waitFor();
+  return panel.locator(".u-over");
 }
 
 export const grouped = (number) => number.toLocaleString("en-US");

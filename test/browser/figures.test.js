@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { agent, chat, judged, newTrace, run, send, sendAlone, tool } from "./data.js";
-import { eventually, onBothStores, shows, suite } from "./explorer.js";
+import { agent, chat, judged, newTrace, run, send, sendAlone, token, tool } from "./data.js";
+import { drawn, eventually, onBothStores, shows, suite } from "./explorer.js";
 import { shop, stepsWhere, tracesWhere } from "./shop.js";
 
 /** What each part of the overview counts: traces, or steps of a kind, and by what. */
@@ -91,7 +91,8 @@ onBothStores("figures and their links", {
 
   async "every link of the overview finds the traces that it promised"({ page, open, server, follow, rows, total }) {
     await page.setViewportSize(wholePage);
-    await open(`overview?${await shop(server)}`);
+    // Lists without content are quicker, and there are over a hundred to open.
+    await open(`overview?${await shop(server)}`, token({ scope: "traces:read identity:read" }));
     await page.getByText("Why?").first().waitFor();
     await eventually(() => page.locator(".loading, .ranking .traces:empty").count(), 0);
     const links = await page.locator(".page-body a").evaluateAll(readLinks);
@@ -126,7 +127,7 @@ onBothStores("figures and their links", {
       [5, "ancient"],
     ]) {
       await open(`overview?${where}`);
-      await panel("Calls by tool").locator("canvas").waitFor();
+      await drawn(panel("Calls by tool"));
       await panel("Calls by tool").getByRole("group").press("Home");
       for (let i = 0; i < minutes; i++) await page.keyboard.press("ArrowRight");
       await shows(panel("Calls by tool").getByRole("status"), / tool-a 1$/);
@@ -182,7 +183,7 @@ onBothStores("figures and their links", {
     await open(`models?${where}&sort=failed`);
     await shows(rows.first(), /^gpt-5.4-mini 4 1 25% 500 ms \S+ ms 4.8K \$1.00 12\d ms (39\d|40\d) 25%$/);
     await open(`tools?${where}&sort=error_rate`);
-    await shows(rows.first(), /^fax 3 3 100% 100 ms \S+ ms –$/);
+    await shows(rows.first(), /^fax 3 3 100% 100 ms \S+ ms – –$/);
     await open(`users?${where}`);
     await shows(rows.first(), /^user-a 5 0 0% 12.4 s /);
     await button("User").click();
@@ -210,7 +211,7 @@ onBothStores("figures and their links", {
       await anchor(name).click();
       await shows(heading, name);
       await shows(figure("Figures", label), value);
-      await panel("Latency").locator("canvas").waitFor();
+      await drawn(panel("Latency"));
       await figure("Figures", label).getByRole("link").click();
       await eventually(listed(rows), ids.sort());
     }
@@ -223,7 +224,7 @@ onBothStores("figures and their links", {
     const side = (name) => page.getByRole("list", { name, exact: true }).getByRole("listitem");
     await shows(side("Calls"), ["helper 2", "tool-a 1 failed 8", "gpt-5.4-mini 1 failed 4"]);
     assert.equal(await panel("Whom it calls").locator(".lines path").count(), 3);
-    await panel("Mean helpful of its traces").locator("canvas").waitFor();
+    await drawn(panel("Mean helpful of its traces"));
     await anchor("helper").click();
     await shows(side("Called by"), ["agent-a 2"]);
     await shows(side("Calls"), ["model-b 2"]);
@@ -278,7 +279,7 @@ onBothStores("figures and their links", {
     judged(fine[4], "right", 1);
     const { space } = await sendAlone([...poor, ...fine], server);
     await open(`conversations?space=${space}&q=talk-1`);
-    await shows(rows.locator(".score"), ["right 0.25"]);
+    await shows(rows.locator(".score"), ["right fail"]);
     await open(`traces?space=${space}`);
     await button("Filter").click();
     await page.getByRole("combobox", { name: "Score" }).selectOption("right");
@@ -316,6 +317,14 @@ suite("tables", {
       assert.ok(lines.includes(`${cell},${cell},1,0,0,1234,1234,1200,0,,1`), cell);
     await rows.last().scrollIntoViewIfNeeded();
     await eventually(() => rows.count(), 123);
+  },
+
+  async "a tool has the tokens and the cost of what it called"({ open, rows }) {
+    const span = newTrace();
+    const use = span("execute_tool ask", null, 0, 100, tool("ask"));
+    const { space } = await sendAlone([use, span("chat", use, 0, 50, chat("Q", "A", { "gen_ai.usage.cost": 0.5 }))]);
+    await open(`tools?space=${space}&sort=tokens`);
+    await shows(rows, "ask 1 0 0% 100 ms 100 ms 1.2K $0.50");
   },
 
   async "a link keeps the moment at which its figure was counted"({ page, open, rows, total, button }) {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { newSpace, newTrace, run, sendAlone } from "./data.js";
-import { eventually, grouped, shows, suite } from "./explorer.js";
+import { drawn, eventually, grouped, shows, suite } from "./explorer.js";
 
 const day = 86_400_000;
 
@@ -25,6 +25,7 @@ suite("the overview", {
     await shows(figure("Tools", "Errors"), grouped(space.tools.total.errorCount));
     const users = space.users.nodes.map((user) => user.displayName ?? user.userId);
     await shows(page.getByRole("figure", { name: "Top users" }).locator(".ranked"), [...users, "Other", "Total"]);
+    await page.setViewportSize({ width: 1440, height: 5000 });
     await eventually(() => page.locator("canvas").count(), 9);
   },
 
@@ -60,7 +61,7 @@ suite("the overview", {
     assert.doesNotMatch(await page.locator("main").innerText(), /\$/);
 
     const chart = page.getByRole("figure", { name: "Tokens by model" });
-    await chart.locator("canvas").waitFor();
+    await drawn(chart);
     await chart.getByRole("group").press("Home");
     await shows(chart.getByRole("status"), /15:30 – 15:31 house-model 2.4K$/);
     await page.keyboard.press("Enter");

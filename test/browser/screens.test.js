@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { run, sendAlone } from "./data.js";
-import { eventually, shows, suite } from "./explorer.js";
+import { drawn, eventually, shows, suite } from "./explorer.js";
 
 const phone = { width: 390, height: 844 };
 
@@ -8,8 +8,7 @@ suite("small screens", {
   async "at 390 px a tooltip stays on the screen"({ page, open, panel }) {
     await page.setViewportSize(phone);
     await open("overview");
-    const plot = panel("Tokens by model").locator(".u-over");
-    await plot.scrollIntoViewIfNeeded();
+    const plot = await drawn(panel("Tokens by model"));
     const { width } = await plot.boundingBox();
     for (const share of [0.02, 0.45, 0.55, 0.98]) {
       await plot.hover({ position: { x: width * share, y: 50 } });
@@ -32,6 +31,7 @@ suite("small screens", {
     const { space } = await sendAlone(run({ start: Date.parse("2025-03-30T10:00:00Z") }));
     for (const from of ["2025-03-29", "2025-03-22", "2025-03-01", "2024-06-01"]) {
       await open(`overview?space=${space}&from=${from}&to=2025-04-04`);
+      await drawn(panel("Traces"));
       const labels = () =>
         panel("Traces")
           .locator("canvas")

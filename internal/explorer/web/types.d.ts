@@ -235,6 +235,7 @@ declare namespace Api {
     outputTokensPerSecond: { p50: number | null };
     usage: Usage;
     cost: Cost;
+    totalUsage: Tokens;
     totalCost: Cost;
     [score: `score${number}`]: ScoreStats | undefined;
   }

@@ -58,6 +58,22 @@ export function onResize(element, signal, changed) {
 }
 
 /**
+ * Calls back when an element first comes into view.
+ * @param {Element} element
+ * @param {AbortSignal} signal
+ * @param {() => void} seen
+ */
+export function onFirstSight(element, signal, seen) {
+  const observer = new IntersectionObserver((entries) => {
+    if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
+    observer.disconnect();
+    seen();
+  });
+  observer.observe(element);
+  signal.addEventListener("abort", () => observer.disconnect());
+}
+
+/**
  * Gives a signal for each piece of work in turn, and aborts that of the one before.
  * @param {AbortSignal} parent
  */

@@ -29,6 +29,18 @@ const latency = (title, column, of, order) => ({
   style: format.duration,
 });
 
+/** @param {"usage" | "totalUsage"} field @returns {Measure} */
+const tokensOf = (field) => ({
+  title: "Tokens",
+  column: "tokens",
+  order: field === "usage" ? "TOTAL_TOKENS" : undefined,
+  select: `${field} { ...Tokens }`,
+  value: (stats) => stats[field].totalTokens || null,
+  style: format.compact,
+  adds: true,
+  unknown: { column: "uncounted_calls", what: "without a token count", calls: (stats) => stats[field].unknownCalls },
+});
+
 /** @param {"cost" | "totalCost"} field @returns {Measure} */
 const costOf = (field) => ({
   title: "Cost",
@@ -73,16 +85,8 @@ export const measures = {
   median: latency("Median latency", "median_ms", "p50"),
   p95: latency("95th percentile", "p95_ms", "p95", "P95_DURATION"),
   longest: latency("Longest", "max_ms", "max", "MAX_DURATION"),
-  tokens: {
-    title: "Tokens",
-    column: "tokens",
-    order: "TOTAL_TOKENS",
-    select: "usage { ...Tokens }",
-    value: (stats) => stats.usage.totalTokens || null,
-    style: format.compact,
-    adds: true,
-    unknown: { column: "uncounted_calls", what: "without a token count", calls: (stats) => stats.usage.unknownCalls },
-  },
+  tokens: tokensOf("usage"),
+  tokensBelow: tokensOf("totalUsage"),
   cost: costOf("cost"),
   costBelow: costOf("totalCost"),
   firstToken: {

@@ -1,4 +1,4 @@
-import { fill, h, onResize } from "../../lib/dom.js";
+import { fill, h, onFirstSight, onResize } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
 import { between, dayMs, hourMs, minuteMs } from "../../lib/range.js";
 import { change, go, linkTo, linkToCounted } from "../../lib/route.js";
@@ -117,7 +117,8 @@ export function timeChart(chart, signal) {
     return u;
   }
 
-  onResize(area, signal, () => (plot ? plot.setSize({ width: area.clientWidth, height: area.clientHeight }) : (plot = draw())));
+  onFirstSight(area, signal, () => (plot = draw()));
+  onResize(area, signal, () => plot?.setSize({ width: area.clientWidth, height: area.clientHeight }));
   const legend = series.map((each, i) =>
     h("a", { href: linkToCounted({ ...filter, ...each.filter }, metrics.to) }, swatches[i], each.label),
   );

@@ -1,5 +1,5 @@
 // The groups with the most of a measure, each leading to its traces.
-import { extent, h } from "../../lib/dom.js";
+import { extent, h, onFirstSight } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
 import { bounded, gap, measures, selection, unknownCalls, written } from "../../lib/measures.js";
 import { questions } from "../../lib/questions.js";
@@ -52,13 +52,8 @@ function countTraces(context, list, question, { from, to }, cells) {
       cells.get(id)?.append(format.plural(stats.traceCount, "trace"));
     }
   }
-  const observer = new IntersectionObserver((seen) => {
-    if (!seen.some(({ isIntersecting }) => isIntersecting)) return;
-    observer.disconnect();
-    count().catch(() => {}); // the list that a line opens has the number too
-  });
-  observer.observe(list);
-  context.signal.addEventListener("abort", () => observer.disconnect());
+  // A failure is not shown, since the list that a line opens has the number too.
+  onFirstSight(list, context.signal, () => count().catch(() => {}));
 }
 
 /** @param {string} title @param {Split} split @returns {Part} */

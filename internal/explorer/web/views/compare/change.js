@@ -89,21 +89,24 @@ export const means = ({ baseline, candidate }, { style }) => `${style(baseline)}
 export const interval = ({ differenceLow: low, differenceHigh: high }, measure) =>
   low === null || high === null ? "" : `${signed(low, measure)} to ${signed(high, measure)}`;
 
-/** The interval and the difference as fractions of the baseline. @param {Api.Change} change */
-function relativeBounds({ baseline, difference, differenceLow, differenceHigh }) {
-  if (!baseline || difference === null) return [];
-  return [differenceLow ?? difference, difference, differenceHigh ?? difference].map((value) => value / Math.abs(baseline));
+/** The interval and the difference, as fractions of the baseline if the measure is relative. @param {Api.Change} change @param {Measure} measure */
+function bounds({ baseline, difference, differenceLow, differenceHigh }, measure) {
+  const unit = measure.difference ? 1 : Math.abs(baseline ?? 0);
+  if (unit === 0 || difference === null) return [];
+  return [differenceLow ?? difference, difference, differenceHigh ?? difference].map((value) => value / unit);
 }
 
 /**
  * Gives a function that draws intervals on a scale that fits all of these changes, with zero in the middle.
  * @param {Api.Change[]} changes
+ * @param {Measure} measure
  */
-export function intervalPlots(changes) {
-  const reach = changes.flatMap(relativeBounds).reduce((most, bound) => Math.max(most, Math.abs(bound)), 0.05) * 1.1;
+export function intervalPlots(changes, measure) {
+  const reach =
+    changes.flatMap((change) => bounds(change, measure)).reduce((most, bound) => Math.max(most, Math.abs(bound)), 0.05) * 1.1;
   /** @param {Api.Change} change */
   return (change) => {
-    const [low, middle, high] = relativeBounds(change).map((bound) => 0.5 + bound / reach / 2);
+    const [low, middle, high] = bounds(change, measure).map((bound) => 0.5 + bound / reach / 2);
     const marks = middle !== undefined && [
       h("i", { style: { left: extent(low), width: extent(high - low) } }),
       h("b", { style: { left: extent(middle) } }),

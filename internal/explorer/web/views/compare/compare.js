@@ -231,7 +231,10 @@ function summary(overall, measures, setup) {
 function caseTable(cases, measures, setup) {
   const columns = measures.map((measure) => ({
     measure,
-    plot: intervalPlots(cases.map((each) => changeOf(each, measure))),
+    plot: intervalPlots(
+      cases.map((each) => changeOf(each, measure)),
+      measure,
+    ),
   }));
   const rows = cases.map((comparison) => {
     const value = caseOf(comparison);

@@ -16,7 +16,7 @@ import { callGraph } from "./call-graph.js";
  * @property {(of: Counted) => Part[]} parts Of the page of one.
  */
 
-const { count, failed, errorRate, mean, p95, tokens, cost, costBelow, firstToken, speed, cacheShare } = measures;
+const { count, failed, errorRate, mean, p95, tokens, tokensBelow, cost, costBelow, firstToken, speed, cacheShare } = measures;
 
 /** @param {string} title */
 const activity = (title) => [{ ...count, title, column: title.toLowerCase() }, failed, errorRate, mean, p95];
@@ -42,7 +42,7 @@ const callersAndErrors = (of) =>
   );
 
 const modelColumns = [...activity("Calls"), tokens, cost, firstToken, speed, cacheShare];
-const toolColumns = [...activity("Calls"), costBelow];
+const toolColumns = [...activity("Calls"), tokensBelow, costBelow];
 const userColumns = [...activity("Traces"), tokens, cost];
 
 /** @type {Kind[]} */
@@ -85,7 +85,7 @@ export const kinds = [
       totals([of, toolColumns]),
       activityCharts("Calls", of),
       callersAndErrors(of),
-      measureChart("Cost of what it called", of, [costBelow]),
+      row(measureChart("Cost of what it called", of, [costBelow]), measureChart("Tokens of what it called", of, [tokensBelow])),
     ],
   },
   {
