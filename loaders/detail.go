@@ -28,7 +28,9 @@ type Pick struct {
 // Everything is the detail of whole traces.
 var Everything = Detail{Level: store.LevelEvents, Picks: []Pick{{}}, Whole: true}
 
-func (p Pick) all() bool { return p.IDs == nil && !p.Tools && p.After == "" && p.First == 0 }
+func (p Pick) fromStart() bool { return p.IDs == nil && !p.Tools && p.After == "" }
+
+func (p Pick) all() bool { return p.fromStart() && p.First == 0 }
 
 func (p Pick) in(t *trace.Trace) (spans []*trace.Span) {
 	for _, id := range p.IDs {
@@ -48,6 +50,11 @@ func (p Pick) in(t *trace.Trace) (spans []*trace.Span) {
 
 func (d Detail) forStore() store.Detail {
 	detail := store.Detail{Level: d.Level, AllSpans: slices.ContainsFunc(d.Picks, Pick.all)}
+	for _, pick := range d.Picks {
+		if pick.fromStart() {
+			detail.FirstPicked = max(detail.FirstPicked, pick.First)
+		}
+	}
 	if !d.Whole {
 		detail.Keys = append([]string{}, d.Keys...)
 	}

@@ -30,6 +30,8 @@ type Detail struct {
 	// AllSpans picks all spans, and Pick some. Picked spans have their attributes, and at LevelEvents their events.
 	AllSpans bool
 	Pick     func(*trace.Trace) []*trace.Span
+	// FirstPicked is how many of a trace's first spans Pick is known to choose. A shorter trace can be read in one go.
+	FirstPicked int
 
 	Keys           []string // unless nil, the only attributes that picked spans need
 	WithoutContent bool     // they do not need what is known to be content

@@ -20,6 +20,8 @@ func (r *Reader) loadSource(ctx context.Context, ids []string, detail store.Deta
 	g, err := gathered{}, error(store.ErrTooMuchToLoad)
 	if detail.AllSpans && needsMore {
 		err = r.readSource(ctx, detail.Limit(), r.picked(detail, ids, nil, g)...)
+	} else if needsMore && len(ids) == 1 && detail.FirstPicked >= firstBulkyPage {
+		err = r.readIfShort(ctx, ids, detail, g)
 	}
 	if errors.Is(err, store.ErrTooMuchToLoad) {
 		if g, err = r.readOutlines(ctx, ids, detail); err == nil && needsMore {
@@ -40,6 +42,19 @@ func (r *Reader) loadSource(ctx context.Context, ids []string, detail store.Deta
 		}
 	}
 	return r.visitScored(ctx, all, visit)
+}
+
+// readIfShort gives up on a trace that fills the first page.
+func (r *Reader) readIfShort(ctx context.Context, ids []string, detail store.Detail, into gathered) error {
+	searches, long := r.picked(detail, ids, nil, into), false
+	searches[0].enough = func() bool {
+		long = true
+		return true
+	}
+	if err := r.readSource(ctx, detail.Limit(), searches...); err != nil || !long {
+		return err
+	}
+	return store.ErrTooMuchToLoad
 }
 
 func (r *Reader) mayHoldContent(key string) bool {
