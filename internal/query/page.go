@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"spangraph/internal/trace"
@@ -89,6 +90,17 @@ func (c *Collector[T]) Admits(value float64, null bool) bool {
 // ClosedTo reports whether the page is full of rows that come before any with this value.
 func (c *Collector[T]) ClosedTo(value float64, null bool) bool {
 	return c.last != nil && c.page.Order.compareValues(value, null, c.last) > 0
+}
+
+// Open gives the values to which the page is not yet closed, for callers that test very many.
+func (c *Collector[T]) Open() (least, greatest float64) {
+	switch {
+	case c.last == nil || c.last.Null:
+		return math.Inf(-1), math.Inf(1)
+	case c.page.Order.Descending:
+		return c.last.Value, math.Inf(1)
+	}
+	return math.Inf(-1), c.last.Value
 }
 
 // Offer keeps the hit of a row that matches, if it may belong to the page.

@@ -98,3 +98,11 @@ func (w asOpenInference) Write(ctx context.Context, batches []store.Batch) (stor
 	}
 	return w.Writer.Write(ctx, batches)
 }
+
+// withDefaultCollector shows what pacing the garbage collector is worth.
+func (c *cluster) withDefaultCollector() {
+	c.program.Variables = []string{"GOGC=100"}
+	c.startEmpty()
+	took := timed(c.waitUntilHeld)
+	report(c.tb, c.label+"catching up with GOGC=100", "%10s, and a peak of %d MB", ms(took), c.server.PeakMemory()/1e6)
+}

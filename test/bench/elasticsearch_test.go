@@ -41,6 +41,7 @@ type cluster struct {
 	windows slider
 	board   *dashboard
 
+	program         harness.Program
 	server          *harness.Server
 	folder, metrics string
 	redis           *testenv.RedisServer
@@ -73,7 +74,7 @@ func (c *cluster) restart(flags ...string) {
 	}
 	c.redis.Restart()
 	harness.AskElasticsearch(c.tb, http.MethodPost, "/"+c.stream()+"/_cache/clear?request=true", nil)
-	c.server = harness.Start(c.tb, slices.Concat([]string{
+	c.server = c.program.Start(c.tb, slices.Concat([]string{
 		"serve", "--elasticsearch", testenv.Elasticsearch(c.tb), "--redis", c.redis.URL, "--cache-dir", c.folder, "--metrics-listen", c.metrics,
 	}, harness.PriceFlags(c.tb), flags)...)
 }
@@ -126,6 +127,7 @@ func (c *cluster) measure(viewers int) {
 
 	askTwins(c.tb, c.label, c.runs, &c.windows, func() harness.Client { c.restart(); return c.client() }, c.askTwin)
 	c.coldDashboards()
+	c.withDefaultCollector()
 }
 
 // beside lets both sides warm Elasticsearch's compiler before either is timed.

@@ -72,22 +72,13 @@ func embedded(tb testing.TB, spans, runs int, rival *phoenix) {
 	if *clickHousePython != "" && spans == 1_000_000 {
 		baseline = newClickHouse(tb, *clickHousePython, corpusOf(store.DefaultSpace, spans)).ask
 	}
-	restart := func(program harness.Program) harness.Client {
+	askTwins(tb, size, runs/2+1, r.windows, func() harness.Client {
 		server.Stop()
-		server = program.Start(tb, serve...)
+		server = harness.Start(tb, serve...)
 		return server.Reader(tb, store.DefaultSpace)
-	}
-	askTwins(tb, size, runs/2+1, r.windows, func() harness.Client { return restart(harness.Program{}) }, baseline)
-
-	board := newDashboard(tb, store.DefaultSpace, ledger)
-	dashboards := func(variables ...string) func() time.Duration {
-		return func() time.Duration {
-			client := restart(harness.Program{Variables: variables})
-			return median(runs, func() func() { return board.ask(client, r.windows.next()) })
-		}
-	}
-	paced, plain := medians(runs/6+1, dashboards(), dashboards("GOGC=100"))
-	compare(tb, size+"dashboard, against Go's default collector", paced, plain)
+	}, baseline)
+	board, client := newDashboard(tb, store.DefaultSpace, ledger), server.Reader(tb, store.DefaultSpace)
+	report(tb, size+"dashboard", "%10s", ms(median(runs, func() func() { return board.ask(client, r.windows.next()) })))
 	server.Stop()
 }
 

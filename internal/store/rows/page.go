@@ -64,7 +64,7 @@ func (s *scan) find(subject query.Subject, page query.Page, within query.Ranges,
 		return
 	}
 	admitted := func(value float64) bool { return into.Admits(value, math.IsNaN(value)) }
-	rows := s.within(subject, within)
+	rows := s.open(subject, page.Order.By, s.within(subject, within), into)
 	if page.Filter != nil { // once the page is full, few rows are worth testing
 		values := s.numbers(subject, page.Order.By, rows)
 		rows = s.matching(subject, query.All(quick), s.keep(rows, func(i int) bool { return admitted(values[i]) }))
@@ -96,6 +96,19 @@ func (s *scan) find(subject query.Subject, page query.Page, within query.Ranges,
 		candidates = candidates[len(next):]
 		into.Hits()
 	}
+}
+
+// open drops most rows of a full page's segments in one quick pass. It keeps those without a value.
+func (s *scan) open(subject query.Subject, by query.Number, rows []uint32, page *Found) []uint32 {
+	least, greatest := page.Open()
+	kept := rows[:0]
+	for i, value := range s.numbers(subject, by, rows) {
+		if value < least || value > greatest {
+			continue
+		}
+		kept = append(kept, rows[i])
+	}
+	return kept
 }
 
 func positionAt(value float64) query.Position {
