@@ -26,12 +26,14 @@ func TestReadsFollowTheShapeOfTheQuery(t *testing.T) {
 	for fields, want := range map[string][]string{
 		`traces { nodes { name usage { totalTokens } user { key } conversation { id } } }`: {"FindTraces"},
 		`traces { totalCount }`: {"Aggregate"},
-		`traces { nodes { root { name } } edges { node { warnings { code } } } }`:      {"FindTraces", "Traces/Attributes"},
-		`traces { nodes { root { name } a: root { children { attributes } } } }`:       {"FindTraces", "Traces/Attributes"},
-		`traces { nodes { root { ... on Span { trace { input } } } } }`:                {"FindTraces", "Traces/Figures", "Turns"},
-		`traces { nodes { root { name content @skip(if: true) { rawInput } } } }`:      {"FindTraces", "Traces/Figures"},
-		`traces { nodes { spans(filter: {not: {hasContent: true}}) { totalCount } } }`: {"FindTraces", "Traces/Events"},
-		`spans { nodes { parent { name } user { displayName } } }`:                     {"FindSpans", "Traces/Figures", "Users", "DisplayNames"},
+		`traces { nodes { root { name } } edges { node { warnings { code } } } }`:                                             {"FindTraces", "Traces/Attributes"},
+		`traces { nodes { root { name } a: root { children { attributes } } } }`:                                              {"FindTraces", "Traces/Attributes"},
+		`traces { nodes { root { ... on Span { trace { input } } } } }`:                                                       {"FindTraces", "Traces/Figures", "Turns"},
+		`traces { nodes { root { name content @skip(if: true) { rawInput } } } }`:                                             {"FindTraces", "Traces/Figures"},
+		`traces { nodes { spans(filter: {not: {hasContent: true}}) { totalCount } } }`:                                        {"FindTraces", "Traces/Events"},
+		`spans { nodes { name durationMs cost { usd } user { displayName } } edges { node { toolCall { tool { name } } } } }`: {"FindSpans", "Users", "DisplayNames"},
+		`spans { nodes { name toolCall { callId } } }`:                                                                        {"FindSpans", "Traces/Attributes"},
+		`spans { nodes { parent { name } user { displayName } } }`:                                                            {"FindSpans", "Traces/Figures", "Users", "DisplayNames"},
 
 		`traces { nodes { spans { nodes { user { name } agent { name anonymized } } }
 			conversation { title usage { totalTokens } traces { nodes { name } } } } }`: {"FindTraces", "Traces/Figures", "Users", "Agents", "FindTraces", "Traces/Figures"},

@@ -65,7 +65,7 @@ func (s *spy) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trac
 	return s.Store.FindTraces(ctx, page)
 }
 
-func (s *spy) FindSpans(ctx context.Context, page query.Page) ([]query.Position, error) {
+func (s *spy) FindSpans(ctx context.Context, page query.Page) ([]query.Hit[query.Row], error) {
 	_ = s.note("FindSpans")
 	return s.Store.FindSpans(ctx, page)
 }

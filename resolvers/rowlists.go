@@ -111,31 +111,35 @@ func traceConnections(ctx context.Context, o owners, pages *rowPages[query.Hit[*
 
 func listSpans(ctx context.Context, owner model.Entity, r *model.TimeRange, filter *model.SpanFilter, order *model.Order) (*model.SpanConnection, error) {
 	return forPeers(ctx, owner, func(ctx context.Context, o owners) (map[loaders.Key]*model.SpanConnection, error) {
-		pages, err := findRows(ctx, o, query.Spans, r, order, filter, chooser.spanFilter, reader(ctx).FindSpans)
+		outline, suffices := selectedOutline(ctx)
+		pages, err := findRows(ctx, o, query.Spans, r, order, filter, chooser.spanFilter, func(ctx context.Context, page query.Page) ([]query.Hit[query.Row], error) {
+			page.Outline = outline
+			return reader(ctx).FindSpans(ctx, page)
+		})
 		if err != nil {
 			return nil, err
 		}
-		var keys []loaders.Key
+		var traces []*trace.Trace
 		var spanIDs []string
-		for i, positions := range pages.hits {
-			for _, position := range positions[:min(pages.first, len(positions))] {
-				keys = append(keys, loaders.Key{Space: o.keys[i].Space, ID: position.TraceID})
-				spanIDs = append(spanIDs, position.SpanID)
+		for _, following := range pages.hits {
+			for _, hit := range cut(pages.pager, following) {
+				traces, spanIDs = append(traces, hit.Item.Trace), append(spanIDs, hit.Position.SpanID)
 			}
 		}
-		trees, err := requestOf(ctx).Trees(ctx, loaders.BatchOfKeys(keys...), selectedDetail(ctx, spanIDs...))
-		if err != nil {
-			return nil, err
+		batch := loaders.BatchOfTraces(traces...)
+		spanOf := func(row query.Row) *model.Span { return (&model.Trace{Data: row.Trace, Batch: batch}).SpanOf(row.Span) }
+		if !suffices {
+			trees, err := requestOf(ctx).Trees(ctx, batch, selectedDetail(ctx, spanIDs...))
+			if err != nil {
+				return nil, err
+			}
+			spanOf = func(row query.Row) *model.Span {
+				return spanIn(traceIn(trees, loaders.Key{Space: row.Trace.Space, ID: row.Trace.TraceID}), row.Span.Record.SpanID)
+			}
 		}
 		connections := map[loaders.Key]*model.SpanConnection{}
 		for i, owner := range o.keys {
-			following := model.Each(pages.hits[i], func(position query.Position) query.Hit[query.Position] {
-				return query.Hit[query.Position]{Position: position, Item: position}
-			})
-			connections[owner] = connectionOf(pages.pager, owner, following, pages.totals[i], func(position query.Position) *model.Span {
-				return spanIn(traceIn(trees, loaders.Key{Space: owner.Space, ID: position.TraceID}), position.SpanID)
-			})
-			if slices.Contains(connections[owner].Nodes, nil) {
+			if connections[owner] = connectionOf(pages.pager, owner, pages.hits[i], pages.totals[i], spanOf); slices.Contains(connections[owner].Nodes, nil) {
 				return nil, removed("a span")
 			}
 		}

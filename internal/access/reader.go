@@ -187,7 +187,7 @@ func (r *Reader) Titles(ctx context.Context, space string, traceIDs []string) (m
 }
 
 // FindSpans gives a page of the caller's spans.
-func (r *Reader) FindSpans(ctx context.Context, page query.Page) ([]query.Position, error) {
+func (r *Reader) FindSpans(ctx context.Context, page query.Page) ([]query.Hit[query.Row], error) {
 	page, err := r.admit(ctx, page)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,10 @@ import (
 )
 
 // Each call of a Histories run reports these tokens.
-const HistoryInputTokens, HistoryOutputTokens = 900, 100
+const (
+	HistoryInputTokens  = 900
+	HistoryOutputTokens = 100
+)
 
 // Histories describes long runs, in which each model call is sent all that was said before.
 type Histories struct {

@@ -58,6 +58,8 @@ type Page struct {
 	Order  Order
 	After  *Position // nil starts at the beginning
 	Limit  int       // 0 asks for every row
+
+	Outline Outline // of a page of spans
 }
 
 // Follows reports whether the position lies beyond the cursor.

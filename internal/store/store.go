@@ -30,8 +30,8 @@ type Reader interface {
 	// FindTraces gives a page of traces.
 	FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trace.Summary], error)
 
-	// FindSpans gives a page of spans, for Traces to load.
-	FindSpans(ctx context.Context, page query.Page) ([]query.Position, error)
+	// FindSpans gives a page of spans with the parts that its outline names. Traces loads the rest.
+	FindSpans(ctx context.Context, page query.Page) ([]query.Hit[query.Row], error)
 
 	// List passes each row of a listing to visit once, in no set order. A block is good until visit returns.
 	List(ctx context.Context, listing query.Listing, visit func(*query.Block) error) error

@@ -26,15 +26,16 @@ func (f Finder) FindTraces(ctx context.Context, page query.Page) (found []query.
 }
 
 // FindSpans implements store.Reader.
-func (f Finder) FindSpans(ctx context.Context, page query.Page) (positions []query.Position, err error) {
-	err = f.Find(ctx, query.Spans, page, func(hits []query.Hit[Row]) error {
-		positions = make([]query.Position, len(hits))
-		for i, hit := range hits {
-			positions[i] = hit.Position
+func (f Finder) FindSpans(ctx context.Context, page query.Page) (found []query.Hit[query.Row], err error) {
+	err = f.Find(ctx, query.Spans, page, func(hits []query.Hit[Row]) (err error) {
+		found = make([]query.Hit[query.Row], len(hits))
+		for i := 0; i < len(hits) && err == nil; i++ {
+			found[i].Position = hits[i].Position
+			found[i].Item, err = outline(&page, hits[i])
 		}
-		return nil
+		return err
 	})
-	return positions, err
+	return found, err
 }
 
 // latest visits, for each key that has one, the latest span that matches and has the key in a field.

@@ -59,22 +59,32 @@ func (s *scan) block(l *query.Listing, rows []uint32) *query.Block {
 		b.Numbers = append(b.Numbers, s.numbers(l.Subject, number, rows))
 	}
 	if l.Subject == query.Spans {
-		b.SpanIDs, b.ParentIDs = s.spanAndParentIDs(rows)
+		ids, parentID := s.column(spanIDs), s.parentReader()
+		b.SpanIDs, b.ParentIDs = make([]string, len(rows)), make([]string, len(rows))
+		for i, row := range rows {
+			b.SpanIDs[i], b.ParentIDs[i] = ids.Text(row), parentID(row)
+		}
 	}
-	all, costOf := make([]trace.Usage, len(rows)), s.costReader(l.Subject)
-	b.Usage, b.Cost = make([]*trace.Usage, len(rows)), make([]trace.Cost, len(rows))
-	for i, counted := range s.codes(s.column(usages(l.Subject)), rows) {
-		if b.Cost[i] = costOf(rows[i]); counted == 1 {
-			b.Usage[i] = &all[i]
+	b.Usage, b.Cost = s.figures(l.Subject, rows)
+	return b
+}
+
+// figures gives the counted usage of each row, or nil, and its cost.
+func (r *reading) figures(subject query.Subject, rows []uint32) ([]*trace.Usage, []trace.Cost) {
+	all, counted, costOf := make([]trace.Usage, len(rows)), r.column(usages(subject)), r.costReader(subject)
+	usage, cost := make([]*trace.Usage, len(rows)), make([]trace.Cost, len(rows))
+	for i, row := range rows {
+		if cost[i] = costOf(row); counted.Integer(row) == 1 {
+			usage[i] = &all[i]
 		}
 	}
 	for _, count := range counts {
-		c := s.column(ownColumn(l.Subject, count.name))
+		c := r.column(ownColumn(subject, count.name))
 		for i, row := range rows {
-			*count.in(&all[i], &b.Cost[i]) = c.Integer(row)
+			*count.in(&all[i], &cost[i]) = c.Integer(row)
 		}
 	}
-	return b
+	return usage, cost
 }
 
 func textsOf[D dictionary](codes []uint32, values D) []string {
@@ -85,15 +95,15 @@ func textsOf[D dictionary](codes []uint32, values D) []string {
 	return texts
 }
 
-func (s *scan) spanAndParentIDs(rows []uint32) (ids, parents []string) {
-	names, distances, strays := s.column(spanIDs), s.column(parentDistances), s.column(strayParents)
-	ids, parents = make([]string, len(rows)), make([]string, len(rows))
-	for i, row := range rows {
-		if ids[i], parents[i] = names.Text(row), strays.Text(row); distances.Integer(row) > 0 {
-			parents[i] = names.Text(row - uint32(distances.Integer(row)))
+// parentReader gives the function that reads the id of a span's parent.
+func (r *reading) parentReader() func(row uint32) string {
+	ids, distances, strays := r.column(spanIDs), r.column(parentDistances), r.column(strayParents)
+	return func(row uint32) string {
+		if distance := distances.Integer(row); distance > 0 {
+			return ids.Text(row - uint32(distance))
 		}
+		return strays.Text(row)
 	}
-	return ids, parents
 }
 
 // parentOf gives how many rows before a span the parent that it names is, or else that parent's id.

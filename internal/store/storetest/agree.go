@@ -122,19 +122,27 @@ func (s *suite) agreeOnPage(t *testing.T, subject query.Subject, page query.Page
 		describeRange(page.Range), page.Order, page.After, fmt.Sprintf("%#v", page.Filter))
 	want := page.Evaluate(subject, s.inMemory(page.Space))
 
-	got, summaries, err := s.find(t, subject, page)
+	hits, err := s.find(t, subject, page)
 	if err != nil {
 		t.Fatalf("%s\n%v", asked, err)
 	}
+	got := make([]query.Position, len(hits))
+	for i, hit := range hits {
+		got[i] = hit.Position
+	}
 	for i := range min(len(got), len(want)) {
-		if !samePosition(got[i], want[i].Position) {
+		gotRow, wantRow := hits[i].Item, want[i].Item
+		switch {
+		case !samePosition(got[i], want[i].Position):
 			t.Errorf("%s\nrow %d\n   got %+v\n  want %+v", asked, i, got[i], want[i].Position)
-			return got
+		case subject == query.Traces && !sameSummary(gotRow.Trace.Summary, wantRow.Trace.Summary):
+			t.Errorf("%s\nrow %d\n   got %+v\n  want %+v", asked, i, gotRow.Trace.Summary, wantRow.Trace.Summary)
+		case subject == query.Spans && outlineOf(gotRow) != outlineOf(wantRow):
+			t.Errorf("%s\nrow %d\n   got %s\n  want %s", asked, i, outlineOf(gotRow), outlineOf(wantRow))
+		default:
+			continue
 		}
-		if subject == query.Traces && !sameSummary(summaries[i], want[i].Item.Trace.Summary) {
-			t.Errorf("%s\nrow %d\n   got %+v\n  want %+v", asked, i, summaries[i], want[i].Item.Trace.Summary)
-			return got
-		}
+		return got
 	}
 	if len(got) != len(want) {
 		t.Errorf("%s\ngot %d rows, want %d", asked, len(got), len(want))
@@ -142,17 +150,28 @@ func (s *suite) agreeOnPage(t *testing.T, subject query.Subject, page query.Page
 	return got
 }
 
-func (s *suite) find(t *testing.T, subject query.Subject, page query.Page) ([]query.Position, []trace.Summary, error) {
+func (s *suite) find(t *testing.T, subject query.Subject, page query.Page) (found []query.Hit[query.Row], _ error) {
 	if subject == query.Spans {
-		positions, err := s.reader.FindSpans(t.Context(), page)
-		return positions, nil, err
+		page.Outline = query.FullOutline()
+		return s.reader.FindSpans(t.Context(), page)
 	}
 	hits, err := s.reader.FindTraces(t.Context(), page)
-	positions, summaries := make([]query.Position, len(hits)), make([]trace.Summary, len(hits))
-	for i, hit := range hits {
-		positions[i], summaries[i] = hit.Position, hit.Item
+	for _, hit := range hits {
+		found = append(found, query.Hit[query.Row]{Position: hit.Position, Item: query.Row{Trace: &trace.Trace{Summary: hit.Item}}})
 	}
-	return positions, summaries, err
+	return found, err
+}
+
+func outlineOf(r query.Row) string {
+	text := fmt.Sprintf("%v span %s below %q at %d for %v ms, usage %+v", r.Trace.Ref, r.Span.Record.SpanID, r.Span.Record.ParentID,
+		r.Span.Start.UnixMilli(), query.Milliseconds(r.Span.Duration), r.Span.Usage)
+	if c := r.Span.Cost; c != nil {
+		text += fmt.Sprintf(", cost %.6g %v %d", []float64{c.Reported, c.Estimated, c.Allocated}, []bool{c.HasReported, c.HasEstimated, c.HasAllocated}, c.UnpricedCalls)
+	}
+	for _, field := range query.FullOutline().Fields {
+		text += fmt.Sprintf(", %s %q", field, r.Field(field))
+	}
+	return text
 }
 
 func samePosition(a, b query.Position) bool {

@@ -91,11 +91,8 @@ func (m *memory) FindTraces(_ context.Context, page query.Page) (hits []query.Hi
 	return hits, nil
 }
 
-func (m *memory) FindSpans(_ context.Context, page query.Page) (positions []query.Position, _ error) {
-	for _, hit := range m.rows(query.Spans, page) {
-		positions = append(positions, hit.Position)
-	}
-	return positions, nil
+func (m *memory) FindSpans(_ context.Context, page query.Page) ([]query.Hit[query.Row], error) {
+	return m.rows(query.Spans, page), nil
 }
 
 func (m *memory) Aggregate(_ context.Context, aggregates []query.Aggregate) (answers []query.Cells, _ error) {
