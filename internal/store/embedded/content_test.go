@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"spangraph/internal/pricing"
+	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/dialect"
@@ -61,8 +62,13 @@ func TestAHistoryThatIsSentAgainIsStoredOnce(t *testing.T) {
 					}
 				}
 			}
+			// The index for search takes room too, and a search does not leave it to the background.
+			if found, err := s.FindSpans(t.Context(), query.Page{Space: "a", Range: query.AllTime, Filter: query.Text{Needle: "0 of these"}, Order: query.Order{By: query.Start}}); err != nil || len(found) > 0 {
+				t.Fatal(found, err)
+			}
 			s = reopen(t, s, Config{})
-			if info, err := os.Stat(s.folder.databasePath()); err != nil || info.Size() > emptyBytes+distinctBytes*3/2 {
+			// Random letters pack to 0.6 of their size, far worse than prose, and are held twice. Whole histories would take 15 times.
+			if info, err := os.Stat(s.folder.databasePath()); err != nil || info.Size() > emptyBytes+distinctBytes*7/4 {
 				t.Errorf("%d bytes hold %d: %v", info.Size(), distinctBytes, err)
 			}
 			for run := 1; run <= runs; run++ {
@@ -164,4 +170,27 @@ func TestContentGivesWayBeforeFiguresAtTheLimitOfATrace(t *testing.T) {
 	if last := got.Warnings[len(got.Warnings)-1]; last.Code != trace.WarnContentTooLarge || last.SpanID != spanID(4) || got.Span(spanID(4)).Record.Attributes[inputKey] != nil {
 		t.Errorf("got %+v", got.Warnings)
 	}
+}
+
+func TestASearchFindsAnyStretchOfALongText(t *testing.T) {
+	s, random := open(t, Config{}), rand.New(rand.NewPCG(2, 0))
+	word := func(size int) string { return strings.ReplaceAll(letters(random, size), " ", `"`) } // which are cut at, and fold to themselves
+	first, second := word(3000)+strings.Repeat("é", 2000), strings.ReplaceAll(word(9000), `"`, "-")
+	early, late := call(1, 2), call(1, 3)
+	early.Attributes[inputKey], late.Attributes[inputKey] = messages(first), messages(first, second)
+	put(t, s, store.Batch{Space: "a", Records: []trace.Record{early, late}})
+	expect := func(needle string, want int) {
+		found, err := s.FindSpans(t.Context(), query.Page{Space: "a", Range: query.AllTime, Filter: query.Text{Needle: needle}, Order: query.Order{By: query.Start}})
+		if err != nil || len(found) != want {
+			t.Fatalf("%d spans say %q, want %d: %v", len(found), needle, want, err)
+		}
+	}
+	for _, length := range []int{20, 1500} {
+		for at := 0; at+length <= len(second); at += 13 + length/20 {
+			expect(second[at:at+length], 1)
+			expect(second[at:at+length/2]+second[at+length/2+1:at+length]+"0", 0)
+		}
+	}
+	expect(first, 2)
+	expect("éé"+second[:20], 0) // two messages are not one text
 }

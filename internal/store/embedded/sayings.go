@@ -1,15 +1,11 @@
 package embedded
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
-	"spangraph/internal/query"
-	"spangraph/internal/store"
 	"spangraph/internal/store/embedded/chunk"
 	"spangraph/internal/store/embedded/pieces"
 	"spangraph/internal/trace"
@@ -75,7 +71,7 @@ func (l *loaded) newSayings() (rows []sayings) {
 		rows, pending, flushed = append(rows, sayings{packBlock(texts), chunk.PackText(spans)}), nil, pool.Bytes()
 	}
 	// Most of a prompt was in the one before, and need not be folded again.
-	folded := map[pieces.Key]uint32{}
+	folded := map[pieces.Key]pieces.Runs{}
 	for _, span := range l.Spans {
 		next, source := said{SpanID: chunk.PackID(span.Record.SpanID)}, sourceOf(span)
 		if before, isKnown := known[span.Record.SpanID]; isKnown && before == source || !t.ok() {
@@ -88,12 +84,14 @@ func (l *loaded) newSayings() (rows []sayings) {
 		undo := l.pieces.fill(slots)
 		next.Source, next.HasContent = source, content.Say(span, func(text string) {
 			key := pieces.Whole(text).Key
-			number, seen := folded[key]
-			if !seen {
-				number = pool.Add(pieces.Whole(content.Fold(text)))
-				folded[key] = number
+			if folded[key] == nil {
+				for _, piece := range cutSaying(content.Fold(text)) {
+					folded[key] = folded[key].With(pool.Add(pieces.Whole(piece)))
+				}
 			}
-			next.Texts = next.Texts.With(number)
+			for number := range folded[key].All() {
+				next.Texts = next.Texts.With(number)
+			}
 		})
 		if undo(); next.HasContent || known[span.Record.SpanID] != 0 {
 			pending = append(pending, next)
@@ -108,67 +106,17 @@ func (l *loaded) newSayings() (rows []sayings) {
 	return rows
 }
 
-// Search implements rows.Source.
-func (s source) Search(ctx context.Context, ids []string, test query.Filter, visit func(traceID, spanID string)) error {
-	if _, ofErrors := test.(query.ErrorText); ofErrors {
-		return s.eachFilled(ctx, ids, store.Detail{AllSpans: true, Keys: content.ErrorKeys}, func(t *trace.Trace) {
-			for _, row := range query.Matching(test, query.Spans.Rows(t)) {
-				visit(t.TraceID, row.Span.Record.SpanID)
-			}
-		})
-	}
-	var found []traceRow
-	if err := s.db.read(ctx, func(t *transaction) { found = findNamed(t, s.space.number, ids) }); err != nil {
-		return err
-	}
-	var numbers []int64
-	idOf := map[int64]string{}
-	for _, row := range found {
-		if idOf[row.number] = row.id; row.unread > allRead {
-			numbers = append(numbers, row.number)
-		}
-	}
-	if len(numbers) > 0 {
-		if err := s.readContent(ctx, s.space, numbers, allRead); err != nil {
-			return err
-		}
-	}
+// partMark begins each piece that is a part of a text. Parts that follow each other are of the same text.
+const partMark = content.Separator
 
-	text, isText := test.(query.Text)
-	needle := content.Fold(text.Needle)
-	return s.db.read(ctx, func(t *transaction) {
-		var current int64
-		var hits []bool
-		var anyHit bool
-		matches := map[string]bool{}
-		finish := func() {
-			for id, matching := range matches {
-				if matching {
-					visit(idOf[current], id)
-				}
-			}
-			clear(matches)
-		}
-		eachSayings(t, numbersOf(found), func(number int64, texts []string, spans func() []said) {
-			if number != current {
-				finish()
-				current, hits, anyHit = number, hits[:0], false
-			}
-			for _, text := range texts {
-				hits = append(hits, isText && strings.Contains(text, needle))
-				anyHit = anyHit || hits[len(hits)-1]
-			}
-			if isText && !anyHit {
-				return
-			}
-			for _, span := range spans() {
-				matching := !isText && span.HasContent
-				for number := range span.Texts.All() {
-					matching = matching || int(number) < len(hits) && hits[number]
-				}
-				matches[chunk.UnpackID(span.SpanID)] = matching
-			}
-		})
-		finish()
-	})
+// cutSaying cuts a long text into parts, since a history may be sent again as one string that grows.
+func cutSaying(folded string) (parts []string) {
+	const longestWhole = 1024
+	if len(folded) <= longestWhole {
+		return []string{folded}
+	}
+	for _, piece := range pieces.Split(folded) {
+		parts = append(parts, partMark+piece.Text)
+	}
+	return append(parts, "")
 }

@@ -90,7 +90,7 @@ const dictionaryID = 1
 var (
 	chunkCompressor, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
 		zstd.WithWindowSize(1<<20), zstd.WithEncoderDictRaw(dictionaryID, dictionary))
-	textCompressor, _ = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(2), zstd.WithWindowSize(1<<20))
+	textCompressor, _ = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(2), zstd.WithWindowSize(1<<20), zstd.WithAllLitEntropyCompression(true))
 	decompressor, _   = zstd.NewReader(nil, zstd.WithDecoderDictRaw(dictionaryID, dictionary))
 )
 
