@@ -16,8 +16,8 @@ import (
 )
 
 func BenchmarkElasticsearch(b *testing.B) {
-	for spans := 1_000_000; spans <= *largest; spans *= 10 {
-		b.Run(fmt.Sprint(spans), func(b *testing.B) { newCluster(b, spans, "clean", 9).measure(20) })
+	for spans, runs := 1_000_000, 9; spans <= *largest; spans, runs = spans*10, 3 {
+		b.Run(fmt.Sprint(spans), func(b *testing.B) { newCluster(b, spans, "clean", runs).measure(20) })
 	}
 	for _, variant := range []string{"messy", "doubled", "openinference"} {
 		b.Run(variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 9).catchUp() })

@@ -19,20 +19,25 @@ func (r *Reader) textSearch(ctx context.Context, in stream.Signal, ids []string,
 	if err != nil {
 		return client.Search{}, err
 	}
-	clause, runtime := r.textClause(m, fields, pattern)
-	search := countAmong(in, ids, clause)
-	search.Body["runtime_mappings"] = runtime
-	return search, nil
-}
-
-func (r *Reader) textClause(m *stream.Mapping, fields []string, pattern string) (clause, runtime client.Object) {
 	fields = slices.DeleteFunc(fields, func(field string) bool {
 		return !isSearched(field, func(key string) bool { return content.IsSearchedKey(r.Dialects.Content(), key) })
 	})
 	const maxClauses = 400 // Elasticsearch may allow as few as 1,024 in a query
 	if len(fields) > maxClauses {
-		return client.AllOf(), client.Object{}
+		return countAmong(in, ids, client.AllOf()), nil
 	}
+	// The index tells which traces have any content, which spares reading the _source of the others.
+	holders, err := r.tracesIn(ctx, countAmong(in, ids, m.Holding(fields...)))
+	if len(holders) == 0 || err != nil {
+		return countAmong(in, ids, client.AnyOf()), err
+	}
+	clause, runtime := textClause(m, fields, pattern)
+	search := countAmong(in, holders, clause)
+	search.Body["runtime_mappings"] = runtime
+	return search, nil
+}
+
+func textClause(m *stream.Mapping, fields []string, pattern string) (clause, runtime client.Object) {
 	// The rest of an application's own log records is withheld from more tokens than content is. If it
 	// were searched, the work of loading a trace would tell that the needle is there.
 	var anywhere, inMessages, isMessage []client.Object
