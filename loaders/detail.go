@@ -14,6 +14,8 @@ type Detail struct {
 	// Keys are the attributes that are read of the picked spans, unless they are read Whole.
 	Keys  []string
 	Whole bool
+	// AllRecords says that the level holds for the spans that are not picked too.
+	AllRecords bool
 }
 
 // Pick chooses spans of each trace. The zero value chooses all.
@@ -26,7 +28,7 @@ type Pick struct {
 }
 
 // Everything is the detail of whole traces.
-var Everything = Detail{Level: store.LevelEvents, Picks: []Pick{{}}, Whole: true}
+var Everything = Detail{Level: store.LevelEvents, Picks: []Pick{{}}, Whole: true, AllRecords: true}
 
 func (p Pick) fromStart() bool { return p.IDs == nil && !p.Tools && p.After == "" }
 
@@ -50,6 +52,7 @@ func (p Pick) in(t *trace.Trace) (spans []*trace.Span) {
 
 func (d Detail) forStore() store.Detail {
 	detail := store.Detail{Level: d.Level, AllSpans: slices.ContainsFunc(d.Picks, Pick.all)}
+	detail.OnlyPicked = !d.AllRecords && !detail.AllSpans && len(d.Picks) > 0
 	for _, pick := range d.Picks {
 		if pick.fromStart() {
 			detail.FirstPicked = max(detail.FirstPicked, pick.First)

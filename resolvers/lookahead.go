@@ -21,6 +21,7 @@ type need struct {
 	whole       bool
 	picks       []loaders.Pick
 	withContent bool // it needs nothing for a caller who may not read content
+	onlyPicked  bool // of the other spans it needs only the figures
 }
 
 var allSpans = []loaders.Pick{{}}
@@ -42,7 +43,7 @@ var needs = map[string]need{
 	"ToolCall.description": {level: store.LevelRecords, whole: true, withContent: true},
 	"Span.content":         {level: store.LevelEvents, whole: true, withContent: true},
 	"Span.contentState":    {level: store.LevelEvents, whole: true, withContent: true},
-	"Trace.findings":       {level: store.LevelEvents, whole: true, withContent: true, picks: []loaders.Pick{{Tools: true}}},
+	"Trace.findings":       {level: store.LevelEvents, whole: true, withContent: true, onlyPicked: true, picks: []loaders.Pick{{Tools: true}}},
 	"Trace.export":         {level: store.LevelEvents, whole: true, withContent: true, picks: allSpans},
 }
 
@@ -97,6 +98,7 @@ func (l *lookahead) add(n need, own []loaders.Pick) {
 	if n.withContent && !l.readsContent {
 		return
 	}
+	l.AllRecords = l.AllRecords || n.level > store.LevelFigures && !n.onlyPicked
 	if l.Level, l.Whole = max(l.Level, n.level), l.Whole || n.whole; n.whole && n.picks == nil {
 		n.picks = own
 	}
