@@ -10,6 +10,7 @@ import (
 	"spangraph/internal/store/elastic/stream"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
+	"spangraph/internal/trace/dialect"
 )
 
 // textSearch counts, by trace, the documents of some traces in whose content the pattern may occur. Long
@@ -27,7 +28,7 @@ func (r *Reader) textSearch(ctx context.Context, in stream.Signal, ids []string,
 		return countAmong(in, ids, client.AllOf()), nil
 	}
 	// The index tells which traces have any content, which spares reading the _source of the others.
-	holders, err := r.tracesIn(ctx, countAmong(in, ids, m.Holding(fields...)))
+	holders, err := r.tracesIn(ctx, countAmong(in, ids, holdingText(m, fields)))
 	if len(holders) == 0 || err != nil {
 		return countAmong(in, ids, client.AnyOf()), err
 	}
@@ -35,6 +36,17 @@ func (r *Reader) textSearch(ctx context.Context, in stream.Signal, ids []string,
 	search := countAmong(in, holders, clause)
 	search.Body["runtime_mappings"] = runtime
 	return search, nil
+}
+
+// holdingText is Mapping.Holding less the empty list of messages that Agent Builder writes on every call by default.
+func holdingText(m *stream.Mapping, fields []string) client.Object {
+	const messages = stream.AttributePrefix + "gen_ai.input.messages"
+	others := slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return field == messages })
+	if len(others) == len(fields) || !m.Only(messages, stream.KeywordTypes) {
+		return m.Holding(fields...)
+	}
+	empty := client.AllOf(client.Exists(stream.AttributePrefix+dialect.AgentBuilderKindKey), client.Terms(messages, "[]"))
+	return client.AnyOf(m.Holding(others...), client.AllOf(m.Holding(messages), client.NoneOf(empty)))
 }
 
 func textClause(m *stream.Mapping, fields []string, pattern string) (clause, runtime client.Object) {
