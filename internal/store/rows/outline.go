@@ -11,12 +11,7 @@ import (
 // outline reads what a page asks for of a span that was found.
 func outline(page *query.Page, hit query.Hit[Row]) (query.Row, error) {
 	r, row := hit.Item.part.read(), hit.Item.row
-	outlined := page.Outline.Row(page.Space, hit.Position, func(field query.Field) string {
-		if query.Spans.Owns(field) {
-			return r.column(fieldColumn(query.Spans, field)).Text(row)
-		}
-		return r.column(fieldColumn(query.Traces, field)).Text(uint32(r.column(tracesOfSpans).Integer(row)))
-	})
+	outlined := page.Outline.Row(page.Space, hit.Position, func(field query.Field) string { return r.text(query.Spans, field, row) })
 	span := outlined.Span
 	if page.Outline.Times {
 		const longest = 1<<63 - 1<<10 // the last float that is a Duration

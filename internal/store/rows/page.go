@@ -144,9 +144,16 @@ func (s *scan) offer(subject query.Subject, order query.Order, rows []uint32, in
 	}
 }
 
-// Field gives a field that the row's subject owns.
+// Field gives a field that needs no detail.
 func (r Row) Field(field query.Field) (string, error) {
 	read := r.part.read()
-	text := read.column(fieldColumn(r.subject, field)).Text(r.row)
+	text := read.text(r.subject, field, r.row)
 	return text, read.err
+}
+
+func (r *reading) text(subject query.Subject, field query.Field, row uint32) string {
+	if subject == query.Spans && !subject.Owns(field) {
+		subject, row = query.Traces, uint32(r.column(tracesOfSpans).Integer(row))
+	}
+	return r.column(fieldColumn(subject, field)).Text(row)
 }
