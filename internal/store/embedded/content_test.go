@@ -67,8 +67,11 @@ func TestAHistoryThatIsSentAgainIsStoredOnce(t *testing.T) {
 				t.Fatal(found, err)
 			}
 			s = reopen(t, s, Config{})
-			// Random letters pack to 0.6 of their size, far worse than prose, and are held twice. Whole histories would take 15 times.
-			if info, err := os.Stat(s.folder.databasePath()); err != nil || info.Size() > emptyBytes+distinctBytes*7/4 {
+			most := int64(emptyBytes + distinctBytes*3/2)
+			if name == "one text" { // its last piece is stored again each time that it grows
+				most = emptyBytes + distinctBytes*7/4
+			}
+			if info, err := os.Stat(s.folder.databasePath()); err != nil || info.Size() > most {
 				t.Errorf("%d bytes hold %d: %v", info.Size(), distinctBytes, err)
 			}
 			for run := 1; run <= runs; run++ {
