@@ -136,11 +136,16 @@ func (l Loaders) Scores(ctx context.Context, batch *Batch) (map[Key][]trace.Scor
 // ScoresByConversation reads those of any conversation if ids is nil.
 func (l Loaders) ScoresByConversation(ctx context.Context, space string, ids []string) (map[string][]trace.Score, error) {
 	all, err := l.Reader.ConversationScores(ctx, space, ids)
+	return ByConversation(all), err
+}
+
+// ByConversation sorts scores by the conversation that they are about.
+func ByConversation(scores []trace.Score) map[string][]trace.Score {
 	byID := map[string][]trace.Score{}
-	for _, score := range all {
+	for _, score := range scores {
 		byID[score.Conversation] = append(byID[score.Conversation], score)
 	}
-	return byID, err
+	return byID
 }
 
 // Agents names the batch's agents. Those whose key is their name may be left out.

@@ -38,8 +38,9 @@ func TestReadsFollowTheShapeOfTheQuery(t *testing.T) {
 		`traces { nodes { spans { nodes { user { name } agent { name anonymized } } }
 			conversation { title usage { totalTokens } traces { nodes { name } } } } }`: {"FindTraces", "Traces/Figures", "Users", "Agents", "FindTraces", "Traces/Figures"},
 		`conversations { nodes { traceCount agents { name } traces { nodes { output } } } }`: {
-			"FindTraces", "Aggregate", "FindTraces", "Aggregate", "Agents", "Turns",
+			"FindTraces", "RankConversations", "FindTraces", "Aggregate", "Agents", "Turns",
 		},
+		`conversations(orderBy: {by: COST}) { totalCount edges { stats { count } } }`: {"RankConversations", "Aggregate"},
 		`users { nodes { stats { count } week: stats(range: {from: "now-7d"}) { count } conversations { nodes { title } } } }`: {
 			"Aggregate", "Aggregate", "FindTraces", "Traces/Figures",
 		},

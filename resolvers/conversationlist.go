@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"spangraph/graph"
 	"spangraph/graph/model"
 	"spangraph/internal/query"
 	"spangraph/internal/query/report"
@@ -31,7 +30,7 @@ func listConversations(
 		if err != nil {
 			return nil, err
 		}
-		l, order, bounds := listing{owners: o, kind: query.Conversation}, conversationOrder(sorted), conversationBounds(filter)
+		l, order, bounds := listing{owners: o, kind: query.Conversation}, report.ConversationOrder(sorted), conversationBounds(filter)
 		if l.when, err = p.timeRange(r, hasTrace); err != nil {
 			return nil, err
 		}
@@ -41,15 +40,11 @@ func listConversations(
 		}
 
 		var groups groupsByOwner
-		_, byScore := sorted.By.ScoreName()
-		pageAlone := len(bounds) == 0 && filter.Score == nil && o.kind == query.Space && !graph.Resolving(ctx).Has("totalCount")
 		switch {
 		case hasTrace != nil:
 			groups, err = conversationsWith(ctx, l, hasTrace)
-		case pageAlone && sorted == newestFirst:
-			groups, err = newestConversations(ctx, l, p)
-		case pageAlone && byScore:
-			groups, err = conversationsByScore(ctx, l, p, sorted)
+		case len(bounds) == 0 && filter.Score == nil && o.kind == query.Space:
+			return rankedConversations(ctx, l, p, sorted)
 		default:
 			groups, err = list(ctx, l)
 		}
@@ -82,10 +77,13 @@ func conversationBounds(filter *model.ConversationFilter) []report.Bound {
 	return bounds
 }
 
+func measuresScores(m query.Measures) bool {
+	return len(m.Labels) > 0 || slices.ContainsFunc(m.Series, func(s query.Series) bool { return s.Score != "" })
+}
+
 // applyScores adds the conversations' own scores to their stats, and keeps those with a score that passes a filter, unless that is nil.
 func applyScores(ctx context.Context, l listing, filter *model.ScoreFilter, groups groupsByOwner) (err error) {
-	measured := len(l.measures.Labels) > 0 || slices.ContainsFunc(l.measures.Series, func(s query.Series) bool { return s.Score != "" })
-	if !measured && filter == nil {
+	if !measuresScores(l.measures) && filter == nil {
 		return nil
 	}
 	var passing groupsByOwner

@@ -2,114 +2,85 @@ package resolvers
 
 import (
 	"context"
-	"maps"
-	"math"
 	"slices"
 
+	"spangraph/graph"
 	"spangraph/graph/model"
 	"spangraph/internal/query"
 	"spangraph/internal/query/report"
 	"spangraph/internal/trace"
+	"spangraph/loaders"
 )
 
 const (
-	maxNamedConversations    = 5_000 // the most that are worth naming to spare a store the others
-	tracesPerConversation    = 4     // a guess; when it is too low, a page takes another round
-	tracesPerFarConversation = 12    // the same, among extreme scores, which the other traces of a conversation mostly even out
+	maxNamedConversations = 5_000 // the most that are worth naming to spare a store the others
+	tracesPerConversation = 4     // a guess; when it is too low, a page takes another round
 )
 
-// newestConversations gives at least the page, and one more, of a space's conversations from the
-// newest on, without adding up all the others.
+// rankedConversations gives a page of all of a space's conversations. Only those on the page get their stats added up.
+func rankedConversations(ctx context.Context, l listing, p *pager, sorted query.Order) (_ map[loaders.Key]*model.ConversationConnection, err error) {
+	space, selected := l.owners.keys[0], graph.Resolving(ctx)
+	ranking := query.Ranking{Page: query.Page{Space: space.Space, Range: l.when, Order: sorted, After: p.after, Limit: p.first + 1}}
+	if measuresScores(l.measures) {
+		if ranking.Own, err = reader(ctx).ConversationScores(ctx, space.Space, nil); err != nil {
+			return nil, err
+		}
+	}
+	rank := reader(ctx).RankConversations
+	if sorted == newestFirst && !selected.Has("totalCount") {
+		rank = newestConversations
+	}
+	ranked, err := rank(ctx, ranking)
+	if err != nil {
+		return nil, err
+	}
+
+	stats := map[string]report.Stats{}
+	if page := cut(p, ranked.Hits); len(page) > 0 && selected.Get("edges").Has("stats") {
+		l.filter = query.Is(query.Conversation, distinct(model.Each(page, func(hit query.Hit[string]) string { return hit.Item }))...)
+		groups, err := list(ctx, l)
+		if err != nil {
+			return nil, err
+		}
+		own := loaders.ByConversation(ranking.Own)
+		for _, group := range groups[space] {
+			stats[idOf(group)] = group.Stats.WithScores(own[idOf(group)])
+		}
+	}
+	hits := model.Each(ranked.Hits, func(hit query.Hit[string]) query.Hit[*report.Group] {
+		group := &report.Group{Values: query.GroupOf(hit.Item), Stats: stats[hit.Item]}
+		if group.Stats.Partial == nil { // not selected, or deleted meanwhile
+			group.Stats = report.Empty(&l.measures)
+		}
+		return query.Hit[*report.Group]{Position: hit.Position, Item: group}
+	})
+	return pagedConnections(p, map[loaders.Key]groupPage{space: {hits, ranked.Count}}, model.NewConversation), nil
+}
+
+// newestConversations ranks from the newest on without adding up all the others, and so without a count.
 //
 // It reads the newest traces. A conversation that starts after the oldest of them has its first trace
 // among them, so the conversations that they name and that start that late are all there are.
-func newestConversations(ctx context.Context, l listing, p *pager) (groupsByOwner, error) {
-	space := l.owners.keys[0]
-	page := query.Page{
-		Space: space.Space, Range: l.when, Filter: query.Prefix{Field: query.Conversation}, Order: newestFirst,
+func newestConversations(ctx context.Context, all query.Ranking) (query.Ranked, error) {
+	page := query.Page{Space: all.Space, Range: all.Range, Filter: query.Prefix{Field: query.Conversation}, Order: newestFirst}
+	if all.After != nil {
+		page.After = &query.Position{Value: all.After.Value}
 	}
-	if p.after != nil {
-		page.After = &query.Position{Value: p.after.Value}
-	}
-	for page.Limit = tracesPerConversation * (p.first + 1); page.Limit <= maxNamedConversations; page.Limit *= tracesPerConversation {
-		hits, err := reader(ctx).FindTraces(ctx, page)
-		if err != nil || len(hits) == 0 {
-			return nil, err
+	for page.Limit = tracesPerConversation * all.Limit; page.Limit <= maxNamedConversations; page.Limit *= tracesPerConversation {
+		traces, err := reader(ctx).FindTraces(ctx, page)
+		if err != nil || len(traces) == 0 {
+			return query.Ranked{}, err
 		}
-		ids := model.Each(hits, func(hit query.Hit[trace.Summary]) string { return hit.Item.Conversation })
-		named := l
-		named.filter = query.Is(query.Conversation, distinct(ids)...)
-		groups, err := list(ctx, named)
-		if err != nil || len(hits) < page.Limit {
-			return groups, err
+		named := all
+		named.Filter = query.Is(query.Conversation, distinct(model.Each(traces, func(hit query.Hit[trace.Summary]) string { return hit.Item.Conversation }))...)
+		ranked, err := reader(ctx).RankConversations(ctx, named)
+		if err != nil || len(traces) < page.Limit {
+			return ranked, err
 		}
-		oldest := hits[len(hits)-1].Position.Value
-		groups[space] = slices.DeleteFunc(groups[space], func(group *report.Group) bool { return group.Stats.FirstStart <= oldest })
-		if len(conversationOrder(newestFirst).Page(groups[space], p.after, p.first+1)) > p.first {
-			return groups, nil
+		oldest := traces[len(traces)-1].Position.Value
+		if ranked.Hits = slices.DeleteFunc(ranked.Hits, func(hit query.Hit[string]) bool { return hit.Position.Value <= oldest }); len(ranked.Hits) == all.Limit {
+			return ranked, nil
 		}
 	}
-	return list(ctx, l)
-}
-
-// conversationsByScore is newestConversations for an order by score. The stats lack the conversations' own scores.
-//
-// A conversation's mean is never further out than that of its furthest trace. So one whose mean reaches some edge has
-// a trace that does, or scores of its own.
-func conversationsByScore(ctx context.Context, l listing, p *pager, sorted query.Order) (groupsByOwner, error) {
-	space, series := l.owners.keys[0], query.Series{Number: sorted.By, Percentiles: true}
-	own, err := requestOf(ctx).ScoresByConversation(ctx, space.Space, nil)
-	if err != nil {
-		return nil, err
-	}
-	name, _ := sorted.By.ScoreName()
-	maps.DeleteFunc(own, func(_ string, scores []trace.Score) bool {
-		return !slices.ContainsFunc(scores, func(score trace.Score) bool { return score.Name == name })
-	})
-	spread := query.Aggregate{Subject: query.Traces, Spaces: []string{space.Space}, Range: l.when, Measures: query.Measures{Series: []query.Series{series}}}
-	cells, err := requestOf(ctx).Aggregate(ctx, spread)
-	if err != nil {
-		return nil, err
-	}
-	means := report.Total(cells[0], &spread.Measures).Distribution(series)
-	for rank := int64(tracesPerFarConversation * (p.first + 1)); rank < min(means.Count, maxNamedConversations); rank *= tracesPerConversation {
-		edge := edgeAt(means, rank, sorted)
-		named := l
-		named.filter, named.measures = edge, query.Measures{}
-		groups, err := list(ctx, named)
-		if err != nil {
-			return nil, err
-		} else if len(groups[space])+len(own) > maxNamedConversations { // as with ties
-			break
-		}
-		named.filter, named.measures = query.Is(query.Conversation, distinct(slices.AppendSeq(model.Each(groups[space], idOf), maps.Keys(own)))...), l.measures
-		if groups, err = list(ctx, named); err != nil {
-			return nil, err
-		}
-		found := conversationOrder(sorted).Page(withOwnScores(groups[space], own), p.after, p.first+1)
-		if len(found) > p.first && !found[p.first].Position.Null && edge.Operator.Holds(found[p.first].Position.Value, edge.Value) {
-			return groups, nil
-		}
-	}
-	return list(ctx, l)
-}
-
-// edgeAt matches about so many of the traces that come first. It moves in coarse steps, so that the store's sums for it can be used again.
-func edgeAt(means *query.Distribution, rank int64, sorted query.Order) query.Compare {
-	if sorted.Descending {
-		value := means.AtRank(means.Count + 1 - rank)
-		return query.Compare{Number: sorted.By, Operator: query.AtLeast, Value: value - math.Abs(value)*query.BucketWidth/2}
-	}
-	value := means.AtRank(rank)
-	return query.Compare{Number: sorted.By, Operator: query.AtMost, Value: value + math.Abs(value)*query.BucketWidth/2}
-}
-
-func withOwnScores(groups []*report.Group, own map[string][]trace.Score) []*report.Group {
-	return model.Each(groups, func(group *report.Group) *report.Group {
-		if scores := own[idOf(group)]; len(scores) > 0 {
-			group = new(*group)
-			group.Stats = group.Stats.WithScores(scores)
-		}
-		return group
-	})
+	return reader(ctx).RankConversations(ctx, all)
 }

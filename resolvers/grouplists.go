@@ -155,23 +155,36 @@ func edgeMeasures(ctx context.Context, kind query.Field, base query.Measures) (q
 	return selectedMeasures(subjectOf(kind), base, graph.Resolving(ctx).Get("edges").Get("stats"))
 }
 
-// groupConnections pages each owner's groups, and makes one batch of the nodes on all the pages.
+// groupConnections pages each owner's groups.
 func groupConnections[N any](p *pager, o owners, groups groupsByOwner, order report.Order, node newNode[N]) map[loaders.Key]*model.Connection[N] {
-	following := map[loaders.Key][]query.Hit[*report.Group]{}
-	var keys []loaders.Key
+	pages := map[loaders.Key]groupPage{}
 	for _, owner := range o.keys {
-		following[owner] = order.Page(groups[owner], p.after, p.first+1)
-		for _, hit := range cut(p, following[owner]) {
+		pages[owner] = groupPage{order.Page(groups[owner], p.after, p.first+1), int64(len(groups[owner]))}
+	}
+	return pagedConnections(p, pages, node)
+}
+
+// groupPage is the groups that follow the cursor, and the number of all.
+type groupPage struct {
+	following []query.Hit[*report.Group]
+	total     int64
+}
+
+// pagedConnections makes one batch of the nodes on all the pages.
+func pagedConnections[N any](p *pager, pages map[loaders.Key]groupPage, node newNode[N]) map[loaders.Key]*model.Connection[N] {
+	var keys []loaders.Key
+	for owner, page := range pages {
+		for _, hit := range cut(p, page.following) {
 			keys = append(keys, loaders.Key{Space: owner.Space, ID: idOf(hit.Item)})
 		}
 	}
 	batch := loaders.BatchOfKeys(keys...)
 	connections := map[loaders.Key]*model.Connection[N]{}
-	for owner, hits := range following {
-		connections[owner] = connectionOf(p, owner, hits, int64(len(groups[owner])), func(group *report.Group) N {
+	for owner, page := range pages {
+		connections[owner] = connectionOf(p, owner, page.following, page.total, func(group *report.Group) N {
 			return node(loaders.Key{Space: owner.Space, ID: idOf(group)}, batch)
 		})
-		connections[owner].NodeStats = model.Each(cut(p, hits), func(hit query.Hit[*report.Group]) *model.Stats {
+		connections[owner].NodeStats = model.Each(cut(p, page.following), func(hit query.Hit[*report.Group]) *model.Stats {
 			return model.NewStats(hit.Item.Stats)
 		})
 	}

@@ -70,6 +70,13 @@ func (s *spy) FindSpans(ctx context.Context, page query.Page) ([]query.Hit[query
 	return s.Store.FindSpans(ctx, page)
 }
 
+func (s *spy) RankConversations(ctx context.Context, ranking query.Ranking) (query.Ranked, error) {
+	if err := s.note("RankConversations"); err != nil {
+		return query.Ranked{}, err
+	}
+	return s.Store.RankConversations(ctx, ranking)
+}
+
 func (s *spy) Aggregate(ctx context.Context, aggregates []query.Aggregate) ([]query.Cells, error) {
 	if err := s.note("Aggregate", aggregates...); err != nil {
 		return nil, err

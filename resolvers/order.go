@@ -12,9 +12,6 @@ var (
 		model.OrderFieldStartTime: query.Start, model.OrderFieldDuration: query.Duration,
 		model.OrderFieldTotalTokens: query.TotalTokens, model.OrderFieldCost: query.Cost,
 	}
-	conversationFigures = map[query.Number]report.Figure{
-		query.Start: report.StartTime, query.Duration: report.Duration, query.TotalTokens: report.TotalTokens, query.Cost: report.Cost,
-	}
 	measureFigures = map[model.Measure]report.Figure{
 		model.MeasureCount: report.Count, model.MeasureErrorCount: report.ErrorCount, model.MeasureErrorRate: report.ErrorRate,
 		model.MeasureInputTokens: report.InputTokens, model.MeasureOutputTokens: report.OutputTokens,
@@ -40,13 +37,6 @@ func rowOrder(order *model.Order) (query.Order, error) {
 		return query.Order{}, fault.New(fault.BadUserInput, "an order with `score` needs `by: SCORE`")
 	}
 	return query.Order{By: by, Descending: order.Direction == model.DirectionDesc}, nil
-}
-
-func conversationOrder(rows query.Order) report.Order {
-	if name, byScore := rows.By.ScoreName(); byScore {
-		return report.Order{By: report.MeanOf(query.Series{Score: name}), Descending: rows.Descending}
-	}
-	return report.Order{By: conversationFigures[rows.By], Descending: rows.Descending}
 }
 
 func groupOrder(order *model.MetricOrder) report.Order {

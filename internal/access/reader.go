@@ -195,6 +195,14 @@ func (r *Reader) FindSpans(ctx context.Context, page query.Page) ([]query.Hit[qu
 	return r.source.FindSpans(ctx, page)
 }
 
+// RankConversations gives a page of the conversations of the caller's traces.
+func (r *Reader) RankConversations(ctx context.Context, ranking query.Ranking) (_ query.Ranked, err error) {
+	if ranking.Page, err = r.admit(ctx, ranking.Page); err != nil {
+		return query.Ranked{}, err
+	}
+	return r.source.RankConversations(ctx, ranking)
+}
+
 // admit checks a page and narrows it to the caller's traces.
 func (r *Reader) admit(ctx context.Context, page query.Page) (query.Page, error) {
 	if err := r.CheckSpace(page.Space); err != nil {

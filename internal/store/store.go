@@ -33,6 +33,9 @@ type Reader interface {
 	// FindSpans gives a page of spans with the parts that its outline names. Traces loads the rest.
 	FindSpans(ctx context.Context, page query.Page) ([]query.Hit[query.Row], error)
 
+	// RankConversations gives a page of conversations.
+	RankConversations(ctx context.Context, ranking query.Ranking) (query.Ranked, error)
+
 	// List passes each row of a listing to visit once, in no set order. A block is good until visit returns.
 	List(ctx context.Context, listing query.Listing, visit func(*query.Block) error) error
 

@@ -1,10 +1,6 @@
 package report
 
-import (
-	"math"
-
-	"spangraph/internal/query"
-)
+import "spangraph/internal/query"
 
 // Figure is a number about a group, by which groups are ordered or chosen.
 type Figure struct {
@@ -36,11 +32,18 @@ var (
 	MaxDuration  = seriesFigure(query.Series{Number: query.Duration}, func(d *query.Distribution) float64 { return d.Max })
 
 	StartTime = Figure{query.Measures{Extent: true}, func(s Stats) (float64, bool) { return s.FirstStart, true }}
-	// Milliseconds since 1970 hold nothing finer than a microsecond in a float.
-	Duration = Figure{query.Measures{Extent: true}, func(s Stats) (float64, bool) {
-		return math.Round((s.LastEnd-s.FirstStart)*1000) / 1000, true
-	}}
+	Duration  = Figure{query.Measures{Extent: true}, func(s Stats) (float64, bool) { return query.Elapsed(s.FirstStart, s.LastEnd), true }}
 )
+
+var conversationFigures = map[query.Number]Figure{query.Start: StartTime, query.Duration: Duration, query.TotalTokens: TotalTokens, query.Cost: Cost}
+
+// ConversationOrder orders groups of traces as a query.Ranking does.
+func ConversationOrder(rows query.Order) Order {
+	if name, byScore := rows.By.ScoreName(); byScore {
+		return Order{By: MeanOf(query.Series{Score: name}), Descending: rows.Descending}
+	}
+	return Order{By: conversationFigures[rows.By], Descending: rows.Descending}
+}
 
 // MeanOf is the mean of a series.
 func MeanOf(series query.Series) Figure {

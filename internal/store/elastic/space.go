@@ -97,7 +97,7 @@ func (s *space) refresh(ctx context.Context, within query.Range) error {
 			s.updating.Lock()
 			defer s.updating.Unlock()
 			reach := s.table.Snapshot().Reach(within)
-			if s.checked.After(tally.Began) && s.checkedFor.Hull(reach) == s.checkedFor || ctx.Err() != nil {
+			if s.checked.After(tally.Began) && s.progress.Covers(s.checkedFor, reach) || ctx.Err() != nil {
 				return ctx.Err()
 			}
 			timeout := time.Minute

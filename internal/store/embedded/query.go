@@ -42,6 +42,18 @@ func (s *Store) find(ctx context.Context, subject query.Subject, page query.Page
 	})
 }
 
+// RankConversations implements store.Reader.
+func (s *Store) RankConversations(ctx context.Context, ranking query.Ranking) (ranked query.Ranked, err error) {
+	err = s.withRows(ctx, ranking.Space, func(ctx context.Context, held *rows.Snapshot, from source) error {
+		ranker, err := held.Rank(ctx, from, ranking, query.Union(ranking.Range))
+		if err == nil {
+			ranked = ranker.Ranked()
+		}
+		return err
+	})
+	return ranked, err
+}
+
 // List implements store.Reader.
 func (s *Store) List(ctx context.Context, listing query.Listing, visit func(*query.Block) error) error {
 	lister := &rows.Lister{Listing: listing, Visit: visit}

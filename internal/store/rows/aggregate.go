@@ -2,12 +2,8 @@ package rows
 
 import (
 	"context"
-	"runtime"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"spangraph/internal/fault"
 	"spangraph/internal/pressure"
 	"spangraph/internal/query"
 )
@@ -16,19 +12,7 @@ import (
 // It also tells whether they follow from the rows alone, and so hold for as long as the digests of Hours do.
 func (s *Snapshot) Aggregate(ctx context.Context, source Source, a *query.Aggregate, ranges []query.Range) (cells []query.Cells, fromRows bool, err error) {
 	sum := sums{cells: make([]query.Cells, len(ranges))}
-	time := query.Union(ranges...)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, p := range s.parts {
-		if len(time.Within(p.span())) > 0 {
-			group.Go(fault.Contained(func() error {
-				scan := p.scan(ctx, source)
-				scan.aggregate(a, ranges, &sum)
-				return scan.done()
-			}))
-		}
-	}
-	err = group.Wait()
+	err = scanEach(ctx, source, s.partsIn(query.Union(ranges...)), func(_ int, scan *scan) { scan.aggregate(a, ranges, &sum) })
 	return sum.cells, !sum.askedSource, err
 }
 

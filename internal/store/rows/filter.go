@@ -45,7 +45,7 @@ func (s *scan) matching(subject query.Subject, filter query.Filter, rows []uint3
 	case query.HasScore:
 		return s.havingScore(subject, f, rows)
 	case query.In:
-		return s.withText(subject, f.Field, rows, func(d *column.Dictionary) []bool { return codesOf(d, slices.Sorted(slices.Values(f.Values))) })
+		return s.withText(subject, f.Field, rows, func(d *column.Dictionary) []bool { return codesOf(d, f.Values) })
 	case query.Prefix:
 		return s.withText(subject, f.Field, rows, func(d *column.Dictionary) []bool { return codesWithPrefix(d, f.Text) })
 	case query.Compare:
@@ -133,10 +133,7 @@ func (s *scan) excludes(subject query.Subject, filter query.Filter) bool {
 			return false
 		}
 		c, _ := s.fieldColumn(subject, f.Field)
-		return !slices.ContainsFunc(f.Values, func(value string) bool {
-			_, found := c.Seek(value)
-			return found
-		})
+		return len(c.Find(f.Values)) == 0
 	}
 	return false
 }

@@ -48,6 +48,7 @@ type Config struct {
 type Folder struct {
 	config  Config
 	columns *otter.Cache[cachedColumn, *column.Column]
+	cores   *otter.Cache[coreKey, *standings]
 
 	mutex  sync.Mutex
 	tables map[string]*Table
@@ -61,7 +62,7 @@ type Folder struct {
 // Open reads what the folder holds, and leaves out the tables that it cannot read.
 func Open(config Config) *Folder {
 	config.Version = fmt.Sprint(formatVersion, query.Spans.Fields(), query.Traces.Fields(), query.Spans.Numbers(), query.Traces.Numbers(), config.Version)
-	f := &Folder{config: config, tables: map[string]*Table{}, closing: make(chan struct{})}
+	f := &Folder{config: config, cores: newCores(), tables: map[string]*Table{}, closing: make(chan struct{})}
 	f.columns = otter.Must(&otter.Options[cachedColumn, *column.Column]{
 		MaximumWeight: columnBytes,
 		Weigher: func(_ cachedColumn, c *column.Column) uint32 {
@@ -210,6 +211,7 @@ func (f *Folder) Close() {
 	f.running.Wait()
 	_ = f.Save() // a failure is logged
 	f.columns.StopAllGoroutines()
+	f.cores.StopAllGoroutines()
 }
 
 func (t *Table) dir() string { return filepath.Join(t.folder.config.Dir, t.space) }

@@ -30,10 +30,7 @@ const blockRows = 8192
 
 // List passes on the rows that start within some time.
 func (s *Snapshot) List(ctx context.Context, source Source, l *Lister, within query.Ranges) error {
-	for _, p := range slices.SortedFunc(slices.Values(s.parts), func(a, b *part) int { return a.span().From.Compare(b.span().From) }) {
-		if len(within.Within(p.span())) == 0 {
-			continue
-		}
+	for _, p := range slices.SortedFunc(slices.Values(s.partsIn(within)), func(a, b *part) int { return a.span().From.Compare(b.span().From) }) {
 		scan := p.scan(ctx, source)
 		for rows := range slices.Chunk(scan.matching(l.Subject, l.Filter, scan.within(l.Subject, within)), blockRows) {
 			if block := scan.block(&l.Listing, rows); scan.err == nil {

@@ -20,30 +20,22 @@ type Row struct {
 // Found collects a page.
 type Found = query.Collector[Row]
 
-// Find offers the rows of a page that start within some time.
+// Find offers the rows of a page that start within some time. It takes the most promising parts first, and leaves out the hopeless.
 func (s *Snapshot) Find(ctx context.Context, source Source, subject query.Subject, page query.Page, within query.Ranges, into *Found) error {
-	// The start nearest to the head of a page in order of start.
-	best := func(p *part) float64 {
-		if page.Order.Descending {
-			return float64(p.To - 1)
-		}
-		return float64(p.From)
-	}
-	parts := slices.SortedFunc(slices.Values(s.parts), func(a, b *part) int {
-		return page.Order.Compare(query.Position{Value: best(a)}, query.Position{Value: best(b)})
-	})
-	byStart := page.Order.By == query.Start
-	if byStart {
+	if page.Order.By == query.Start {
 		within = within.Within(page.Rest())
 	}
-	for _, p := range parts {
-		if byStart && into.ClosedTo(best(p), false) {
+	prospects, err := prospectsOf(ctx, source, s.partsIn(within), subject, page)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(prospects, func(a, b prospect) int { return page.Order.Compare(positionAt(a.best), positionAt(b.best)) })
+	for _, p := range prospects {
+		if into.ClosedTo(p.best, math.IsNaN(p.best)) {
 			break
-		} else if len(within.Within(p.span())) == 0 {
-			continue
 		}
 		scan := p.scan(ctx, source)
-		scan.find(subject, page, within, into)
+		scan.find(subject, page, within, p.zones, into)
 		if err := scan.done(); err != nil {
 			return err
 		}
@@ -54,17 +46,53 @@ func (s *Snapshot) Find(ctx context.Context, source Source, subject query.Subjec
 	return nil
 }
 
-func (s *scan) find(subject query.Subject, page query.Page, within query.Ranges, into *Found) {
+// prospect is a part, with a value that none of its matching rows comes before.
+type prospect struct {
+	*part
+	best  float64
+	zones []float64 // the same for each zone, or nil
+}
+
+func prospectsOf(ctx context.Context, source Source, parts []*part, subject query.Subject, page query.Page) ([]prospect, error) {
+	prospects := make([]prospect, len(parts))
+	if by := page.Order.By; by == query.Start || by.Detail() != "" || page.Limit == 0 { // no extremes are worth reading
+		for i, p := range parts {
+			if prospects[i] = (prospect{part: p, best: better(page.Order, math.Inf(-1), math.Inf(1))}); by == query.Start {
+				prospects[i].best = better(page.Order, float64(p.From), float64(p.To-1))
+			}
+		}
+		return prospects, nil
+	}
+	err := scanEach(ctx, source, parts, func(i int, s *scan) {
+		if s.excludes(subject, page.Filter) {
+			return
+		}
+		p := prospect{part: s.part, best: math.NaN(), zones: s.bests(subject, page.Order, page.Filter)}
+		for _, best := range p.zones {
+			p.best = better(page.Order, p.best, best)
+		}
+		prospects[i] = p
+	})
+	return slices.DeleteFunc(prospects, func(p prospect) bool { return p.part == nil }), err
+}
+
+func (s *scan) find(subject query.Subject, page query.Page, within query.Ranges, bests []float64, into *Found) {
+	if s.excludes(subject, page.Filter) {
+		return
+	}
 	tests, isAll := page.Filter.(query.All)
 	if !isAll {
 		tests = query.All{page.Filter}
 	}
 	quick, slow := s.quickFirst(tests)
-	if s.excludes(subject, page.Filter) {
-		return
-	}
 	admitted := func(value float64) bool { return into.Admits(value, math.IsNaN(value)) }
-	rows := s.open(subject, page.Order.By, s.within(subject, within), into)
+	rows := byZone(s.live(subject), func(zone uint32, rows []uint32) []uint32 {
+		if bests != nil && into.ClosedTo(bests[zone], math.IsNaN(bests[zone])) {
+			return nil
+		}
+		return rows
+	})
+	rows = s.open(subject, page.Order.By, s.startingIn(subject, within, rows), into)
 	if page.Filter != nil { // once the page is full, few rows are worth testing
 		values := s.numbers(subject, page.Order.By, rows)
 		rows = s.matching(subject, query.All(quick), s.keep(rows, func(i int) bool { return admitted(values[i]) }))

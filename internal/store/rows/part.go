@@ -114,7 +114,7 @@ func (r *reading) tracesWhere(id columnID, passes func(code uint32) bool) []uint
 	return slices.DeleteFunc(r.liveRows(query.Traces), func(t uint32) bool { return !passes(c.Code(t)) })
 }
 
-// tracesNamed lists the live traces with these ids, which are sorted.
+// tracesNamed lists the live traces with these ids.
 func (r *reading) tracesNamed(ids []string) []uint32 {
 	if named := codesOf(&r.column(traceIDs).Dictionary, ids); named != nil {
 		return r.tracesWhere(traceIDs, func(code uint32) bool { return named[code] })
@@ -122,18 +122,10 @@ func (r *reading) tracesNamed(ids []string) []uint32 {
 	return nil
 }
 
-// codesOf marks the codes of some sorted texts. It gives nil if the dictionary has none of them.
+// codesOf marks the codes of some texts. It gives nil if the dictionary has none of them.
 func codesOf(d *column.Dictionary, texts []string) (marked []bool) {
-	const stepsPerSeek = 16
-	code := uint32(1)
-	for _, text := range texts {
-		if len(texts)*stepsPerSeek < d.Len() {
-			code, _ = d.Seek(text)
-		}
-		for int(code) < d.Len() && d.At(code) < text {
-			code++
-		}
-		if code > 0 && int(code) < d.Len() && d.At(code) == text {
+	for _, code := range d.Find(texts) {
+		if code > 0 {
 			marked = mark(marked, int(code), d.Len())
 		}
 	}

@@ -22,13 +22,15 @@ func (at place) isCommon() bool {
 // preload brings a segment's common columns into memory while there is room to spare. Reading
 // them takes longer than adding them up, which a question would else pay for the first time.
 func (s *Segment) preload() {
+	scan := scan{reading: *wholePart(s).read(), scratch: scratches.Get().(*scratch)}
+	defer scan.done()                          //nolint:errcheck // damage shows again when a question reads the column
+	scan.extremes(query.Spans, query.Duration) // with which a page of the slowest reads few segments
 	if s.folder.columns.WeightedSize() > columnBytes/2 {
 		return
 	}
-	r := wholePart(s).read() // damage shows again when a question reads the column
 	for id, at := range s.places {
 		if at.isCommon() {
-			r.column(id)
+			scan.column(id)
 		}
 	}
 }

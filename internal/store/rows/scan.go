@@ -2,10 +2,15 @@ package rows
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/store/rows/column"
 )
@@ -22,6 +27,23 @@ type scan struct {
 func (p *part) scan(ctx context.Context, source Source) *scan {
 	p.lastUsed.Store(time.Now().UnixNano())
 	return &scan{reading: reading{part: p, err: ctx.Err()}, scratch: scratches.Get().(*scratch), ctx: ctx, source: source}
+}
+
+// scanEach visits parts on all processors, each with its place in the list.
+func scanEach(ctx context.Context, source Source, parts []*part, visit func(place int, s *scan)) error {
+	var taken atomic.Int64
+	group, ctx := errgroup.WithContext(ctx)
+	for range min(runtime.GOMAXPROCS(0), len(parts)) {
+		group.Go(fault.Contained(func() (err error) {
+			for place := int(taken.Add(1)) - 1; place < len(parts) && err == nil; place = int(taken.Add(1)) - 1 {
+				s := parts[place].scan(ctx, source)
+				visit(place, s)
+				err = s.done()
+			}
+			return err
+		}))
+	}
+	return group.Wait()
 }
 
 // done ends the life of all lists that the scan gave.
@@ -59,18 +81,34 @@ func (s *scan) list(length int) []uint32 { return s.rowLists.take(length) }
 
 // within lists the live rows that start in one of some ascending ranges.
 func (s *scan) within(subject query.Subject, ranges []query.Range) []uint32 {
-	rows := s.appendLive(s.list(s.size(subject))[:0], subject)
-	ranges = query.Union(ranges...).Within(s.span())
-	if len(ranges) == 1 && ranges[0] == s.span() {
+	return s.startingIn(subject, ranges, s.live(subject))
+}
+
+func (s *scan) live(subject query.Subject) []uint32 {
+	return s.appendLive(s.list(s.size(subject))[:0], subject)
+}
+
+// startingIn uses up the list. Rows are mostly in order of start, so few zones lie across an end of a range.
+func (s *scan) startingIn(subject query.Subject, ranges []query.Range, rows []uint32) []uint32 {
+	bounds := newBounds(query.Union(ranges...).Within(s.span()))
+	if bounds.covers(float64(s.From), float64(s.To-1)) {
 		return rows
 	}
-	bounds, kept := newBounds(ranges), rows[:0]
-	for i, start := range s.numbers(subject, query.Start, rows) {
-		if _, inside := bounds.find(start); inside {
-			kept = append(kept, rows[i])
+	firsts, lasts := s.bests(subject, query.Order{By: query.Start}, nil), s.bests(subject, query.Order{By: query.Start, Descending: true}, nil)
+	return byZone(rows, func(zone uint32, rows []uint32) []uint32 {
+		if bounds.covers(firsts[zone], lasts[zone]) {
+			return rows
+		} else if !bounds.overlaps(firsts[zone], lasts[zone]) {
+			return nil
 		}
-	}
-	return kept
+		kept := rows[:0]
+		for i, start := range s.numbers(subject, query.Start, rows) {
+			if _, inside := bounds.find(start); inside {
+				kept = append(kept, rows[i])
+			}
+		}
+		return kept
+	})
 }
 
 // bounds finds the range that holds a time, quickly if that is the same as last time.
@@ -92,6 +130,18 @@ func (b *bounds) find(millis float64) (int, bool) {
 		return b.last, true
 	}
 	return b.search(millis)
+}
+
+// covers reports whether one range holds both times.
+func (b *bounds) covers(first, last float64) bool {
+	place, inside := b.find(first)
+	return inside && last < b.to[place]
+}
+
+// overlaps reports whether a range holds any time from the first to the last.
+func (b *bounds) overlaps(first, last float64) bool {
+	place, inside := b.find(first)
+	return inside || place < len(b.from) && b.from[place] <= last
 }
 
 func (b *bounds) search(millis float64) (int, bool) {

@@ -35,6 +35,7 @@ const (
 	ownFamily                     // one of those below
 	detailFamily                  // only in memory: a column with what the Source has added
 	linkFamily                    // a place in the segment, which says nothing of the trace
+	extremesFamily                // only in memory: see scan.extremes
 )
 
 func fieldColumn(subject query.Subject, field query.Field) columnID {

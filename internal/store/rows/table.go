@@ -58,13 +58,22 @@ func (s *Snapshot) Spans() (spans int64) {
 	return spans
 }
 
+// partsIn lists the parts that have a span that starts within some time.
+func (s *Snapshot) partsIn(within query.Ranges) (parts []*part) {
+	bounds := newBounds(within)
+	for _, p := range s.parts {
+		if bounds.overlaps(float64(p.From), float64(p.To-1)) {
+			parts = append(parts, p)
+		}
+	}
+	return parts
+}
+
 // Reach gives the time in which the traces that touch a range can have anything.
 func (s *Snapshot) Reach(r query.Range) query.Range {
 	reach := r
-	for _, p := range s.parts {
-		if !p.span().Within(r).Empty() {
-			reach = reach.Hull(p.hours[0].Hour.Range()).Hull(p.hours[len(p.hours)-1].Hour.Range())
-		}
+	for _, p := range s.partsIn(query.Union(r)) {
+		reach = reach.Hull(p.hours[0].Hour.Range()).Hull(p.hours[len(p.hours)-1].Hour.Range())
 	}
 	return reach
 }
@@ -122,7 +131,7 @@ func (c *Change) Clear() { *c = Change{} }
 // is only looked for among those that share an hour with the segment.
 func (c *Change) Add(segment *Segment, except ...string) {
 	r := wholePart(segment).read()
-	added, _ := r.without(r.tracesNamed(slices.Sorted(slices.Values(except))))
+	added, _ := r.without(r.tracesNamed(except))
 	if added.liveSpans == 0 {
 		return
 	}
@@ -130,7 +139,6 @@ func (c *Change) Add(segment *Segment, except ...string) {
 	for _, t := range added.read().liveRows(query.Traces) {
 		ids = append(ids, column.Text(t))
 	}
-	slices.Sort(ids)
 	c.remove(func(r *reading) []uint32 {
 		if !slices.ContainsFunc(r.hours, func(sum HourSum) bool { return added.hours.has(sum.Hour) }) {
 			return nil
@@ -146,7 +154,6 @@ func (c *Change) Remove(ids []string) query.Ranges {
 	if len(ids) == 0 {
 		return nil
 	}
-	ids = slices.Sorted(slices.Values(ids))
 	return c.remove(func(r *reading) []uint32 { return r.tracesNamed(ids) })
 }
 

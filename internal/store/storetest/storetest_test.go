@@ -102,6 +102,10 @@ func (m *memory) Aggregate(_ context.Context, aggregates []query.Aggregate) (ans
 	return answers, nil
 }
 
+func (m *memory) RankConversations(_ context.Context, ranking query.Ranking) (query.Ranked, error) {
+	return storetest.Rank(ranking, slices.Collect(maps.Values(m.traces))), nil
+}
+
 func (m *memory) List(_ context.Context, listing query.Listing, visit func(*query.Block) error) error {
 	return visit(listing.Evaluate(slices.Collect(maps.Values(m.traces))))
 }

@@ -29,7 +29,7 @@ func (s State) Advance(ctx context.Context, space *stream.Space, reach query.Ran
 	st := &step{Space: space, begun: s.Begun, next: State{Begun: true, Indices: map[string]*Index{}}}
 	var watched []string
 	for name, index := range s.Indices {
-		if !index.Settled || index.Hours.touch(reach) {
+		if index.isWatchedFor(reach) {
 			watched = append(watched, name)
 		}
 	}
@@ -71,6 +71,20 @@ func (s State) Advance(ctx context.Context, space *stream.Space, reach query.Ran
 	}
 	st.change.Traces = slices.Compact(slices.Sorted(slices.Values(st.change.Traces)))
 	return st.next, st.change, nil
+}
+
+func (index *Index) isWatchedFor(reach query.Range) bool {
+	return !index.Settled || index.Hours.touch(reach)
+}
+
+// Covers reports whether advancing with one reach looks at every index that another would.
+func (s State) Covers(reach, other query.Range) bool {
+	for _, index := range s.Indices {
+		if index.isWatchedFor(other) && !index.isWatchedFor(reach) {
+			return false
+		}
+	}
+	return true
 }
 
 func retire(index Index, retired int64, watched bool) Index {

@@ -4,9 +4,11 @@ package column
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"hash/maphash"
 	"math"
 	"math/bits"
 	"sort"
+	"sync"
 )
 
 // Kind says what a column holds.
@@ -32,7 +34,7 @@ type Column struct {
 }
 
 // Bytes is the memory that the column takes.
-func (c *Column) Bytes() int { return c.bytes }
+func (c *Column) Bytes() int { return c.bytes + c.count*wordBytes/textsPerWord }
 
 // Constant reports whether all items are known to be equal.
 func (c *Column) Constant() bool { return c.cells.width == 0 }
@@ -116,6 +118,12 @@ type Dictionary struct {
 	ends  cells
 	texts string
 	count int // without the first
+
+	// sieve has two bits set for each text. It is made when many texts are first looked for at once.
+	sieve struct {
+		sync.Once
+		words []uint64
+	}
 }
 
 // Len is the number of texts.
@@ -133,6 +141,43 @@ func (d *Dictionary) At(code uint32) string {
 func (d *Dictionary) Seek(text string) (uint32, bool) {
 	code := uint32(sort.Search(d.Len(), func(code int) bool { return d.At(uint32(code)) >= text }))
 	return code, int(code) < d.Len() && d.At(code) == text
+}
+
+// Find gives the codes of those of some texts that it has.
+func (d *Dictionary) Find(texts []string) (codes []uint32) {
+	const many = 8
+	sifts := len(texts) >= many && d.count >= many
+	if sifts {
+		d.sieve.Do(func() {
+			d.sieve.words = make([]uint64, d.count/textsPerWord+1)
+			for code := range uint32(d.Len()) {
+				word, set := d.inSieve(d.At(code))
+				*word |= set
+			}
+		})
+	}
+	for _, text := range texts {
+		if sifts {
+			if word, set := d.inSieve(text); *word&set != set {
+				continue
+			}
+		}
+		if code, found := d.Seek(text); found {
+			codes = append(codes, code)
+		}
+	}
+	return codes
+}
+
+// textsPerWord lets about one in sixty absent texts through the sieve.
+const textsPerWord = 4
+
+var sieveSeed = maphash.MakeSeed()
+
+func (d *Dictionary) inSieve(text string) (word *uint64, set uint64) {
+	hash := maphash.String(sieveSeed, text)
+	place, _ := bits.Mul64(hash, uint64(len(d.sieve.words)))
+	return &d.sieve.words[place], 1<<(hash%64) | 1<<(hash/64%64)
 }
 
 // cells are unsigned integers of one width in bits. The data has room for a word to be read at the last.

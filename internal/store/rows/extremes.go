@@ -1,0 +1,90 @@
+package rows
+
+import (
+	"math"
+	"slices"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store/rows/column"
+)
+
+// zoneRows is how many consecutive rows share their extremes.
+const zoneRows = 1024
+
+// extremes gives the least and the greatest value of a number in each zone, dead rows included. Spans have them for each
+// code of their kind, since the slowest tool call is far quicker than most agents.
+func (s *scan) extremes(subject query.Subject, number query.Number) *column.Column {
+	return s.remembered(columnID{subject, extremesFamily, string(number)}, func() *column.Column {
+		rows, kinds, zones := s.allRows(subject), s.kinds(subject), s.zones(subject)
+		all, codes := slices.Repeat([]float64{math.NaN()}, 2*zones*kinds.Len()), s.codes(kinds, rows)
+		for row, value := range s.numbers(subject, number, rows) {
+			pair := all[2*(int(codes[row])*zones+row/zoneRows):]
+			if math.IsNaN(pair[0]) {
+				pair[0], pair[1] = value, value
+			} else if value < pair[0] {
+				pair[0] = value
+			} else if value > pair[1] {
+				pair[1] = value
+			}
+		}
+		return column.OfNumbers(all)
+	})
+}
+
+func (s *scan) kinds(subject query.Subject) *column.Column {
+	if subject == query.Traces {
+		return noColumn
+	}
+	return s.column(fieldColumn(subject, query.Kind))
+}
+
+func (s *Segment) zones(subject query.Subject) int {
+	return (s.size(subject) + zoneRows - 1) / zoneRows
+}
+
+// bests gives, for each zone, a value that no matching row comes before. It is NaN if none of them has a value.
+func (s *scan) bests(subject query.Subject, order query.Order, filter query.Filter) []float64 {
+	extremes, kinds, side := s.extremes(subject, order.By), s.kinds(subject), 0
+	if order.Descending {
+		side = 1
+	}
+	bests := slices.Repeat([]float64{math.NaN()}, s.zones(subject))
+	for kind := range kinds.Len() {
+		if subject == query.Spans && !allowsKind(filter, kinds.At(uint32(kind))) {
+			continue
+		}
+		for zone, best := range bests {
+			bests[zone] = better(order, best, extremes.Number(uint32(2*(kind*len(bests)+zone)+side)))
+		}
+	}
+	return bests
+}
+
+// better gives the value that comes first.
+func better(order query.Order, a, b float64) float64 {
+	if math.IsNaN(b) || !math.IsNaN(a) && (a > b) == order.Descending {
+		return a
+	}
+	return b
+}
+
+func allowsKind(filter query.Filter, kind string) bool {
+	switch f := filter.(type) {
+	case query.All:
+		return !slices.ContainsFunc(f, func(part query.Filter) bool { return !allowsKind(part, kind) })
+	case query.In:
+		return f.Field != query.Kind || slices.Contains(f.Values, kind)
+	}
+	return true
+}
+
+// byZone replaces the rows of each zone by those that choose keeps of them.
+func byZone(rows []uint32, choose func(zone uint32, rows []uint32) []uint32) []uint32 {
+	kept := rows[:0]
+	for len(rows) > 0 {
+		zone := rows[0] / zoneRows
+		end, _ := slices.BinarySearch(rows[:min(len(rows), zoneRows)], (zone+1)*zoneRows)
+		kept, rows = append(kept, choose(zone, rows[:end])...), rows[end:]
+	}
+	return kept
+}

@@ -1,0 +1,211 @@
+package rows
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"spangraph/internal/pressure"
+	"spangraph/internal/query"
+)
+
+// Ranker adds up one number for each conversation, which takes a tenth of the time and memory of a cell for each.
+type Ranker struct {
+	ranking query.Ranking
+	// core has the full segments that lie wholly in the range. A range that slides and new traces leave them alone, so it is kept.
+	core *standings
+	rest *standings
+}
+
+// standings are conversations, each with what some of its traces add up to.
+type standings struct {
+	mutex      sync.Mutex
+	places     map[string]uint32
+	ids        []string
+	sums       []query.Standing
+	values     []float64 // only of a core
+	bytes      int
+	fromSource bool
+}
+
+const (
+	standingBytes = 80 // besides the id
+	coreBytes     = 64 << 20
+)
+
+type coreKey struct {
+	question string
+	digest   uint64
+}
+
+func newCores() *otter.Cache[coreKey, *standings] {
+	return otter.Must(&otter.Options[coreKey, *standings]{
+		MaximumWeight: coreBytes,
+		Weigher: func(key coreKey, core *standings) uint32 {
+			return uint32(min(len(key.question)+core.bytes, coreBytes+1))
+		},
+		ExpiryCalculator: otter.ExpiryAccessing[coreKey, *standings](2 * time.Minute),
+	})
+}
+
+// Rank begins a ranking with the traces that start within some time.
+func (s *Snapshot) Rank(ctx context.Context, source Source, ranking query.Ranking, within query.Ranges) (_ *Ranker, err error) {
+	r := &Ranker{ranking: ranking, core: new(standings), rest: new(standings)}
+	var core, rest []*part
+	for _, p := range s.partsIn(within) {
+		if p.Spans >= fullSpans && within.Within(p.span())[0] == p.span() {
+			core = append(core, p)
+		} else {
+			rest = append(rest, p)
+		}
+	}
+	if len(core) > 0 {
+		if r.core, err = r.coreOf(ctx, source, core, within); err != nil {
+			return nil, err
+		}
+	}
+	return r, r.add(ctx, source, rest, within, r.rest)
+}
+
+func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, within query.Ranges) (*standings, error) {
+	key := coreKey{question: fmt.Sprintf("%q %#v", r.ranking.Order.By, r.ranking.Filter)}
+	for _, p := range parts {
+		for _, sum := range p.hours {
+			key.digest += sum.Digest
+		}
+	}
+	cores := parts[0].folder.cores
+	if core, kept := cores.GetIfPresent(key); kept {
+		return core, nil
+	}
+	core := new(standings)
+	if r.ranking.Filter == nil { // growing the map would take as long as filling it
+		const tracesPerConversation = 3
+		var traces int
+		for _, p := range parts {
+			traces += p.Traces
+		}
+		core.places = make(map[string]uint32, traces/tracesPerConversation)
+	}
+	if err := r.add(ctx, source, parts, within, core); err != nil {
+		return nil, err
+	}
+	core.values = make([]float64, len(core.sums))
+	for i, sum := range core.sums {
+		core.values[i] = orNaN(sum.Value(r.ranking.Order.By))
+	}
+	if !core.fromSource {
+		cores.Set(key, core)
+	}
+	return core, nil
+}
+
+// Add takes in the traces of other time. It is safe for concurrent use.
+func (r *Ranker) Add(ctx context.Context, from *Snapshot, source Source, within query.Ranges) error {
+	return r.add(ctx, source, from.partsIn(within), within, r.rest)
+}
+
+func (r *Ranker) add(ctx context.Context, source Source, parts []*part, within query.Ranges, into *standings) error {
+	return scanEach(ctx, source, parts, func(_ int, s *scan) {
+		if s.excludes(query.Traces, r.ranking.Filter) {
+			return
+		}
+		rows := s.matching(query.Traces, r.ranking.Filter, s.within(query.Traces, within))
+		codes, ids := s.field(query.Traces, query.Conversation, rows)
+		if s.err == nil {
+			s.err = pressure.Spend(s.ctx, int64(min(len(rows), ids.Len())*standingBytes))
+		}
+		if s.err != nil {
+			return
+		}
+		sums := make([]query.Standing, ids.Len())
+		s.eachStanding(r.ranking.Order.By, rows, func(i int, standing query.Standing) { sums[codes[i]].Add(standing, r.ranking.Order.By) })
+
+		into.mutex.Lock()
+		defer into.mutex.Unlock()
+		into.fromSource = into.fromSource || s.askedSource
+		seen := make([]bool, ids.Len())
+		for _, code := range codes {
+			if code != 0 && !seen[code] {
+				seen[code] = true
+				into.add(ids.At(code), sums[code], r.ranking.Order.By)
+			}
+		}
+	})
+}
+
+// eachStanding visits what each trace adds, with its place among the rows.
+func (s *scan) eachStanding(by query.Number, rows []uint32, visit func(i int, standing query.Standing)) {
+	if name, isScore := by.ScoreName(); isScore {
+		scores, places := s.scoresOn(query.Traces, name, rows)
+		for i, value := range s.values(s.column(scoreValues), scores) {
+			visit(int(places[i]), query.StandingOfValue(value))
+		}
+	} else if by == query.Start || by == query.Duration {
+		ends := s.numbers(query.Traces, query.End, rows)
+		for i, start := range s.numbers(query.Traces, query.Start, rows) {
+			visit(i, query.StandingOfExtent(start, ends[i]))
+		}
+	} else if by == query.Cost { // the number is rounded, and its sum would differ from that of an aggregate
+		costOf := s.costReader(query.Traces)
+		for i, row := range rows {
+			cost := costOf(row)
+			visit(i, query.StandingOfValue(orNaN(cost.USD())))
+		}
+	} else {
+		for i, value := range s.numbers(query.Traces, by, rows) {
+			visit(i, query.StandingOfValue(value))
+		}
+	}
+}
+
+func (s *standings) add(id string, standing query.Standing, by query.Number) {
+	if place, known := s.places[id]; known {
+		s.sums[place].Add(standing, by)
+		return
+	} else if s.places == nil {
+		s.places = map[string]uint32{}
+	}
+	s.places[id], s.ids, s.sums, s.bytes = uint32(len(s.ids)), append(s.ids, id), append(s.sums, standing), s.bytes+standingBytes+len(id)
+}
+
+// Ranked ends the ranking.
+func (r *Ranker) Ranked() query.Ranked {
+	by, core, rest := r.ranking.Order.By, r.core, r.rest
+	for id, standing := range r.ranking.OwnStandings() {
+		_, inCore := core.places[id]
+		if _, inRest := rest.places[id]; inCore || inRest {
+			rest.add(id, standing, by)
+		}
+	}
+	page, count, offered := query.NewCollector[string](r.ranking.Page), len(core.ids), make([]bool, len(core.ids))
+	offer := func(id string, value float64) {
+		if position := positionAt(value); page.Admits(position.Value, position.Null) {
+			position.TraceID = id
+			page.Offer(query.Hit[string]{Position: position, Item: id})
+		}
+	}
+	for i, id := range rest.ids {
+		if place, inCore := core.places[id]; inCore {
+			offered[place] = true
+			rest.sums[i].Add(core.sums[place], by)
+		} else {
+			count++
+		}
+		offer(id, orNaN(rest.sums[i].Value(by)))
+	}
+	least, greatest := math.Inf(-1), math.Inf(1)
+	for place, value := range slices.Backward(core.values) {
+		if value < least || value > greatest || offered[place] {
+			continue
+		}
+		offer(core.ids[place], value)
+		least, greatest = page.Open()
+	}
+	return query.Ranked{Hits: page.Hits(), Count: int64(count)}
+}
