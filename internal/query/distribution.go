@@ -137,6 +137,29 @@ func (d *Distribution) AtRank(rank int64) float64 {
 
 // BucketOf gives the index of a value's bucket.
 func BucketOf(value float64) int32 {
+	if slot := math.Float64bits(value)>>slotShift - firstSlot; slot < uint64(len(usualBuckets)) && usualBuckets[slot] != 0 {
+		return int32(usualBuckets[slot])
+	}
+	return computedBucket(value)
+}
+
+// A slot is the floats that share their exponent and the first ten bits of their fraction. The first begins at 1/1024.
+const slotShift, firstSlot = 52 - 10, (1023 - 10) << 10
+
+// usualBuckets spares most logarithms. It has the bucket of each slot that lies within one, and else 0.
+var usualBuckets = func() (buckets [36 << 10]uint16) {
+	from := computedBucket(math.Float64frombits(firstSlot << slotShift))
+	for slot := range uint64(len(buckets)) {
+		to := computedBucket(math.Float64frombits((firstSlot + slot + 1) << slotShift))
+		if from == to {
+			buckets[slot] = uint16(from)
+		}
+		from = to
+	}
+	return buckets
+}()
+
+func computedBucket(value float64) int32 {
 	if value == 0 {
 		return 0
 	}

@@ -61,3 +61,16 @@ func FuzzGroup(f *testing.F) {
 		}
 	})
 }
+
+// Elasticsearch adds up by the same formula, so the two must agree to the last bit.
+func TestBucketsFollowTheirFormulaAtEveryEdge(t *testing.T) {
+	for step := -1000; step < 2000; step++ {
+		edge := math.Exp(float64(step) * query.BucketWidth)
+		for _, value := range []float64{edge, math.Nextafter(edge, 0), math.Nextafter(edge, 2*edge), edge * 0.9995, edge * 1.0005, edge * 1.007} {
+			want := int32(math.Ceil(math.Log(value)/0.015) + 50_000)
+			if got, negative := query.BucketOf(value), query.BucketOf(-value); got != want || negative != -want {
+				t.Fatalf("%v is in bucket %d and its negative in %d, want %d", value, got, negative, want)
+			}
+		}
+	}
+}

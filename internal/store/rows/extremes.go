@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -78,13 +79,15 @@ func allowsKind(filter query.Filter, kind string) bool {
 	return true
 }
 
-// byZone replaces the rows of each zone by those that choose keeps of them.
-func byZone(rows []uint32, choose func(zone uint32, rows []uint32) []uint32) []uint32 {
-	kept := rows[:0]
-	for len(rows) > 0 {
-		zone := rows[0] / zoneRows
-		end, _ := slices.BinarySearch(rows[:min(len(rows), zoneRows)], (zone+1)*zoneRows)
-		kept, rows = append(kept, choose(zone, rows[:end])...), rows[end:]
+// byZone cuts runs where a zone ends.
+func byZone(runs []run) iter.Seq2[uint32, run] {
+	return func(yield func(uint32, run) bool) {
+		for _, r := range runs {
+			for zone := r.first / zoneRows; zone*zoneRows < r.end; zone++ {
+				if !yield(zone, run{max(r.first, zone*zoneRows), min(r.end, (zone+1)*zoneRows)}) {
+					return
+				}
+			}
+		}
 	}
-	return kept
 }

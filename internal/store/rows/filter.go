@@ -113,7 +113,8 @@ func (s *scan) allSpansOf(traces []uint32) []uint32 {
 	spans := s.list(s.Spans)[:0]
 	for i, t := range traces {
 		if i == 0 || t != traces[i-1] {
-			spans = s.appendSpans(spans, t)
+			first, end := s.spansOf(t)
+			spans = run{first, end}.appendTo(spans)
 		}
 	}
 	return spans

@@ -86,13 +86,8 @@ func (s *scan) find(subject query.Subject, page query.Page, within query.Ranges,
 	}
 	quick, slow := s.quickFirst(tests)
 	admitted := func(value float64) bool { return into.Admits(value, math.IsNaN(value)) }
-	rows := byZone(s.live(subject), func(zone uint32, rows []uint32) []uint32 {
-		if bests != nil && into.ClosedTo(bests[zone], math.IsNaN(bests[zone])) {
-			return nil
-		}
-		return rows
-	})
-	rows = s.open(subject, page.Order.By, s.startingIn(subject, within, rows), into)
+	rows := s.withinZones(subject, within, func(zone uint32) bool { return bests == nil || !into.ClosedTo(bests[zone], math.IsNaN(bests[zone])) })
+	rows = s.open(subject, page.Order.By, rows, into)
 	if page.Filter != nil { // once the page is full, few rows are worth testing
 		values := s.numbers(subject, page.Order.By, rows)
 		rows = s.matching(subject, query.All(quick), s.keep(rows, func(i int) bool { return admitted(values[i]) }))

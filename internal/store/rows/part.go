@@ -13,9 +13,32 @@ type part struct {
 	dead      []bool // by trace; nil for none
 	liveSpans int
 	hours     HourSums
+
+	spanRuns, traceRuns []run // of live rows, ascending
 }
 
-func wholePart(s *Segment) *part { return &part{Segment: s, liveSpans: s.Spans, hours: s.Hours} }
+// run is the rows from first up to, but not including, end.
+type run struct{ first, end uint32 }
+
+func wholePart(s *Segment) *part {
+	return &part{Segment: s, liveSpans: s.Spans, hours: s.Hours, spanRuns: []run{{0, uint32(s.Spans)}}, traceRuns: []run{{0, uint32(s.Traces)}}}
+}
+
+func (p *part) runs(subject query.Subject) []run {
+	if subject == query.Traces {
+		return p.traceRuns
+	}
+	return p.spanRuns
+}
+
+func (r run) appendTo(rows []uint32) []uint32 {
+	rows = slices.Grow(rows, int(r.end-r.first))
+	added := rows[len(rows) : len(rows)+int(r.end-r.first)]
+	for i := range added {
+		added[i] = r.first + uint32(i)
+	}
+	return rows[:len(rows)+len(added)]
+}
 
 // reading reads the columns of one part. After an error they all read as empty, so check err at the end.
 type reading struct {
@@ -68,31 +91,9 @@ func (r *reading) columnOnce(id columnID) (c *column.Column) {
 
 // liveRows lists rows in ascending order, as all lists of rows are.
 func (r *reading) liveRows(subject query.Subject) []uint32 {
-	return r.appendLive(make([]uint32, 0, r.size(subject)), subject)
-}
-
-func (r *reading) appendLive(rows []uint32, subject query.Subject) []uint32 {
-	if r.dead == nil {
-		rows = rows[:r.size(subject)]
-		for i := range rows {
-			rows[i] = uint32(i)
-		}
-		return rows
-	}
-	for t, dead := range r.dead {
-		if !dead && subject == query.Traces {
-			rows = append(rows, uint32(t))
-		} else if !dead {
-			rows = r.appendSpans(rows, uint32(t))
-		}
-	}
-	return rows
-}
-
-func (r *reading) appendSpans(rows []uint32, t uint32) []uint32 {
-	first, end := r.spansOf(t)
-	for row := first; row < end; row++ {
-		rows = append(rows, row)
+	rows := make([]uint32, 0, r.size(subject))
+	for _, live := range r.runs(subject) {
+		rows = live.appendTo(rows)
 	}
 	return rows
 }
@@ -137,7 +138,7 @@ func (r *reading) without(traces []uint32) (*part, []query.Hour) {
 	if len(traces) == 0 {
 		return r.part, nil
 	}
-	rest := &part{r.Segment, make([]bool, r.Traces), r.liveSpans, slices.Clone(r.hours)}
+	rest := &part{Segment: r.Segment, dead: make([]bool, r.Traces), liveSpans: r.liveSpans, hours: slices.Clone(r.hours)}
 	copy(rest.dead, r.dead)
 	var touched []query.Hour
 	hours, digests, sizes := r.column(traceHours), r.column(traceDigests), r.column(spanCounts)
@@ -145,6 +146,17 @@ func (r *reading) without(traces []uint32) (*part, []query.Hour) {
 		own := hoursIn(hours.Text(t))
 		rest.dead[t], rest.liveSpans = true, rest.liveSpans-int(sizes.Integer(t))
 		rest.hours, touched = rest.hours.add(own, uint64(digests.Integer(t)), -sizes.Integer(t)), query.With(touched, own...)
+	}
+	for t := uint32(0); int(t) < r.Traces; t++ {
+		first := t
+		for int(t) < r.Traces && !rest.dead[t] {
+			t++
+		}
+		if t > first {
+			firstSpan, _ := r.spansOf(first)
+			_, end := r.spansOf(t - 1)
+			rest.traceRuns, rest.spanRuns = append(rest.traceRuns, run{first, t}), append(rest.spanRuns, run{firstSpan, end})
+		}
 	}
 	return rest, touched
 }

@@ -81,34 +81,33 @@ func (s *scan) list(length int) []uint32 { return s.rowLists.take(length) }
 
 // within lists the live rows that start in one of some ascending ranges.
 func (s *scan) within(subject query.Subject, ranges []query.Range) []uint32 {
-	return s.startingIn(subject, ranges, s.live(subject))
+	return s.withinZones(subject, ranges, func(uint32) bool { return true })
 }
 
-func (s *scan) live(subject query.Subject) []uint32 {
-	return s.appendLive(s.list(s.size(subject))[:0], subject)
-}
-
-// startingIn uses up the list. Rows are mostly in order of start, so few zones lie across an end of a range.
-func (s *scan) startingIn(subject query.Subject, ranges []query.Range, rows []uint32) []uint32 {
-	bounds := newBounds(query.Union(ranges...).Within(s.span()))
-	if bounds.covers(float64(s.From), float64(s.To-1)) {
-		return rows
+// withinZones is within for some of the zones. Rows are mostly in order of start, so few zones lie across an end of a range.
+func (s *scan) withinZones(subject query.Subject, ranges []query.Range, wanted func(zone uint32) bool) []uint32 {
+	rows, bounds := s.list(s.size(subject))[:0], newBounds(query.Union(ranges...).Within(s.span()))
+	var firsts, lasts []float64
+	whole := bounds.covers(float64(s.From), float64(s.To-1))
+	if !whole {
+		firsts, lasts = s.bests(subject, query.Order{By: query.Start}, nil), s.bests(subject, query.Order{By: query.Start, Descending: true}, nil)
 	}
-	firsts, lasts := s.bests(subject, query.Order{By: query.Start}, nil), s.bests(subject, query.Order{By: query.Start, Descending: true}, nil)
-	return byZone(rows, func(zone uint32, rows []uint32) []uint32 {
-		if bounds.covers(firsts[zone], lasts[zone]) {
-			return rows
-		} else if !bounds.overlaps(firsts[zone], lasts[zone]) {
-			return nil
+	for zone, live := range byZone(s.runs(subject)) {
+		if !wanted(zone) || !whole && !bounds.overlaps(firsts[zone], lasts[zone]) {
+			continue
 		}
-		kept := rows[:0]
-		for i, start := range s.numbers(subject, query.Start, rows) {
+		kept := len(rows)
+		if rows = live.appendTo(rows); whole || bounds.covers(firsts[zone], lasts[zone]) {
+			continue
+		}
+		for i, start := range s.numbers(subject, query.Start, rows[kept:]) {
 			if _, inside := bounds.find(start); inside {
-				kept = append(kept, rows[i])
+				rows[kept], kept = live.first+uint32(i), kept+1
 			}
 		}
-		return kept
-	})
+		rows = rows[:kept]
+	}
+	return rows
 }
 
 // bounds finds the range that holds a time, quickly if that is the same as last time.
