@@ -17,7 +17,7 @@ func (s *Store) maySpeak(record *trace.Record) bool {
 		return true
 	}
 	for key, value := range record.Attributes {
-		if value == "[]" { // as Agent Builder writes by default
+		if value == dialect.NoMessages {
 			continue
 		} else if found, _ := s.dialects.Content().Find(key); found != nil && found.Use <= dialect.Definitions {
 			return true
@@ -35,7 +35,7 @@ func (s *Store) stripRecord(record trace.Record, gap trace.ContentGap) trace.Rec
 		class := table.ClassOf(key)
 		isContent := class == dialect.ClassContent || class == dialect.ClassMixed ||
 			class == dialect.ClassUnknown && gap != trace.ContentTooLarge && !isLabel(value) && (s.config.IsOpened == nil || !s.config.IsOpened(key))
-		if !isLarge && !isContent || value == "[]" {
+		if !isLarge && !isContent || value == dialect.NoMessages {
 			continue
 		}
 		if record.ContentGap = cmp.Or(record.ContentGap, gap); table.Reads(key) {

@@ -30,12 +30,13 @@ func (s *Snapshot) Find(ctx context.Context, source Source, subject query.Subjec
 		return err
 	}
 	slices.SortFunc(prospects, func(a, b prospect) int { return page.Order.Compare(positionAt(a.best), positionAt(b.best)) })
+	search := pageSearch{subject: subject, page: page, within: within, into: into, portion: 2 * page.Limit}
 	for _, p := range prospects {
 		if into.ClosedTo(p.best, math.IsNaN(p.best)) {
 			break
 		}
 		scan := p.scan(ctx, source)
-		scan.find(subject, page, within, p.zones, into)
+		search.offerPart(scan, p.zones)
 		if err := scan.done(); err != nil {
 			return err
 		}
@@ -76,7 +77,17 @@ func prospectsOf(ctx context.Context, source Source, parts []*part, subject quer
 	return slices.DeleteFunc(prospects, func(p prospect) bool { return p.part == nil }), err
 }
 
-func (s *scan) find(subject query.Subject, page query.Page, within query.Ranges, bests []float64, into *Found) {
+// pageSearch is one call of Find.
+type pageSearch struct {
+	subject query.Subject
+	page    query.Page
+	within  query.Ranges
+	into    *Found
+	portion int // how many rows a slow test gets next; 0 for all
+}
+
+func (f *pageSearch) offerPart(s *scan, bests []float64) {
+	subject, page, into := f.subject, f.page, f.into
 	if s.excludes(subject, page.Filter) {
 		return
 	}
@@ -86,7 +97,7 @@ func (s *scan) find(subject query.Subject, page query.Page, within query.Ranges,
 	}
 	quick, slow := s.quickFirst(tests)
 	admitted := func(value float64) bool { return into.Admits(value, math.IsNaN(value)) }
-	rows := s.withinZones(subject, within, func(zone uint32) bool { return bests == nil || !into.ClosedTo(bests[zone], math.IsNaN(bests[zone])) })
+	rows := s.withinZones(subject, f.within, func(zone uint32) bool { return bests == nil || !into.ClosedTo(bests[zone], math.IsNaN(bests[zone])) })
 	rows = s.open(subject, page.Order.By, rows, into)
 	if page.Filter != nil { // once the page is full, few rows are worth testing
 		values := s.numbers(subject, page.Order.By, rows)
@@ -109,8 +120,11 @@ func (s *scan) find(subject query.Subject, page query.Page, within query.Ranges,
 		}
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int { return page.Order.Compare(positionAt(a.value), positionAt(b.value)) })
-	for size := 2 * cmp.Or(page.Limit, len(candidates)); len(candidates) > 0 && admitted(candidates[0].value) && s.err == nil; size *= 8 {
-		next := make([]uint32, min(size, len(candidates)))
+	for len(candidates) > 0 && admitted(candidates[0].value) && s.err == nil {
+		next := make([]uint32, min(cmp.Or(f.portion, len(candidates)), len(candidates)))
+		if len(next) == f.portion {
+			f.portion *= 8
+		}
 		for i := range next {
 			next[i] = candidates[i].row
 		}

@@ -110,7 +110,7 @@ func isNothing(table *dialect.Table, found *dialect.Content, value any) bool {
 	switch value := value.(type) {
 	case string:
 		return isHidden(value) || slices.Contains(table.Placeholders, value) ||
-			value == "[]" && !ofTool && found.Use != dialect.EventField && found.Spread != dialect.Indexed
+			value == dialect.NoMessages && !ofTool && found.Use != dialect.EventField && found.Spread != dialect.Indexed
 	case []any:
 		return len(value) == 0 && !ofTool
 	default:

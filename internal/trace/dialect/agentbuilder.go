@@ -13,6 +13,12 @@ const (
 	TitleKey            = "elastic.conversation.title"
 )
 
+// Unless it is set to record content, Agent Builder writes NoMessages under InputMessagesKey on every call.
+const (
+	InputMessagesKey = "gen_ai.input.messages"
+	NoMessages       = "[]"
+)
+
 var agentBuilder = &Dialect{
 	Name: "agent-builder", Title: "Elastic Agent Builder",
 	Marks:     keys(AgentBuilderKindKey),

@@ -50,7 +50,7 @@ var openInference = &Dialect{
 		FinishReason:      {"llm.finish_reason"},
 	},
 	Content: slices.Concat([]Content{
-		{Key: "gen_ai.input.messages", Use: Input}, // before its own
+		{Key: InputMessagesKey, Use: Input}, // before its own
 		{Key: "gen_ai.output.messages", Use: Output},
 		{Key: FlatInputKey, Use: Input, Spread: Indexed},
 		{Key: "llm.prompts", Use: Input, Form: Text, Spread: Indexed},

@@ -22,7 +22,7 @@ var openLLMetry = &Dialect{
 	},
 	Fallbacks: map[Field][]string{ToolName: {entityNameKey}},
 	Content: []Content{
-		{Key: "gen_ai.input.messages", Use: Input}, // before its own
+		{Key: InputMessagesKey, Use: Input}, // before its own
 		{Key: "gen_ai.output.messages", Use: Output},
 		{Key: "traceloop.entity.input", Use: Input, Form: Anything},
 		{Key: "traceloop.entity.output", Use: Output, Form: Anything},

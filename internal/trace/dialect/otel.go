@@ -116,7 +116,7 @@ var openTelemetry = &Dialect{
 	FirstTokenEvents: []string{"gen_ai.content.completion.chunk", "llm.content.completion.chunk"},
 
 	Content: slices.Concat([]Content{
-		{Key: "gen_ai.input.messages", Use: Input},
+		{Key: InputMessagesKey, Use: Input},
 		{Key: "gen_ai.prompt", Use: Input, Form: Text, Spread: Indexed},
 		{Key: "gen_ai.retrieval.query.text", Use: Input, Form: Data, Spread: Whole},
 		{Key: "gen_ai.memory.query.text", Use: Input, Form: Data, Spread: Whole},

@@ -17,7 +17,7 @@ import (
 // values are not indexed, so each field is read from _source through a runtime field of the same name.
 func (r *Reader) textSearch(ctx context.Context, in stream.Signal, ids []string, pattern string) (client.Search, error) {
 	m, fields, err := r.AllFields(ctx, in, client.Terms(stream.TraceID, ids...))
-	if err != nil {
+	if err != nil || m.Empty() {
 		return client.Search{}, err
 	}
 	fields = slices.DeleteFunc(fields, func(field string) bool {
@@ -27,25 +27,33 @@ func (r *Reader) textSearch(ctx context.Context, in stream.Signal, ids []string,
 	if len(fields) > maxClauses {
 		return countAmong(in, ids, client.AllOf()), nil
 	}
-	// The index tells which traces have any content, which spares reading the _source of the others.
-	holders, err := r.tracesIn(ctx, countAmong(in, ids, holdingText(m, fields)))
-	if len(holders) == 0 || err != nil {
-		return countAmong(in, ids, client.AnyOf()), err
-	}
 	clause, runtime := textClause(m, fields, pattern)
-	search := countAmong(in, holders, clause)
+	return r.inSource(ctx, in, ids, holdingText(m, fields), clause, runtime)
+}
+
+// inSource gives the search for a clause on runtime fields. These hide the index, so the documents that have any of them are
+// listed first, which spares reading the _source of the others.
+func (r *Reader) inSource(ctx context.Context, in stream.Signal, ids []string, holding, clause, runtime client.Object) (client.Search, error) {
+	holders, by := stream.Counts{}, stream.SpanID
+	if in.Optional { // a log record need not name a span
+		by = stream.TraceID
+	}
+	if err := r.ListValues(ctx, in, by, client.AllOf(client.Terms(stream.TraceID, ids...), holding), holders); len(holders) == 0 || err != nil {
+		return client.Search{}, err
+	}
+	search := countAmong(in, ids, among(by, holders.IDs(), clause))
 	search.Body["runtime_mappings"] = runtime
 	return search, nil
 }
 
 // holdingText is Mapping.Holding less the empty list of messages that Agent Builder writes on every call by default.
 func holdingText(m *stream.Mapping, fields []string) client.Object {
-	const messages = stream.AttributePrefix + "gen_ai.input.messages"
+	const messages = stream.AttributePrefix + dialect.InputMessagesKey
 	others := slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return field == messages })
 	if len(others) == len(fields) || !m.Only(messages, stream.KeywordTypes) {
 		return m.Holding(fields...)
 	}
-	empty := client.AllOf(client.Exists(stream.AttributePrefix+dialect.AgentBuilderKindKey), client.Terms(messages, "[]"))
+	empty := client.AllOf(client.Exists(stream.AttributePrefix+dialect.AgentBuilderKindKey), client.Terms(messages, dialect.NoMessages))
 	return client.AnyOf(m.Holding(others...), client.AllOf(m.Holding(messages), client.NoneOf(empty)))
 }
 
@@ -88,26 +96,18 @@ func countAmong(in stream.Signal, ids []string, clause client.Object) client.Sea
 	return in.Search(client.Counting(client.AllOf(client.Terms(stream.TraceID, ids...), clause), stream.ByTrace(len(ids))))
 }
 
-// saying is textSearch for a few fields, each with its pattern. It reads only the _source of the documents that have one.
+// saying is textSearch for a few fields, each with its pattern.
 func (r *Reader) saying(ctx context.Context, in stream.Signal, ids []string, patterns map[string]string) (client.Search, error) {
 	m, err := r.Mapping(ctx, in)
-	if err != nil || len(patterns) == 0 {
-		return countAmong(in, ids, client.AnyOf()), err
-	}
-	// A runtime field hides the index, so they are listed first.
-	fields, holders := slices.Sorted(maps.Keys(patterns)), stream.Counts{}
-	err = r.ListValues(ctx, in, stream.SpanID, client.AllOf(client.Terms(stream.TraceID, ids...), m.Holding(fields...)), holders)
-	if len(holders) == 0 || err != nil {
-		return countAmong(in, ids, client.AnyOf()), err
+	if err != nil || m.Empty() {
+		return client.Search{}, err
 	}
 	var clauses []client.Object
-	runtime := client.Object{}
+	fields, runtime := slices.Sorted(maps.Keys(patterns)), client.Object{}
 	for _, field := range fields {
 		clauses = append(clauses, maySay(m, field, patterns[field], runtime))
 	}
-	search := countAmong(in, ids, among(stream.SpanID, holders.IDs(), client.AnyOf(clauses...)))
-	search.Body["runtime_mappings"] = runtime
-	return search, nil
+	return r.inSource(ctx, in, ids, m.Holding(fields...), client.AnyOf(clauses...), runtime)
 }
 
 // maySay adds the runtime field that its clause needs.
