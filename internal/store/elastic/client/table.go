@@ -2,13 +2,14 @@ package client
 
 import (
 	"encoding/json"
+	"strconv"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-faster/jx"
 
 	"spangraph/internal/trace"
 )
 
-// Table is a result of ES|QL. A cell has one of the types of trace.Attributes, and its text is part of the whole reply.
+// Table is a result of ES|QL. A cell has one of the types of trace.Attributes.
 type Table struct {
 	Rows    int
 	Columns map[string][]any
@@ -41,73 +42,95 @@ func (t *Table) Double(column string, row int) float64 {
 }
 
 func readTable(data []byte) (*Table, error) {
-	text := string(data)
-	if !gjson.Valid(text) {
-		return nil, errUnreadable
-	}
-	var names []gjson.Result
-	var values gjson.Result
+	var names []string
+	var columns [][]any
 	var partial bool
-	gjson.Parse(text).ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
+	t, reply := &Table{Columns: map[string][]any{}}, jx.DecodeBytes(data)
+	err := reply.Obj(func(d *jx.Decoder, key string) (err error) {
+		switch key {
 		case "is_partial":
-			partial = value.Bool()
+			partial, err = d.Bool()
+			return err
 		case "columns":
-			names = value.Get("#.name").Array()
+			return d.Arr(func(d *jx.Decoder) error {
+				name, err := readName(d)
+				names = append(names, name)
+				return err
+			})
 		case "values":
-			values = value
+			return d.Arr(func(d *jx.Decoder) error {
+				cells, err := readCells(d, t.Rows)
+				t.Rows, columns = len(cells), append(columns, cells)
+				return err
+			})
 		}
-		return true
+		return d.Skip()
 	})
-	t := &Table{Columns: map[string][]any{}}
-	values.ForEach(func(i, column gjson.Result) bool {
-		cells := readColumn(column, t.Rows)
-		if partial = partial || int(i.Int()) >= len(names) || i.Int() > 0 && len(cells) != t.Rows; !partial {
-			t.Rows, t.Columns[names[i.Int()].Str] = len(cells), cells
-		}
-		return !partial
-	})
-	if partial || len(names) == 0 {
+	if err != nil || reply.Next() != jx.Invalid {
+		return nil, errUnreadable
+	} else if partial || len(names) == 0 || len(columns) > len(names) {
 		return nil, ErrPartial
 	}
+	for i, cells := range columns {
+		if t.Columns[names[i]] = cells; len(cells) != t.Rows {
+			return nil, ErrPartial
+		}
+	}
 	return t, nil
+}
+
+func readName(column *jx.Decoder) (name string, err error) {
+	err = column.Obj(func(d *jx.Decoder, key string) (err error) {
+		if key != "name" {
+			return d.Skip()
+		}
+		name, err = d.Str()
+		return err
+	})
+	return name, err
 }
 
 // fewTexts is how many texts of a column are shared. Most columns repeat a few.
 const fewTexts = 64
 
-func readColumn(column gjson.Result, rows int) []any {
-	cells, texts := make([]any, 0, rows), map[string]any{}
-	column.ForEach(func(_, value gjson.Result) bool {
-		var cell any
-		if value.Type != gjson.String || len(texts) == fewTexts {
-			cell = cellOf(value)
-		} else if cell = texts[value.Str]; cell == nil {
-			cell = value.Str
-			texts[value.Str] = cell
+func readCells(list *jx.Decoder, expected int) ([]any, error) {
+	cells, texts := make([]any, 0, expected), map[string]any{}
+	var last any = ""
+	err := list.Arr(func(d *jx.Decoder) error {
+		if d.Next() != jx.String {
+			cell, err := readCell(d)
+			cells = append(cells, cell)
+			return err
 		}
-		cells = append(cells, cell)
-		return true
+		text, err := d.StrBytes()
+		if string(text) != last.(string) {
+			if last = texts[string(text)]; last == nil {
+				if last = string(text); len(texts) < fewTexts {
+					texts[last.(string)] = last
+				}
+			}
+		}
+		cells = append(cells, last)
+		return err
 	})
-	return cells
+	return cells, err
 }
 
-func cellOf(value gjson.Result) any {
-	switch value.Type {
-	case gjson.Null:
-		return nil
-	case gjson.String:
-		return value.Str
-	case gjson.Number:
-		return Native(json.Number(value.Raw))
-	case gjson.JSON:
-		var items []any
-		for _, item := range value.Array() {
-			items = append(items, cellOf(item))
+// readCell reads any but a text.
+func readCell(d *jx.Decoder) (any, error) {
+	switch d.Next() {
+	case jx.Number:
+		number, err := d.Num()
+		if whole, notWhole := strconv.ParseInt(string(number), 10, 64); notWhole == nil {
+			return whole, err
 		}
-		return items
+		return Native(json.Number(number)), err
+	case jx.Array:
+		return readCells(d, 0)
+	case jx.Bool:
+		return d.Bool()
 	default:
-		return value.Bool()
+		return nil, d.Null()
 	}
 }
 
