@@ -130,9 +130,10 @@ func (a *aggregation) pushDown(ctx context.Context, missing query.Ranges, places
 // clusterSource gives every hour the digest of the whole space, since a span of any time can join a trace.
 func (a *aggregation) clusterSource() slicecache.Source {
 	now := a.current.Load()
-	source, digest := slicecache.Source{Name: a.name + a.id}, now.Digest()
+	var hours rows.HourSums
+	source, digest := slicecache.Source{Name: a.name + a.id, Hours: func(*query.Aggregate) rows.HourSums { return hours }}, now.Digest()
 	for _, count := range now.counts {
-		source.Hours = append(source.Hours, rows.HourSum{Hour: count.Hour, Digest: digest, Spans: count.Spans})
+		hours = append(hours, rows.HourSum{Hour: count.Hour, Digest: digest, Spans: count.Spans})
 	}
 	source.Compute = func(ctx context.Context, tasks []*slicecache.Task) error {
 		if len(tasks) == 0 {

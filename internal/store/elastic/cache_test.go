@@ -84,6 +84,38 @@ func TestALateSpanSpoilsOnlyItsDay(t *testing.T) {
 	}
 }
 
+func TestACachedSumFollowsWhatRowsDoNotHold(t *testing.T) {
+	replyEnding := func(reason string) string {
+		return `[{"role":"assistant","parts":[],"finish_reason":"` + reason + `"}]`
+	}
+	for key, c := range map[string]struct {
+		by     query.Grouping
+		values [2]string
+		groups [2]string
+	}{
+		"gen_ai.output.messages": {query.Grouping{Fields: []query.Field{query.FinishReason}}, [2]string{replyEnding("stop"), replyEnding("length")}, [2]string{"stop", "length"}},
+		"gen_ai.prompt.name":     {query.Grouping{Attributes: []query.Attribute{{Key: "gen_ai.prompt.name", On: query.Own}}}, [2]string{"a", "b"}, [2]string{`"a"`, `"b"`}},
+	} {
+		space, asked := testenv.Space(t), call(1, with(tokens(int64(7)), key, c.values[0]))
+		index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, asked)
+		shared, a := cache.NewLocal(), tokensByModel(space, hours(0, 24))
+		a.GroupBy = c.by
+		s := caughtUp(t, space, elastic.Config{Cache: shared})
+		expect := func(s *elastic.Store, group string, hits int64) {
+			t.Helper()
+			if got, tally := inputByGroup(t, s, a); !maps.Equal(got, map[string]int64{group: 7}) || tally.CacheHits.Load() != hits {
+				t.Errorf("%s: got %v with %d hits, want %s with %d", key, got, tally.CacheHits.Load(), group, hits)
+			}
+		}
+		expect(s, c.groups[0], 0)
+		expect(s, c.groups[0], 1)
+		rewrite(t, space, asked.SpanID, func(attributes map[string]any) { attributes[key] = c.values[1] })
+		traceNumbers(t, s, space, nil)
+		expect(s, c.groups[1], 0)
+		expect(caughtUp(t, space, elastic.Config{Cache: shared}), c.groups[1], 0)
+	}
+}
+
 func TestASpanThatArrivesAfterTheAuditCountsOnce(t *testing.T) {
 	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
 	root := run(1, "user-1")

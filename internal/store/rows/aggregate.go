@@ -2,6 +2,8 @@ package rows
 
 import (
 	"context"
+	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"spangraph/internal/pressure"
@@ -9,20 +11,45 @@ import (
 )
 
 // Aggregate gives the cells of each of some ascending ranges, in place of the aggregate's own range and spaces.
-// It also tells whether they follow from the rows alone, and so hold for as long as the digests of Hours do.
-func (s *Snapshot) Aggregate(ctx context.Context, source Source, a *query.Aggregate, ranges []query.Range) (cells []query.Cells, fromRows bool, err error) {
+// It also tells whether they hold for as long as the digests of HoursFor do.
+func (s *Snapshot) Aggregate(ctx context.Context, source Source, a *query.Aggregate, ranges []query.Range) (cells []query.Cells, lasting bool, err error) {
 	sum := sums{cells: make([]query.Cells, len(ranges))}
 	err = scanEach(ctx, source, s.partsIn(query.Union(ranges...)), func(_ int, scan *scan) { scan.aggregate(a, ranges, &sum) })
-	return sum.cells, !sum.askedSource, err
+	return sum.cells, sum.origin == fromRows || sum.origin == fromKept && s.readsKept(a), err
+}
+
+// HoursFor gives the hours with digests for an aggregate. A digest of rows says nothing of what the Source adds to them, but a change
+// to that replaces the trace's segment. So an aggregate that reads it gets digests of segments, which no other process shares.
+func (s *Snapshot) HoursFor(a *query.Aggregate) (sums HourSums) {
+	if !s.readsKept(a) {
+		return s.Hours()
+	}
+	for _, p := range s.parts {
+		for _, sum := range p.hours {
+			sum.Digest = mix(sum.Digest + mix(processSeed+p.id))
+			sums = sums.with(sum)
+		}
+	}
+	return sums
+}
+
+var processSeed = rand.Uint64()
+
+func (s *Snapshot) readsKept(a *query.Aggregate) bool {
+	if len(s.parts) == 0 || !s.parts[0].folder.config.Partial {
+		return false
+	}
+	needs, holds := a.Needs(), s.parts[0].folder.config.Holds
+	return len(needs.Details()) > 0 || slices.ContainsFunc(needs.Attributes, func(a query.Attribute) bool { return !holds(a.Key) })
 }
 
 // These are about what a cell takes until its answer is written.
 const cellBytes, seriesBytes, setBytes = 500, 150, 250
 
 type sums struct {
-	mutex       sync.Mutex
-	cells       []query.Cells
-	askedSource bool
+	mutex  sync.Mutex
+	cells  []query.Cells
+	origin origin
 }
 
 func (s *scan) aggregate(a *query.Aggregate, ranges []query.Range, into *sums) {
@@ -44,7 +71,7 @@ func (s *scan) aggregate(a *query.Aggregate, ranges []query.Range, into *sums) {
 
 	into.mutex.Lock()
 	defer into.mutex.Unlock()
-	into.askedSource = into.askedSource || s.askedSource
+	into.origin = max(into.origin, s.origin)
 	for i, key := range keys {
 		into.cells[key.within] = into.cells[key.within].Take(query.Cell{Key: key.Key, Partial: &partials[i]})
 	}

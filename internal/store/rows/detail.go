@@ -16,7 +16,9 @@ func (s *scan) detailed(id columnID, detail query.Detail) *column.Column {
 	if detail == "" || detail != query.ToolArguments && !s.folder.config.Partial {
 		return held
 	}
-	s.askedSource = true
+	if detail == query.ToolArguments { // which are content
+		s.origin = fromSource
+	}
 	complete := func() *column.Column {
 		if id.Family == fieldFamily {
 			return s.completeTexts(id, held, detail)
@@ -28,7 +30,7 @@ func (s *scan) detailed(id columnID, detail query.Detail) *column.Column {
 	if detail == query.ToolArguments && s.folder.config.Partial && time.Since(s.span().To).Abs() < lateness {
 		return complete()
 	}
-	return s.remembered(columnID{id.Subject, detailFamily, id.Name}, complete)
+	return s.kept(columnID{id.Subject, detailFamily, id.Name}, complete)
 }
 
 func (s *scan) completeTexts(id columnID, held *column.Column, detail query.Detail) *column.Column {

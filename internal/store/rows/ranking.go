@@ -24,13 +24,13 @@ type Ranker struct {
 
 // standings are conversations, each with what some of its traces add up to.
 type standings struct {
-	mutex      sync.Mutex
-	places     map[string]uint32
-	ids        []string
-	sums       []query.Standing
-	values     []float64 // only of a core
-	bytes      int
-	fromSource bool
+	mutex  sync.Mutex
+	places map[string]uint32
+	ids    []string
+	sums   []query.Standing
+	values []float64 // only of a core
+	bytes  int
+	origin origin
 }
 
 const (
@@ -99,7 +99,7 @@ func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, withi
 	for i, sum := range core.sums {
 		core.values[i] = orNaN(sum.Value(r.ranking.Order.By))
 	}
-	if !core.fromSource {
+	if core.origin == fromRows {
 		cores.Set(key, core)
 	}
 	return core, nil
@@ -128,7 +128,7 @@ func (r *Ranker) add(ctx context.Context, source Source, parts []*part, within q
 
 		into.mutex.Lock()
 		defer into.mutex.Unlock()
-		into.fromSource = into.fromSource || s.askedSource
+		into.origin = max(into.origin, s.origin)
 		seen := make([]bool, ids.Len())
 		for _, code := range codes {
 			if code != 0 && !seen[code] {

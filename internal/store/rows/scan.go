@@ -19,9 +19,9 @@ import (
 type scan struct {
 	reading
 	*scratch
-	ctx         context.Context
-	source      Source
-	askedSource bool
+	ctx    context.Context
+	source Source
+	origin origin
 }
 
 func (p *part) scan(ctx context.Context, source Source) *scan {

@@ -21,9 +21,26 @@ type Source interface {
 	Details(ctx context.Context, ids []string, detail query.Detail, visit func(*trace.Trace)) error
 }
 
+// origin says what a result was worked out from, and so for how long it holds.
+type origin uint8
+
+const (
+	fromRows   origin = iota // it holds while their digests do
+	fromKept                 // also from columns that the Source filled once; it holds while their segments do
+	fromSource               // it may not be kept
+)
+
+// kept gives a column that the Source fills once for a segment.
+func (s *scan) kept(id columnID, fill func() *column.Column) *column.Column {
+	before := s.origin
+	c := s.remembered(id, fill)
+	s.origin = max(before, fromKept)
+	return c
+}
+
 // valuesAtSource visits spans of some ascending traces, at least those that pass the test.
 func (s *scan) valuesAtSource(traces []uint32, test query.AttributeTest, visit func(span uint32, value any)) {
-	s.askedSource = true
+	s.origin = fromSource
 	var plain, copied []string
 	ids, rowOf := s.spanFinder(traces)
 	copies := s.column(traceCopies)
@@ -47,12 +64,11 @@ func (s *scan) valuesAtSource(traces []uint32, test query.AttributeTest, visit f
 
 // keptColumn has an attribute's query.GroupValue for every span. It is fetched when it is not in memory.
 func (s *scan) keptColumn(a query.Attribute) *column.Column {
-	s.askedSource = true
 	id := attributeColumn(a.Key)
 	if a.On == query.Resource {
 		id.Subject = query.Traces // which no other attribute's column has
 	}
-	return s.remembered(id, func() *column.Column {
+	return s.kept(id, func() *column.Column {
 		var values column.TextList
 		s.valuesAtSource(s.allRows(query.Traces), query.HasAttribute{Attribute: a}, func(span uint32, value any) { values.Add(span, query.GroupValue(value)) })
 		return values.Pack(s.Spans)
@@ -61,7 +77,7 @@ func (s *scan) keptColumn(a query.Attribute) *column.Column {
 
 // searchAtSource gives those of some spans that a test of content matches.
 func (s *scan) searchAtSource(test query.Filter, rows []uint32) []uint32 {
-	s.askedSource = true
+	s.origin = fromSource
 	if _, ofErrors := test.(query.ErrorText); ofErrors {
 		mayHave := s.codes(s.column(errorTexts), rows)
 		rows = s.keep(rows, func(i int) bool { return mayHave[i] == 1 })

@@ -23,7 +23,7 @@ const entryFormat = 7
 type Source struct {
 	// Name differs between two sources that can give different cells under the same digests.
 	Name  string
-	Hours rows.HourSums
+	Hours func(*query.Aggregate) rows.HourSums
 	// Compute fills in the tasks.
 	Compute func(context.Context, []*Task) error
 }
@@ -40,7 +40,7 @@ type Task struct {
 
 // OfRows gives the source that computes from a snapshot.
 func OfRows(name string, snapshot *rows.Snapshot, from rows.Source) Source {
-	return Source{name, snapshot.Hours(), func(ctx context.Context, tasks []*Task) (err error) {
+	return Source{name, snapshot.HoursFor, func(ctx context.Context, tasks []*Task) (err error) {
 		for _, t := range tasks {
 			if t.Cells, t.Lasting, err = snapshot.Aggregate(ctx, from, t.Aggregate, t.Slices); err != nil {
 				return err
@@ -133,6 +133,7 @@ func (source Source) slicesOf(a *query.Aggregate, within query.Ranges, cached bo
 		return cuts
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %q %#v", entryFormat, source.Name, []any{a.Subject, a.Filter, a.Spans, a.GroupBy, a.Measures}))
+	hours := source.Hours(a)
 	question := base64.RawURLEncoding.EncodeToString(sum[:18])
 	for _, r := range within.Within(a.Range) {
 		whole := WholeHours(r)
@@ -141,7 +142,7 @@ func (source Source) slicesOf(a *query.Aggregate, within query.Ranges, cached bo
 			continue
 		}
 		cuts = append(cuts, slice{Range: query.Range{From: r.From, To: whole.From}})
-		for _, s := range source.days(whole) {
+		for _, s := range days(hours, whole) {
 			if cached && !a.Private && !a.Measures.Subtrees {
 				s.key = fmt.Sprintf("%s:%d:%d:%x", question, query.HourOf(s.From), query.HourOf(s.To), s.digest)
 			}
@@ -158,9 +159,9 @@ func WholeHours(r query.Range) query.Range {
 }
 
 // days cuts whole hours at each midnight in UTC, and leaves out the days without data.
-func (source Source) days(whole query.Range) (cuts []slice) {
+func days(hours rows.HourSums, whole query.Range) (cuts []slice) {
 	const day = 24 * time.Hour
-	for _, sum := range source.Hours.Within(whole) {
+	for _, sum := range hours.Within(whole) {
 		if start := sum.Hour.Range().From; len(cuts) == 0 || !cuts[len(cuts)-1].Contains(start) {
 			cuts = append(cuts, slice{Range: whole.Within(query.Range{From: start.Truncate(day), To: start.Truncate(day).Add(day)})})
 		}
