@@ -19,12 +19,12 @@ func (s *scan) extremes(subject query.Subject, number query.Number) *column.Colu
 		rows, kinds, zones := s.allRows(subject), s.kinds(subject), s.zones(subject)
 		all, codes := slices.Repeat([]float64{math.NaN()}, 2*zones*kinds.Len()), s.codes(kinds, rows)
 		for row, value := range s.numbers(subject, number, rows) {
-			pair := all[2*(int(codes[row])*zones+row/zoneRows):]
-			if math.IsNaN(pair[0]) {
+			switch pair := all[2*(int(codes[row])*zones+row/zoneRows):]; {
+			case math.IsNaN(pair[0]):
 				pair[0], pair[1] = value, value
-			} else if value < pair[0] {
+			case value < pair[0]:
 				pair[0] = value
-			} else if value > pair[1] {
+			case value > pair[1]:
 				pair[1] = value
 			}
 		}

@@ -141,23 +141,24 @@ func (r *Ranker) add(ctx context.Context, source Source, parts []*part, within q
 
 // eachStanding visits what each trace adds, with its place among the rows.
 func (s *scan) eachStanding(by query.Number, rows []uint32, visit func(i int, standing query.Standing)) {
-	if name, isScore := by.ScoreName(); isScore {
+	switch name, isScore := by.ScoreName(); {
+	case isScore:
 		scores, places := s.scoresOn(query.Traces, name, rows)
 		for i, value := range s.values(s.column(scoreValues), scores) {
 			visit(int(places[i]), query.StandingOfValue(value))
 		}
-	} else if by == query.Start || by == query.Duration {
+	case by == query.Start, by == query.Duration:
 		ends := s.numbers(query.Traces, query.End, rows)
 		for i, start := range s.numbers(query.Traces, query.Start, rows) {
 			visit(i, query.StandingOfExtent(start, ends[i]))
 		}
-	} else if by == query.Cost { // the number is rounded, and its sum would differ from that of an aggregate
+	case by == query.Cost: // the number is rounded, and its sum would differ from that of an aggregate
 		costOf := s.costReader(query.Traces)
 		for i, row := range rows {
 			cost := costOf(row)
 			visit(i, query.StandingOfValue(orNaN(cost.USD())))
 		}
-	} else {
+	default:
 		for i, value := range s.numbers(query.Traces, by, rows) {
 			visit(i, query.StandingOfValue(value))
 		}

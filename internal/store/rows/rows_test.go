@@ -39,6 +39,9 @@ func TestPagesAndRankingsOverFullSegments(t *testing.T) {
 			for round := range 4 {
 				slide := time.Duration(random.IntN(12*3600)) * time.Second
 				page.Range = query.Range{From: end.Add(-4*24*time.Hour + slide), To: end.Add(-slide)}
+				if round == 3 {
+					page.Filter = query.Is(query.Agent, traces[0].AgentKey)
+				}
 				winners := agreeOnRanking(t, table.Snapshot(), page, traces, random)
 				agreeOnPage(t, table.Snapshot(), query.Traces, page, traces)
 				ofKind := page
@@ -55,8 +58,6 @@ func TestPagesAndRankingsOverFullSegments(t *testing.T) {
 						return gone
 					})
 					update(func(c *rows.Change) { c.Remove(ids) })
-				} else if round == 2 {
-					page.Filter = query.Is(query.Agent, traces[0].AgentKey)
 				}
 			}
 		}
