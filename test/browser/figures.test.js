@@ -86,6 +86,7 @@ onBothStores("figures and their links", {
     await shows(page.locator(".trend").first(), "+933% from 3");
     await page.getByLabel("Agent traces only").click();
     await shows(figure("Summary", "Traces"), "131");
+    await shows(page.locator(".trend").first(), "×44 from 3");
     await shows(figure("Summary", "Median latency"), /^4[78](\.\d)? ms$/);
   },
 

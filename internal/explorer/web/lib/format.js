@@ -30,6 +30,9 @@ export function signedPercent(change) {
   return sign + (size < 0.01 || (size > 0.99 && size < 1) ? tenthsPercent(Math.min(size, 0.999)) : wholePercent(size));
 }
 
+/** From a positive amount. "×2,879" is easier to read than "+287,800%". @param {number} change */
+export const growth = (change) => (change >= 10 ? `×${count(change + 1)}` : signedPercent(change));
+
 const upToThreeDigits = numbers({ maximumSignificantDigits: 3 });
 const threeDigits = numbers({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const dollars = numbers({ style: "currency", currency: "USD" });

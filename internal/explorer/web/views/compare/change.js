@@ -77,9 +77,10 @@ export function verdict({ difference, differenceLow: low, differenceHigh: high, 
 const signed = (value, { style, difference }) => format.signed(value, difference ?? style);
 
 /** @param {Api.Change} change @param {Measure} measure */
-export function size({ relative, difference }, measure) {
+export function size({ baseline, relative, difference }, measure) {
   if (difference === null) return format.none;
-  return relative === null || measure.difference ? signed(difference, measure) : format.signedPercent(relative);
+  if (relative === null || measure.difference) return signed(difference, measure);
+  return (baseline ?? 0) < 0 ? format.signedPercent(relative) : format.growth(relative);
 }
 
 /** @param {Api.Change} change @param {Measure} measure */

@@ -42,7 +42,7 @@ function change(measure, now, before) {
   const was = written(measure, before);
   // A percentage of a percentage is easily misread.
   if (value === null || !earlier || measure.style === format.percent) return `Was ${was}`;
-  const size = h("b", format.signedPercent(value / earlier - 1));
+  const size = h("b", format.growth(value / earlier - 1));
   // Calls without a figure could pass for a change.
   return unknownCalls(measure, now) + unknownCalls(measure, before) > 0 ? ["Known part ", size] : [size, ` from ${was}`];
 }
