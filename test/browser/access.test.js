@@ -68,7 +68,7 @@ suite("signing in, and what a token may see", {
     const leaks = async () => assert.doesNotMatch(await page.content(), /parcel|Lyon|user-17/);
     await open(`traces?space=${space}`, token({}));
     await shows(rows, /invoke_agent helper .* Withheld Withheld 4.00 s 2,400 unknown$/);
-    assert.equal(await button("Clear").count(), 0);
+    assert.equal(await button("Clear space").count(), 0);
     await leaks();
     await page.getByPlaceholder("Search a span name").fill("execute_tool tr");
     await page.keyboard.press("Enter");

@@ -35,6 +35,8 @@ suite("conversations", {
     await page.getByLabel("Search this conversation").fill("execute_tool");
     const step = page.locator(".step:has(mark.current)");
     const name = await step.locator("span:not([class])").innerText();
+    await page.getByLabel("Search this conversation").fill(name);
+    await eventually(async () => (await step.locator("mark.current").allTextContents()).join(""), name);
     await step.click();
     await shows(region("Span").getByRole("heading", { level: 2 }), name);
   },

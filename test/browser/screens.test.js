@@ -1,10 +1,126 @@
 import assert from "node:assert/strict";
-import { run, sendAlone } from "./data.js";
+import { judged, run, sendAlone } from "./data.js";
 import { drawn, eventually, shows, suite } from "./explorer.js";
 
 const phone = { width: 390, height: 844 };
 
+/** Each kind of view, with one agent's runs. */
+function addresses({ space, trace }, [{ traceId }], name) {
+  const views = [
+    "overview?",
+    "insights?",
+    "traces?",
+    "conversations?",
+    `conversation?id=${name}&`,
+    "agents?",
+    `agent?id=${name}&`,
+  ];
+  return [...views.map((view) => `${view}space=${space}`), trace, `diff?space=${space}&id=${traceId}&other=${traceId}`];
+}
+
+async function loaded(page) {
+  await page.getByRole("heading", { level: 1 }).waitFor();
+  await eventually(() => page.locator(".loading").count(), 0);
+  await page.evaluate(async () => void (await document.fonts.ready));
+}
+
+/** The texts of those elements that are cut short. */
+const cut = (locator) =>
+  locator.evaluateAll((all) => all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.innerText));
+
+/** Runs in the page. Gives the texts whose contrast is below that of WCAG AA. */
+function paleTexts() {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  function luminance(colours) {
+    for (pen.fillStyle of colours) pen.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((value) => ((value / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  }
+  const behind = (element) => (element ? [...behind(element.parentElement), getComputedStyle(element).backgroundColor] : []);
+  return [...document.querySelectorAll("body *")].flatMap((element) => {
+    if (!element.checkVisibility() || ![...element.childNodes].some((node) => node.data?.trim())) return [];
+    const [paper, ink] = [luminance(behind(element)), luminance([getComputedStyle(element).color])];
+    const ratio = Math.max(paper / ink, ink / paper);
+    return ratio < 4.5 ? `${element.textContent.slice(0, 30)}: ${ratio.toFixed(2)}` : [];
+  });
+}
+
+suite("themes", {
+  async "text stands out from what is behind it"({ page, open }) {
+    const spans = run({ conversation: "helper" });
+    const sent = await sendAlone(spans);
+    const pale = [];
+    for (const address of [
+      ...addresses(sent, spans, "helper"),
+      `${sent.trace}&span=${spans[3].spanId}`,
+      "why?from=now-24h",
+      "compare",
+    ]) {
+      await open(address);
+      await loaded(page);
+      for (const colorScheme of ["light", "dark"]) {
+        await page.emulateMedia({ colorScheme });
+        await eventually(() => page.evaluate(() => getComputedStyle(document.body).colorScheme), colorScheme);
+        pale.push(...(await page.evaluate(paleTexts)).map((text) => `${address}, ${colorScheme}, ${text}`));
+      }
+    }
+    assert.deepEqual(pale, []);
+  },
+});
+
 suite("small screens", {
+  async "at 390 px only a table of figures scrolls sideways, however long the names"({ page, open }) {
+    await page.setViewportSize(phone);
+    const name = "long_name_".repeat(8);
+    const spans = run({ name, conversation: name, prompt: name, reply: name });
+    judged(spans[0], name, 0.5);
+    for (const address of addresses(await sendAlone(spans), spans, name)) {
+      await open(address);
+      await loaded(page);
+      assert.deepEqual(
+        await cut(page.locator("html, .page-body, .page-fill, .table-scroll:not(.dense), .tree-head")),
+        [],
+        address,
+      );
+    }
+  },
+
+  async "at 390 px a list can be sorted, and a row keeps its name beside its last figure"({ page, open, rows, button, param }) {
+    await page.setViewportSize(phone);
+    await open("traces");
+    await button("Cost").click();
+    await eventually(() => param("sort"), "COST");
+    await open("models");
+    await rows.first().locator("td").last().scrollIntoViewIfNeeded();
+    assert.equal((await rows.first().locator("td").first().boundingBox()).x, 0);
+  },
+
+  async "at 390 px a ranking has whole names, and the filter's buttons are in view"({ page, open, panel, button }) {
+    await page.setViewportSize(phone);
+    await open("overview");
+    await panel("Calls by model").scrollIntoViewIfNeeded();
+    await eventually(async () => /traces/.test(await panel("Calls by model").textContent()), true);
+    assert.deepEqual(await cut(page.locator(".ranked")), []);
+    await open("traces");
+    await button("Filter").click();
+    await page.getByLabel("Verdict").waitFor();
+    const { y, height } = await button("Apply").boundingBox();
+    assert.ok(y + height <= phone.height);
+  },
+
+  async "a narrow trace shows what tells its spans apart"({ page, open, heading }) {
+    const { trace } = await sendAlone(run({ name: "Incident Investigator" }));
+    for (const size of [phone, { width: 1024, height: 700 }]) {
+      await page.setViewportSize(size);
+      await open(trace);
+      await shows(heading, "Incident Investigator");
+      await loaded(page);
+      const names = page.locator(".span-name > span:not([class])");
+      await shows(names, ["Incident Investigator", "first", "track", "weather", "last"]);
+      assert.deepEqual(await cut(names.or(heading)), []);
+    }
+  },
+
   async "at 390 px a tooltip stays on the screen"({ page, open, panel }) {
     await page.setViewportSize(phone);
     await open("overview");

@@ -21,6 +21,7 @@ suite("one trace", {
 
     await open(`trace?id=${"0".repeat(31)}1`);
     await shows(page.locator(".state h2"), "No such trace");
+    assert.equal(await page.getByRole("button", { name: "JSON" }).count(), 0);
   },
 
   async "the timeline places each span and its part of the critical path"({ page, open, spans, region }) {

@@ -216,11 +216,11 @@ suite("the list of traces", {
   async "clearing asks first"({ page, open, api, rows, button }) {
     const { space } = await sendAlone(run());
     await open(`traces?space=${space}`);
-    await button("Clear").click();
+    await button("Clear space").click();
     await page.keyboard.press("Enter"); // the focus starts on Cancel
     await eventually(() => page.getByRole("dialog").count(), 0);
     assert.equal((await api(`{ space(id: "${space}") { traces { totalCount } } }`)).space.traces.totalCount, 1);
-    await button("Clear").click();
+    await button("Clear space").click();
     await button("Delete all traces").click();
     await shows(page.getByRole("alert"), "Deleted 5 spans.");
     await shows(page.locator(".state h2"), "No traces yet");

@@ -44,9 +44,19 @@ export const spendPills = ({ durationMs, usage, cost }) => [
   costPill(cost),
 ];
 
+/**
+ * Marks the operation, so that a narrow screen can leave it out and keep what tells spans apart.
+ * @param {string} name
+ * @param {Api.Kind} [kind]
+ */
+export function spanName(name, kind) {
+  const [operation] = name.match(kind === "MODEL" ? /^chat (?=\S)/ : /^(invoke_agent|execute_tool) (?=\S)/) ?? [];
+  return operation ? [h("span.operation", operation), name.slice(operation.length)] : name;
+}
+
 /** @param {Pick<Api.SpanRow, "kind" | "name" | "status">} span */
 export const spanLabel = ({ kind, name, status }) => [
   kindBadge(kind),
-  h("span", { title: name }, name),
+  h("span", { title: name }, spanName(name, kind)),
   status === "ERROR" && h("span.badge.bad", "Error"),
 ];

@@ -27,7 +27,7 @@ export function clearButton({ space, can }) {
     go();
     notify(`Deleted ${plural(clearSpace, "span")}.`);
   }
-  return can("traces:delete") && button("trash", "Clear", () => attempt("The space was not cleared.", clear));
+  return can("traces:delete") && button("trash", "Clear space", () => attempt("The space was not cleared.", clear));
 }
 
 /** @param {Context} context @param {"trace" | "conversation"} subject */

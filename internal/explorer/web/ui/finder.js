@@ -55,7 +55,7 @@ function passages(within) {
   const nodes = [];
   while (walker.nextNode()) nodes.push(/** @type {Text} */ (walker.currentNode));
   const searched = nodes.filter((node) => !node.parentElement?.closest("button, h3"));
-  return Map.groupBy(searched, (node) => node.parentElement?.closest("pre, .part-label") ?? node).values();
+  return Map.groupBy(searched, (node) => node.parentElement?.closest("pre, .part-label, :has(> .operation)") ?? node).values();
 }
 
 /** @param {HTMLElement} within @param {string} text */

@@ -44,7 +44,7 @@ export function endlessTable({ signal }, { label, columns, idOf, fetchPage, coun
     ),
   );
   const least = columns.reduce((sum, { width, least = 120 }) => sum + (width?.endsWith("px") ? parseInt(width) : least), 0);
-  const table = h("table.list", { "aria-label": label, style: { "min-width": `${least}px` } }, head, body);
+  const table = h("table.list", { "aria-label": label, style: { "--least": `${least}px` } }, head, body);
   const element = h("div.table-scroll", table, end);
   /** In the order shown. @type {{item: T, row: HTMLElement}[]} */
   let entries = [];
@@ -62,7 +62,8 @@ export function endlessTable({ signal }, { label, columns, idOf, fetchPage, coun
   signal.addEventListener("abort", () => nearEnd.disconnect());
 
   /** @param {T} item */
-  const cells = (item) => columns.map(({ cell, numeric }) => h(numeric ? "td.number" : "td", cell(item)));
+  const cells = (item) =>
+    columns.map(({ title, cell, numeric }) => h(numeric ? "td.number" : "td", { "data-label": title }, cell(item)));
 
   /** @param {(typeof entries)[number]} entry */
   const takeOut = (entry) => entries.splice(entries.indexOf(entry), 1);
@@ -157,7 +158,7 @@ function heading({ title, width = "auto", numeric, sort, ascending }, order) {
   const direction = sort === order.by ? (order.direction === "ASC" ? "ascending" : "descending") : null;
   const onclick = () => change({ sort, ascending: (direction ? direction === "descending" : ascending) ? "1" : null });
   const label = sort ? h("button", { type: "button", name: `Sort by ${title}`, onclick }, title) : title;
-  return h(numeric ? "th.number" : "th", { scope: "col", style: { width }, "aria-sort": direction }, label);
+  return h(numeric ? "th.number" : "th", { scope: "col", style: { "--width": width }, "aria-sort": direction }, label);
 }
 
 /** @param {MouseEvent & {target: Element}} event */

@@ -87,17 +87,12 @@ export function conversation(context) {
   }
 
   return [
-    pageHeader(
-      [crumb("conversations", "Conversations"), heading],
-      actions,
-      exportButtons(context, "conversation"),
-      queryLink({ query, variables: { space, id } }),
-    ),
+    pageHeader([crumb("conversations", "Conversations"), heading], actions, queryLink({ query, variables: { space, id } })),
     load(h("div.page-fill"), signal, async () => {
       const found = await fetchPage(null);
       if (!found) return missing(context, "conversation");
       heading.textContent = found.title ?? found.traces.nodes[0]?.input?.slice(0, 200) ?? found.conversationId;
-      fill(actions, deleteButton(context, "conversation"));
+      fill(actions, deleteButton(context, "conversation"), exportButtons(context, "conversation"));
       return [summary(context, found, search.element), h("div.page-body", turns, show(found.traces))];
     }),
   ];
@@ -148,7 +143,7 @@ function turn(context, trace, number, find) {
     h(
       "article.message",
       { "data-role": "assistant" },
-      h("h4", agent ? format.agentName(agent) : "Assistant"),
+      h("h4.named", agent ? format.agentName(agent) : "Assistant"),
       h("p.prose", contentText(context, output, "No reply was recorded.")),
     ),
     scoreBar(context, "trace", traceId, scores),

@@ -35,7 +35,8 @@ export function diffButton({ space, signal }, { traceId: id, name, startTime }) 
     const similar = load(h("div.choices"), signal, async () => {
       const variables = { space, id, name, range: widened({ from: startTime, to: startTime }) };
       const { nodes } = (await request({ query, variables }, signal)).space.traces;
-      return nodes.length > 0 ? nodes.map(option) : h("p.faint", "No other trace within a day has this name.");
+      if (nodes.length === 0) return h("p.faint", "No other trace within a day has this name.");
+      return [h("p.faint", "Or one of the same name, within a day:"), nodes.map(option)];
     });
     const values = await ask("Compare with another trace", field("Trace id", input), { action: "Compare", below: similar });
     if (values) go(linkTo("diff", { id, other: values.other.trim().toLowerCase() }));

@@ -67,7 +67,7 @@ function changes(trace, first) {
   const before = Object.values(comparable(first));
   const parts = Object.entries(comparable(trace)).flatMap(([what, value], i) => {
     const earlier = before[i];
-    return value !== null && earlier ? `${what} ${format.signedPercent(value / earlier - 1)}` : [];
+    return value !== null && earlier ? `${what} ${format.growth(value / earlier - 1)}` : [];
   });
   return parts.length > 0 && h("p.faint", `Against the first: ${parts.join(", ")}`);
 }
@@ -92,21 +92,25 @@ function head(context, trace, first) {
 /** @param {Api.Step | null} step */
 function stepCell(step) {
   if (!step) return h("div.step-cell.absent", "Not in this trace");
-  const figures = [format.tokens(step.totalUsage), format.cost(step.totalCost), format.duration(step.durationMs)];
+  const figures = {
+    Tokens: format.tokens(step.totalUsage),
+    Cost: format.cost(step.totalCost),
+    Latency: format.duration(step.durationMs),
+  };
   return h(
     "div.step-cell",
     h("div.step-name", spanLabel(step)),
-    figures.map((text) => h("span.number.faint", text !== format.none && text)),
+    Object.entries(figures).map(([title, text]) => h("span.number.faint", { title }, text !== format.none && text)),
   );
 }
 
-/** @param {Context} context Of the step's trace. @param {Api.Step | null} step */
-function stepContent(context, step) {
+/** @param {Context} context Of the step's trace. @param {Api.Step | null} step @param {"first" | "second"} which */
+function stepContent(context, step, which) {
   if (!step) return h("div");
   return load(h("div.detail-body"), context.signal, async () => {
     const span = await fetchSpan(context, step.spanId, context.signal);
     if (!span) return missing(context, "trace");
-    const link = h("a.text-link", { href: linkTo("trace", { id: context.id, span: step.spanId }) }, "Open in its trace");
+    const link = h("a.text-link", { href: linkTo("trace", { id: context.id, span: step.spanId }) }, `Open in the ${which} trace`);
     return [span.status === "ERROR" && errorNotice(span), link, contentSections(span)];
   });
 }
@@ -115,6 +119,7 @@ function stepContent(context, step) {
 function stepRow(context, { change, own, other }, otherId) {
   const contents = h("div.pair");
   const ontoggle = () =>
-    contents.hasChildNodes() || fill(contents, stepContent(context, own), stepContent({ ...context, id: otherId }, other));
+    contents.hasChildNodes() ||
+    fill(contents, stepContent(context, own, "first"), stepContent({ ...context, id: otherId }, other, "second"));
   return h("details", { "data-change": change, ontoggle }, h("summary.pair", stepCell(own), stepCell(other)), contents);
 }

@@ -2,7 +2,7 @@ import { fill, h, latestOnly, sleep } from "../../lib/dom.js";
 import { errorClass, errorMessage } from "../../lib/failure.js";
 import * as format from "../../lib/format.js";
 import { linkTo, remember } from "../../lib/route.js";
-import { costPill, kindBadge, pill } from "../../ui/badges.js";
+import { costPill, kindBadge, pill, spanName } from "../../ui/badges.js";
 import { copyButton } from "../../ui/controls.js";
 import { finder } from "../../ui/finder.js";
 import { scoreList } from "../../ui/scores.js";
@@ -33,7 +33,7 @@ export function spanDetail(context, trace, notes, items) {
   async function show(row) {
     const { spanId, kind, name } = row;
     const current = nextSpan();
-    fill(title, kindBadge(kind), h("h2", { title: name }, name));
+    fill(title, kindBadge(kind), h("h2", { title: name }, spanName(name, kind)));
     fill(body, loading());
     try {
       await sleep(settleMs);

@@ -20,6 +20,7 @@ export function timeline(spans) {
       return h(
         "div.axis",
         ticks.map((ms) => h("span", { style: { left: extent((ms - start) / length) } }, ms === 0 ? "0" : tick(duration(ms)))),
+        h("span.end", duration(start + length)),
       );
     },
     /** @param {import("./outline.js").Item} item */

@@ -1,7 +1,7 @@
 import { fill, h } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
 import { go, linkTo, remember } from "../../lib/route.js";
-import { outcomeBadge, pill, spendPills, userPill } from "../../ui/badges.js";
+import { outcomeBadge, pill, spanName, spendPills, userPill } from "../../ui/badges.js";
 import { iconButton, searchBox, segmented, select } from "../../ui/controls.js";
 import { deleteButton } from "../../ui/delete.js";
 import { exportButtons } from "../../ui/export.js";
@@ -26,15 +26,15 @@ export function trace(context) {
       [crumb("traces", "Traces"), heading, outcome],
       iconButton("refresh", "Refresh", () => go()),
       actions,
-      exportButtons(context, "trace"),
       queryLink({ query: traceQuery, variables: { space, id } }),
     ),
     load(h("div.page-fill"), signal, async () => {
       const found = await fetchTrace(context);
       if (!found) return missing(context, "trace");
-      heading.textContent = found.trace.name;
+      fill(heading, spanName(found.trace.name));
+      heading.title = found.trace.name;
       fill(outcome, outcomeBadge(found.trace));
-      fill(actions, diffButton(context, found.trace), deleteButton(context, "trace"));
+      fill(actions, diffButton(context, found.trace), deleteButton(context, "trace"), exportButtons(context, "trace"));
       return [summary(context, found.trace), workspace(context, found.trace, found.spans)];
     }),
   ];

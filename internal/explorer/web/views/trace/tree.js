@@ -45,7 +45,7 @@ export function spanTree(items, signal, chosen) {
         onclick: () => select(item),
       },
       h("div.span-name", twisty, spanLabel(span)),
-      h("span.number.faint", tokens !== format.none && tokens),
+      h("span.number.faint.tokens", tokens !== format.none && tokens),
       h("span.number", format.duration(span.durationMs)),
       scale.bar(item),
     );
@@ -125,7 +125,7 @@ export function spanTree(items, signal, chosen) {
     "div.tree-head",
     { "aria-hidden": true },
     h("span", "Span"),
-    h("span.number", "Tokens"),
+    h("span.number.tokens", "Tokens"),
     h("span.number", "Time"),
     scale.axis(),
   );

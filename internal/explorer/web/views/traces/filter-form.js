@@ -57,7 +57,7 @@ async function fields(context) {
     field("Equals", h("input", { name: "equals" })),
     keys.scoreNames.length > 0 && [
       keyPicker("Score", keys.scoreNames),
-      field("Verdict", h("input", { name: "verdict", placeholder: "A label, or a bound such as <0.5" })),
+      field("Verdict", h("input", { name: "verdict", placeholder: "Such as pass or <0.5" })),
     ],
   ];
 }
@@ -66,7 +66,7 @@ async function fields(context) {
 export async function askForFilters(context) {
   const values = await ask(
     "Filter traces",
-    load(h("div.fields"), context.signal, () => fields(context)),
+    load(h("div.fields.pairs"), context.signal, () => fields(context)),
     { action: "Apply" },
   );
   if (!values) return;

@@ -5,7 +5,7 @@ import * as format from "../../lib/format.js";
 import { withFragments } from "../../lib/fragments.js";
 import { rangeOf, widened } from "../../lib/range.js";
 import { change, linkTo } from "../../lib/route.js";
-import { outcomeBadge } from "../../ui/badges.js";
+import { outcomeBadge, spanName } from "../../ui/badges.js";
 import { spendColumns, timeColumn } from "../../ui/columns.js";
 import { button, serverSearchBox, toggle } from "../../ui/controls.js";
 import { clearButton } from "../../ui/delete.js";
@@ -48,7 +48,7 @@ function columns(context) {
     });
   /** @param {Api.TraceRow} trace */
   const identity = (trace) => [
-    h("a.row-link", { href: linkOf(trace.traceId), title: trace.name }, trace.name || "Unnamed"),
+    h("a.row-link", { href: linkOf(trace.traceId), title: trace.name }, spanName(trace.name || "Unnamed")),
     h(
       "div.subline.wraps",
       h("code", { title: trace.traceId }, trace.traceId.slice(0, 8)),
