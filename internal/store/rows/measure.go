@@ -1,9 +1,7 @@
 package rows
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
@@ -179,47 +177,5 @@ func (g *grouping) addSeries(series *query.Series, in func(group uint32) *query.
 	}
 	for group := range byGroup {
 		*in(uint32(group)) = byGroup[group]
-	}
-}
-
-// addBuckets sorts the values by bucket, after which each group's buckets come in order.
-func (s *scan) addBuckets(values []float64, groupOf []uint32, into []query.Distribution) {
-	buckets, least, greatest := make([]int32, len(values)), int32(math.MaxInt32), int32(math.MinInt32)
-	for i, value := range values {
-		buckets[i] = query.BucketOf(value)
-		least, greatest = min(least, buckets[i]), max(greatest, buckets[i])
-	}
-	sorted := s.list(len(values))
-	if width := int(greatest-least) + 1; width < 16*len(values) {
-		next := s.list(width + 1)
-		clear(next)
-		for _, bucket := range buckets {
-			next[bucket-least+1]++
-		}
-		for i := range width {
-			next[i+1] += next[i]
-		}
-		for i, bucket := range buckets {
-			sorted[next[bucket-least]] = uint32(i)
-			next[bucket-least]++
-		}
-	} else {
-		for i := range sorted {
-			sorted[i] = uint32(i)
-		}
-		slices.SortFunc(sorted, func(a, b uint32) int { return cmp.Compare(buckets[a], buckets[b]) })
-	}
-	room := make([]query.Bucket, len(values))
-	for group := range into {
-		size := min(into[group].Count, int64(greatest-least)+1)
-		into[group].Buckets, room = room[:0:size], room[size:]
-	}
-	for _, i := range sorted {
-		d := &into[groupOf[i]]
-		if last := len(d.Buckets) - 1; last >= 0 && d.Buckets[last].Index == buckets[i] {
-			d.Buckets[last].Count++
-		} else {
-			d.Buckets = append(d.Buckets, query.Bucket{Index: buckets[i], Count: 1})
-		}
 	}
 }
