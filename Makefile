@@ -45,9 +45,9 @@ servers: test-tools
 BENCH = go test ./test/bench -run '^$$' -benchtime 1x -timeout 3h
 LARGEST ?= 1000000
 
-bench: $(CLICKHOUSE_VENV)/installed
-	@scripts/need gcc g++
-	ES_HEAP=2g scripts/with-servers $(BENCH) -bench 'Elasticsearch|LongRuns|Questions|Export' -largest $(LARGEST)
+bench: $(CLICKHOUSE_VENV)/installed $(NPM_INSTALLED)
+	@scripts/need gcc g++ chromium
+	ES_HEAP=2g scripts/with-servers $(BENCH) -bench 'Elasticsearch|LongRuns|Questions|Export|Interfaces' -largest $(LARGEST)
 	$(if $(PHOENIX),scripts/with-phoenix) $(BENCH) -bench 'Embedded|Intake' -largest $(LARGEST) \
 		-clickhouse $(CLICKHOUSE_VENV)/bin/python $(if $(BASELINE),-baseline $(abspath $(BASELINE)))
 

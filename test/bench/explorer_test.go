@@ -1,0 +1,149 @@
+package bench
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"spangraph/test/harness"
+)
+
+// views have paths that start with the name of an operation, and go on inside its space.
+func (s *site) views() []errand {
+	return []errand{
+		{"overview", "overview?$week", "Overview.summary.total.count", s.traces},
+		{"why", "why?$late&measure=TOKENS", "Why.explainChange.candidate", s.lateTokens},
+		{"insights", "insights?$week", "Insights.insights.#", nil},
+		{"traces", "traces?$week", "Traces.traces.totalCount", s.traces},
+		{"traces, costliest", "traces?$week&sort=COST", "Traces.traces.totalCount", s.traces},
+		{"traces, with a failed tool", "traces?$week&step=failed-tool&tool=$tool", "Traces.traces.nodes.#", nil},
+		{"traces, by text", "traces?$week&q=$word", "Traces.traces.nodes.#", nil},
+		{"trace", "trace?id=$trace", "Trace.trace.spanCount", s.ownSpans},
+		{"trace, at a text", "trace?id=$trace&find=$word", "Trace.trace.spanCount", s.ownSpans},
+		{"diff", "diff?id=$trace&other=$other", "Diff.other.traceId", s.otherTrace},
+		{"conversations $conversation", "conversations?$week", "Conversations.conversations.edges.#", nil},
+		{"conversations, costliest $conversation", "conversations?$week&sort=COST", "Conversations.conversations.edges.#", nil},
+		{"conversations, by text $conversation", "conversations?$week&q=$word", "Conversations.conversations.edges.#", nil},
+		{"conversation", "conversation?id=$conversation", "Transcript.conversation.traces.nodes.#", nil},
+		{"compare", "compare?$week&by=$attribute", "Compare.overall.0.candidate.count", nil},
+		{"agents", "agents?$week", "Table.list.edges.#", nil},
+		{"agent", "agent?$week&id=$agent", "Agent.any.total.count", nil},
+		{"models", "models?$week", "Table.list.rows.#", nil},
+		{"model", "model?$week&id=$model", "Model.any.total.count", nil},
+		{"tools $tool", "tools?$week", "Table.list.edges.#", nil},
+		{"tool", "tool?$week&id=$tool", "Tool.any.total.count", nil},
+		{"users", "users?$week", "Table.list.edges.#", nil},
+		{"user", "user?$week&id=$user", "User.any.total.count", nil},
+	}
+}
+
+type exchange struct {
+	Request struct {
+		Query     string
+		Variables json.RawMessage
+	}
+	Reply json.RawMessage
+	Ms    float64
+}
+
+type visit struct {
+	Exchanges      []exchange
+	Links, Notices []string
+}
+
+// visitViews adds up the times of each view's requests. The first are Chromium's own. The later ones are
+// the same requests with their times moved on, sent one by one once the browser has left the processors alone.
+func (s *site) visitViews() []figure {
+	errands := s.possible(s.views(), url.QueryEscape)
+	var addresses []string
+	var windows []window
+	for _, e := range errands {
+		w := s.windows.next()
+		_, late := s.halves(w)
+		addresses, windows = append(addresses, strings.NewReplacer("$week", w.params(), "$late", late.params()).Replace(e.ask)), append(windows, w)
+	}
+	var figures []figure
+	for i, v := range s.browse(addresses) {
+		e, client := errands[i], s.client()
+		for _, link := range v.Links {
+			if !slices.ContainsFunc(s.views(), func(e errand) bool { return strings.HasPrefix(e.ask, link+"?") }) {
+				s.tb.Errorf("the view %s is not timed; add it to views", link)
+			}
+		}
+		if len(v.Notices) > 0 {
+			s.tb.Errorf("%s shows %q", e.name, v.Notices)
+		}
+		first, slowestFirst := s.addUp(e, windows[i], v.Exchanges)
+		var times []time.Duration
+		var slowest string
+		for range s.runs {
+			w := s.windows.next()
+			for j := range v.Exchanges {
+				v.Exchanges[j].repeat(s, client, w.to.Sub(windows[i].to))
+			}
+			var took time.Duration
+			took, slowest = s.addUp(e, w, v.Exchanges)
+			times = append(times, took)
+		}
+		note := fmt.Sprintf("; the slowest of %d: %s, then %s", len(v.Exchanges), slowestFirst, slowest)
+		if len(v.Exchanges) == 1 {
+			note = ""
+		}
+		figures = append(figures, figure{"explorer, " + e.name, note, first, middle(times)})
+	}
+	return figures
+}
+
+func (s *site) browse(addresses []string) (visits []visit) {
+	var log strings.Builder
+	cmd := exec.CommandContext(s.tb.Context(), "node", append([]string{"../browser/views.bench.js", s.backend.URL, s.client().Token}, addresses...)...)
+	cmd.Stderr = &log
+	output, err := cmd.Output()
+	if err == nil {
+		err = json.Unmarshal(output, &visits)
+	}
+	if err != nil || len(visits) != len(addresses) {
+		s.tb.Fatalf("node: %v (make test-tools installs what it needs)\n%s", err, log.String())
+	}
+	return visits
+}
+
+var (
+	moment        = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`)
+	operationName = regexp.MustCompile(`query (\w+)`)
+)
+
+func (x *exchange) repeat(s *site, client harness.Client, later time.Duration) {
+	moved := moment.ReplaceAllStringFunc(string(x.Request.Variables), func(text string) string {
+		at, _ := time.Parse(time.RFC3339, text) // the explorer or the server wrote it
+		return at.Add(later).Format(time.RFC3339Nano)
+	})
+	client.Variables, _ = gjson.Parse(moved).Value().(harness.Variables)
+	x.Ms = timed(func() { x.Reply = client.Send(s.tb, x.Request.Query) }).Seconds() * 1000
+}
+
+// addUp also checks the answers.
+func (s *site) addUp(e errand, w window, exchanges []exchange) (took time.Duration, slowest string) {
+	var answers []string
+	var most time.Duration
+	for _, x := range exchanges {
+		name, own := operationName.FindStringSubmatch(x.Request.Query)[1], time.Duration(x.Ms*float64(time.Millisecond))
+		answers = append(answers, fmt.Sprintf("%q: %s", name, harness.Data(s.tb, gjson.ParseBytes(x.Reply)).Get("space").Raw))
+		if took += own; own > most {
+			most, slowest = own, name+" "+ms(own)
+		}
+	}
+	s.expect(e, w, gjson.Parse("{"+strings.Join(answers, ",")+"}"))
+	return took, slowest
+}
+
+func (w window) params() string {
+	return "from=" + w.from.Format(time.RFC3339Nano) + "&to=" + w.to.Format(time.RFC3339Nano)
+}

@@ -1,0 +1,44 @@
+// Visits addresses, and prints what each view asked of the API and what it showed. test/bench runs it.
+import { eventually, launch } from "./explorer.js";
+
+const [origin, token, ...addresses] = process.argv.slice(2);
+const browser = await launch();
+const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, timezoneId: "UTC" });
+page.on("pageerror", (error) => {
+  throw error;
+});
+let exchanges = [];
+page.on("request", (request) => request.url().endsWith("/graphql") && exchanges.push(exchangeOf(request)));
+
+async function exchangeOf(request) {
+  const reply = await (await request.response()).json();
+  const { requestStart, responseEnd } = request.timing();
+  return { request: request.postDataJSON(), reply, ms: responseEnd - requestStart };
+}
+
+/** An answer may lead to further requests, so the page must have stayed quiet for a moment. */
+async function settle() {
+  for (let seen = -1; seen < exchanges.length;) {
+    seen = exchanges.length;
+    await Promise.all(exchanges);
+    await eventually(() => page.locator(".loading:visible").count(), 0);
+    await page.waitForTimeout(100);
+  }
+}
+
+await page.addInitScript((value) => localStorage.setItem("spangraph.token", value), token);
+await page.goto(`${origin}/#/nowhere`); // a real view would fill the caches
+await page.locator("nav").first().waitFor();
+await settle();
+const visits = [];
+for (const address of addresses) {
+  exchanges = [];
+  await page.evaluate((hash) => (location.hash = hash), `#/${address}`);
+  await eventually(() => exchanges.length > 0, true);
+  await settle();
+  const links = await page.locator('a[href^="#/"]').evaluateAll((all) => all.map(({ hash }) => /\w+/.exec(hash)[0]));
+  const notices = await page.locator("main .state h2").allInnerTexts();
+  visits.push({ exchanges: await Promise.all(exchanges), links: [...new Set(links)], notices });
+}
+console.log(JSON.stringify(visits));
+await browser.close();
