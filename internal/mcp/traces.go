@@ -1,7 +1,11 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
 
 	"spangraph/auth"
 	"spangraph/internal/fault"
@@ -18,10 +22,10 @@ fragment Summary on Trace {
 }`
 
 func findTraces() tool {
-	const query = `query($space: ID, $range: TimeRange, $filter: TraceFilter, $orderBy: Order, $first: Int! = 10, $after: String) {
+	const query = `query($space: ID, $range: TimeRange, $filter: TraceFilter, $orderBy: Order, $first: Int! = 10, $after: String, $count: Boolean!) {
 		space(id: $space) {
 			traces(range: $range, filter: $filter, orderBy: $orderBy, first: $first, after: $after) {
-				totalCount traces: nodes { ...Summary } pageInfo { hasNextPage endCursor }
+				totalCount @include(if: $count) traces: nodes { ...Summary } pageInfo { hasNextPage endCursor }
 			}
 		}
 	}` + summaryFragment
@@ -39,14 +43,34 @@ func findTraces() tool {
 		}),
 		textLength: shortText,
 		plan: func(arguments object) plan {
+			// To count a search reads every text in the range, while its page ends at the last match that it shows.
+			arguments["count"] = !searches(arguments["filter"])
 			return plan{query: query, variables: arguments, shows: contentAndIdentity, finish: func(a *answer) {
 				a.enter("space", "traces")
-				if a.Data["totalCount"] == json.Number("0") {
+				if arguments["after"] == nil && !at[bool](a.Data, "pageInfo", "hasNextPage") {
+					a.Data["totalCount"] = json.Number(strconv.Itoa(len(at[[]any](a.Data, "traces"))))
+				}
+				switch a.Data["totalCount"] {
+				case json.Number("0"):
 					a.noteNoMatch()
+				case nil:
+					a.note("A search by text is not counted, as that is slow. metrics with the same filter counts it.")
 				}
 				a.turnPage(a.Data, "traces")
 			}}
 		},
+	}
+}
+
+// searches reports whether a filter, or one inside it, looks for a text.
+func searches(filter any) bool {
+	switch filter := filter.(type) {
+	case object:
+		return filter["text"] != nil || searches(slices.Collect(maps.Values(filter)))
+	case []any:
+		return slices.ContainsFunc(filter, searches)
+	default:
+		return false
 	}
 }
 
@@ -101,7 +125,8 @@ func explainTrace() tool {
 func (a *answer) turnPage(connection object, items string) {
 	if at[bool](connection, "pageInfo", "hasNextPage") {
 		connection["endCursor"] = at[string](connection, "pageInfo", "endCursor")
-		a.note("Cut: this is one page of %v %s. Pass endCursor as `after` for the next.", connection["totalCount"], items)
+		total := cmp.Or(string(at[json.Number](connection, "totalCount")), "the")
+		a.note("Cut: this is one page of %s %s. Pass endCursor as `after` for the next.", total, items)
 	}
 	delete(connection, "pageInfo")
 }

@@ -147,6 +147,18 @@ func TestMCPTools(t *testing.T) {
 		harness.Expect(t, last.Get("data.[traces.#.cost.usd,endCursor]"), `[[2, 1]]`)
 		expectIn(t, a.call(t, "find_traces", `{"range": {"to": "2001-01-01"}}`).Get("notes").Raw, "Nothing matched")
 	})
+	t.Run("a search is counted only if one page holds it", func(t *testing.T) {
+		for _, filter := range []string{`{"text": "éé"}`, `{"or": [{"hasSpan": {"text": "éé"}}]}`} {
+			first := a.call(t, "find_traces", `{"filter": `+filter+`}`)
+			harness.Expect(t, first.Get("data.[traces.#,totalCount]"), `[10]`)
+			expectIn(t, first.Get("notes").Raw, "not counted", "one page of the traces")
+			last := a.call(t, "find_traces", `{"filter": `+filter+`, "after": `+first.Get("data.endCursor").Raw+`}`)
+			harness.Expect(t, last.Get("data.[traces.#,totalCount]"), `[2]`)
+			harness.Expect(t, a.call(t, "find_traces", `{"filter": `+filter+`, "first": 12}`).Get("data.totalCount"), 12)
+			harness.Expect(t, a.call(t, "metrics", `{"of": "traces", "filter": `+filter+`}`).Get("data.total.count"), 12)
+		}
+		expectIn(t, a.call(t, "find_traces", `{"filter": {"text": "nowhere"}}`).Get("notes").Raw, "Nothing matched")
+	})
 	t.Run("explain_trace", func(t *testing.T) {
 		first := a.call(t, "explain_trace", fmt.Sprintf(`{"traceId": %q}`, traceID(13)))
 		harness.Expect(t, first.Get("data.[spanCount,spans.nodes.#,cost]"), `[1000, 60, {"unpricedCalls": 1}]`)
