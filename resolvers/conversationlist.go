@@ -41,10 +41,10 @@ func listConversations(
 
 		var groups groupsByOwner
 		switch {
+		case len(bounds) == 0 && filter.Score == nil && o.kind == query.Space:
+			return rankedConversations(ctx, l, p, sorted, hasTrace)
 		case hasTrace != nil:
 			groups, err = conversationsWith(ctx, l, hasTrace)
-		case len(bounds) == 0 && filter.Score == nil && o.kind == query.Space:
-			return rankedConversations(ctx, l, p, sorted)
 		default:
 			groups, err = list(ctx, l)
 		}

@@ -91,6 +91,34 @@ func TestNewestConversationsMissNone(t *testing.T) {
 	}
 }
 
+func TestConversationsWithATraceMissNone(t *testing.T) {
+	const conversations = 700
+	batch := store.Batch{Space: "shop"}
+	says := func(i int) string { return fmt.Sprintf("every %t often %t seldom %t", true, i%3 == 0, i%290 == 1) }
+	for i := range conversations { // only the second turn speaks, and a higher number is both older and longer
+		id, began := fmt.Sprintf("chat-%03d", i), now.Add(-time.Hour-time.Duration(i)*time.Second)
+		batch.Records = append(batch.Records,
+			run{2*i + 1, began}.span(1, 0, "turn", 0, 1, attrs{"gen_ai.conversation.id": id}),
+			run{2*i + 2, now.Add(-time.Minute)}.span(1, 0, says(i), 0, 1, attrs{"gen_ai.conversation.id": id, "gen_ai.operation.name": "chat", "gen_ai.input.messages": says(i)}))
+	}
+	c := newClient(t, batch)
+	for _, words := range []string{"every true", "often true", "seldom true"} {
+		var want []string
+		for i := range conversations {
+			if strings.Contains(says(i), words) {
+				want = append(want, fmt.Sprintf("chat-%03d", i))
+			}
+		}
+		for _, order := range []string{"{by: START_TIME}", "{by: DURATION, direction: ASC}"} {
+			list := `conversations(filter: {hasTrace: {text: "` + words + `"}}, orderBy: ` + order + `, first: 30`
+			if got := c.pageThrough(shop(list+", after: $after) PAGE"), "conversationId", "space", "conversations"); !slices.Equal(got, want) {
+				t.Errorf("%s by %s:\ngot  %v\nwant %v", words, order, got, want)
+			}
+			c.expect(shop(list+") { totalCount nodes { conversationId } }"), fmt.Sprint(len(want), " ", strings.Join(want[:min(30, len(want))], " ")))
+		}
+	}
+}
+
 func TestConversationsByScoreMissNone(t *testing.T) {
 	for _, steps := range []int{2, 8, 1 << 16} { // of a score; few make many ties
 		random, batch := rand.New(rand.NewPCG(testenv.Seed(t), 0)), store.Batch{Space: "shop"}

@@ -196,25 +196,31 @@ func (r *Reader) FindSpans(ctx context.Context, page query.Page) ([]query.Hit[qu
 }
 
 // RankConversations gives a page of the conversations of the caller's traces.
-func (r *Reader) RankConversations(ctx context.Context, ranking query.Ranking) (_ query.Ranked, err error) {
-	if ranking.Page, err = r.admit(ctx, ranking.Page); err != nil {
+func (r *Reader) RankConversations(ctx context.Context, ranking query.Ranking) (query.Ranked, error) {
+	touched, err := r.checkFilter(ctx, ranking.Space, query.And(ranking.Filter, ranking.HasTrace))
+	if err != nil {
 		return query.Ranked{}, err
 	}
+	ranking.Filter, ranking.Private = r.own(ranking.Filter), touched != 0
 	return r.source.RankConversations(ctx, ranking)
 }
 
 // admit checks a page and narrows it to the caller's traces.
 func (r *Reader) admit(ctx context.Context, page query.Page) (query.Page, error) {
-	if err := r.CheckSpace(page.Space); err != nil {
-		return page, err
-	}
-	touched, err := r.checkNeeds(query.NeedsOf(page.Filter))
-	if err != nil {
-		return page, err
-	}
-	r.report(ctx, read{space: page.Space, action: "filter", held: touched})
+	_, err := r.checkFilter(ctx, page.Space, page.Filter)
 	page.Filter = r.own(page.Filter)
-	return page, nil
+	return page, err
+}
+
+func (r *Reader) checkFilter(ctx context.Context, space string, filter query.Filter) (secrecy, error) {
+	if err := r.CheckSpace(space); err != nil {
+		return 0, err
+	}
+	touched, err := r.checkNeeds(query.NeedsOf(filter))
+	if err == nil {
+		r.report(ctx, read{space: space, action: "filter", held: touched})
+	}
+	return touched, err
 }
 
 // List passes on the rows of the caller's traces.

@@ -11,8 +11,12 @@ import (
 // those traces' Start, Duration from first to last, TotalTokens, Cost or MeanScore. A position's TraceID is the conversation's id.
 type Ranking struct {
 	Page
+	// HasTrace, unless nil, leaves the conversations in which one of those traces matches it.
+	HasTrace Filter
 	// Own are scores about whole conversations. They count in the mean, but list no conversation.
 	Own []trace.Score
+	// Private is as for an Aggregate.
+	Private bool
 }
 
 // Ranked is the answer to a Ranking.

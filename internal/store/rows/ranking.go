@@ -28,7 +28,9 @@ type standings struct {
 	places map[string]uint32
 	ids    []string
 	sums   []query.Standing
+	listed []bool    // some trace has matched HasTrace
 	values []float64 // only of a core
+	count  int64     // of the listed
 	bytes  int
 	origin origin
 }
@@ -73,7 +75,7 @@ func (s *Snapshot) Rank(ctx context.Context, source Source, ranking query.Rankin
 }
 
 func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, within query.Ranges) (*standings, error) {
-	key := coreKey{question: fmt.Sprintf("%q %#v", r.ranking.Order.By, r.ranking.Filter)}
+	key := coreKey{question: fmt.Sprintf("%q %#v %#v", r.ranking.Order.By, r.ranking.Filter, r.ranking.HasTrace)}
 	for _, p := range parts {
 		for _, sum := range p.hours {
 			key.digest += sum.Digest
@@ -99,7 +101,7 @@ func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, withi
 	for i, sum := range core.sums {
 		core.values[i] = orNaN(sum.Value(r.ranking.Order.By))
 	}
-	if core.origin == fromRows {
+	if core.origin == fromRows && !r.ranking.Private {
 		cores.Set(key, core)
 	}
 	return core, nil
@@ -125,6 +127,11 @@ func (r *Ranker) add(ctx context.Context, source Source, parts []*part, within q
 		}
 		sums := make([]query.Standing, ids.Len())
 		s.eachStanding(r.ranking.Order.By, rows, func(i int, standing query.Standing) { sums[codes[i]].Add(standing, r.ranking.Order.By) })
+		listed := make([]bool, ids.Len())
+		matching, _ := s.field(query.Traces, query.Conversation, s.matching(query.Traces, r.ranking.HasTrace, rows))
+		for _, code := range matching {
+			listed[code] = true
+		}
 
 		into.mutex.Lock()
 		defer into.mutex.Unlock()
@@ -133,7 +140,7 @@ func (r *Ranker) add(ctx context.Context, source Source, parts []*part, within q
 		for _, code := range codes {
 			if code != 0 && !seen[code] {
 				seen[code] = true
-				into.add(ids.At(code), sums[code], r.ranking.Order.By)
+				into.add(ids.At(code), sums[code], listed[code], r.ranking.Order.By)
 			}
 		}
 	})
@@ -165,26 +172,28 @@ func (s *scan) eachStanding(by query.Number, rows []uint32, visit func(i int, st
 	}
 }
 
-func (s *standings) add(id string, standing query.Standing, by query.Number) {
-	if place, known := s.places[id]; known {
-		s.sums[place].Add(standing, by)
-		return
-	} else if s.places == nil {
-		s.places = map[string]uint32{}
+func (s *standings) add(id string, standing query.Standing, listed bool, by query.Number) {
+	place, known := s.places[id]
+	if !known {
+		if place = uint32(len(s.ids)); s.places == nil {
+			s.places = map[string]uint32{}
+		}
+		s.places[id], s.ids, s.sums, s.listed = place, append(s.ids, id), append(s.sums, query.Standing{}), append(s.listed, false)
+		s.bytes += standingBytes + len(id)
 	}
-	s.places[id], s.ids, s.sums, s.bytes = uint32(len(s.ids)), append(s.ids, id), append(s.sums, standing), s.bytes+standingBytes+len(id)
+	if listed && !s.listed[place] {
+		s.listed[place], s.count = true, s.count+1
+	}
+	s.sums[place].Add(standing, by)
 }
 
 // Ranked ends the ranking.
 func (r *Ranker) Ranked() query.Ranked {
 	by, core, rest := r.ranking.Order.By, r.core, r.rest
 	for id, standing := range r.ranking.OwnStandings() {
-		_, inCore := core.places[id]
-		if _, inRest := rest.places[id]; inCore || inRest {
-			rest.add(id, standing, by)
-		}
+		rest.add(id, standing, false, by)
 	}
-	page, count, offered := query.NewCollector[string](r.ranking.Page), len(core.ids), make([]bool, len(core.ids))
+	page, count, open := query.NewCollector[string](r.ranking.Page), core.count, slices.Clone(core.listed)
 	offer := func(id string, value float64) {
 		if position := positionAt(value); page.Admits(position.Value, position.Null) {
 			position.TraceID = id
@@ -192,21 +201,27 @@ func (r *Ranker) Ranked() query.Ranked {
 		}
 	}
 	for i, id := range rest.ids {
-		if place, inCore := core.places[id]; inCore {
-			offered[place] = true
+		place, inCore := core.places[id]
+		if inCore {
 			rest.sums[i].Add(core.sums[place], by)
-		} else {
+		}
+		switch {
+		case inCore && open[place]:
+			open[place] = false
+		case rest.listed[i]:
 			count++
+		default:
+			continue
 		}
 		offer(id, orNaN(rest.sums[i].Value(by)))
 	}
 	least, greatest := math.Inf(-1), math.Inf(1)
 	for place, value := range slices.Backward(core.values) {
-		if value < least || value > greatest || offered[place] {
+		if value < least || value > greatest || !open[place] {
 			continue
 		}
 		offer(core.ids[place], value)
 		least, greatest = page.Open()
 	}
-	return query.Ranked{Hits: page.Hits(), Count: int64(count)}
+	return query.Ranked{Hits: page.Hits(), Count: count}
 }

@@ -97,6 +97,9 @@ func agreeOnRanking(t *testing.T, held *rows.Snapshot, page query.Page, traces [
 	for _, id := range []string{traces[random.IntN(len(traces))].Conversation, "without traces"} {
 		ranking.Own = append(ranking.Own, trace.Score{Target: trace.Target{Conversation: id}, Name: "good", Value: new(random.NormFloat64() * 10)})
 	}
+	if random.IntN(3) == 0 {
+		ranking.HasTrace = query.Compare{Number: query.ToolCalls, Operator: query.AtLeast, Value: 3}
+	}
 	for range 2 {
 		ranker, err := held.Rank(t.Context(), nil, ranking, query.Ranges{page.Range})
 		if err != nil {

@@ -63,7 +63,9 @@ func (s *suite) testProperty(t *testing.T) {
 		subject, page := e.ranking()
 		s.walk(t, subject, page, 2)
 	})
-	ask("conversations", 700, 20, func(t *testing.T, e *examiner) { s.agreeOnRanking(t, query.Ranking{Page: e.page(query.Traces)}) })
+	ask("conversations", 700, 20, func(t *testing.T, e *examiner) {
+		s.agreeOnRanking(t, query.Ranking{Page: e.page(query.Traces), HasTrace: e.maybeFilter(query.Traces)})
+	})
 	ask("siblings", 100, 8, func(t *testing.T, e *examiner) {
 		siblings := []query.Aggregate{e.panel(), e.panel(), e.panel(), pick(e.Rand, e.panel(), e.ownerPanel(), e.aggregate()), e.aggregate()}
 		for i := range siblings[:4] {

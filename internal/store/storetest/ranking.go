@@ -16,7 +16,13 @@ func Rank(ranking query.Ranking, traces []*trace.Trace) (ranked query.Ranked) {
 		Subject: query.Traces, Spaces: []string{ranking.Space}, Range: ranking.Range, Filter: query.And(ranking.Filter, query.Prefix{Field: query.Conversation}),
 		GroupBy: query.Grouping{Fields: []query.Field{query.Conversation}}, Measures: order.By.Needs,
 	}
+	matching := a
+	matching.Filter = query.And(a.Filter, ranking.HasTrace)
+	listed := matching.Evaluate(traces).ByKey(a.Measures)
 	for _, group := range report.Groups(a.Evaluate(traces), &a) {
+		if listed[query.Key{Group: group.Values}] == nil {
+			continue
+		}
 		id := group.Values.Last()
 		own := slices.DeleteFunc(slices.Clone(ranking.Own), func(score trace.Score) bool { return score.Conversation != id })
 		hit := query.Hit[string]{Position: query.Position{Null: true, TraceID: id}, Item: id}

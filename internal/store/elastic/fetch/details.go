@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"spangraph/internal/pressure"
 	"spangraph/internal/query"
@@ -17,11 +18,11 @@ import (
 
 // Details implements rows.Source.
 func (r *Reader) Details(ctx context.Context, ids []string, detail query.Detail, visit func(*trace.Trace)) error {
-	m, err := r.Mapping(ctx, r.Traces)
+	m, ofEvents, err := r.bothMappings(ctx)
 	if err != nil {
 		return err
 	}
-	holding, words := r.holdersOf(m, detail)
+	holding, words := r.holdersOf(m, ofEvents, detail)
 	first, _ := r.details.LoadOrStore(detail, new(once[bool]))
 	if found, err := first.(*once[bool]).get(func() (bool, error) {
 		results, err := r.Client.Search(ctx, anyOf(r.Traces, holding.spans), anyOf(r.Logs, holding.events))
@@ -62,7 +63,7 @@ func (r *Reader) Details(ctx context.Context, ids []string, detail query.Detail,
 }
 
 // holdersOf matches at least the documents that add a detail to rows. It may also give, by field, a pattern that spans must match.
-func (r *Reader) holdersOf(m *stream.Mapping, detail query.Detail) (holding prefilter, patterns map[string]string) {
+func (r *Reader) holdersOf(m, ofEvents *stream.Mapping, detail query.Detail) (holding prefilter, patterns map[string]string) {
 	if detail == query.ToolArguments {
 		var arguments, inputs []string
 		for _, key := range r.Dialects.Plain().Content().ByUse[dialect.Arguments] {
@@ -73,8 +74,11 @@ func (r *Reader) holdersOf(m *stream.Mapping, detail query.Detail) (holding pref
 		}
 		tools := m.MaybeEqual(stream.FieldsOf(dialect.OperationKey), dialect.Operations(trace.KindTool))
 		return prefilter{
-			client.AnyOf(stream.HoldingAny(stream.FieldsOf(arguments...)...), r.Foreign(m), client.AllOf(tools, m.Holding(stream.FieldsOf(inputs...)...))),
-			stream.EventsNamed(content.MessageEvents()...),
+			client.AnyOf(
+				stream.HoldingAny(stream.FieldsOf(arguments...)...), client.AllOf(tools, m.Holding(stream.FieldsOf(inputs...)...)),
+				client.AllOf(r.Foreign(m), r.maybeWithContent(m)),
+			),
+			client.AnyOf(stream.EventsNamed(content.MessageEvents()...), r.maybeWithContent(ofEvents)),
 		}, nil
 	}
 	fields, events := []dialect.Field{dialect.FinishReason}, []string{dialect.ChoiceEvent}
@@ -89,4 +93,13 @@ func (r *Reader) holdersOf(m *stream.Mapping, detail query.Detail) (holding pref
 		}
 	}
 	return prefilter{m.Holding(slices.Sorted(maps.Keys(patterns))...), stream.EventsNamed(events...)}, patterns
+}
+
+// maybeWithContent matches at least the documents with content among their attributes. Only _ignored names a field that is not mapped.
+func (r *Reader) maybeWithContent(m *stream.Mapping) client.Object {
+	fields := slices.DeleteFunc(r.searchedAmong(m.Fields), func(field string) bool { return strings.HasPrefix(field, stream.BodyPrefix) })
+	if len(fields) > maxSearchedFields {
+		return client.AllOf()
+	}
+	return client.AnyOf(client.Exists(stream.Ignored), holdingText(m, fields))
 }

@@ -20,15 +20,20 @@ func (r *Reader) textSearch(ctx context.Context, in stream.Signal, ids []string,
 	if err != nil || m.Empty() {
 		return client.Search{}, err
 	}
-	fields = slices.DeleteFunc(fields, func(field string) bool {
-		return !isSearched(field, func(key string) bool { return content.IsSearchedKey(r.Dialects.Content(), key) })
-	})
-	const maxClauses = 400 // Elasticsearch may allow as few as 1,024 in a query
-	if len(fields) > maxClauses {
+	if fields = r.searchedAmong(fields); len(fields) > maxSearchedFields {
 		return countAmong(in, ids, client.AllOf()), nil
 	}
 	clause, runtime := textClause(m, fields, pattern)
 	return r.inSource(ctx, in, ids, holdingText(m, fields), clause, runtime)
+}
+
+// maxSearchedFields keeps a query within 1,024 clauses, which may be all that Elasticsearch allows.
+const maxSearchedFields = 400
+
+func (r *Reader) searchedAmong(fields []string) []string {
+	return slices.DeleteFunc(slices.Clone(fields), func(field string) bool {
+		return !isSearched(field, func(key string) bool { return content.IsSearchedKey(r.Dialects.Content(), key) })
+	})
 }
 
 // inSource gives the search for a clause on runtime fields. These hide the index, so the documents that have any of them are
