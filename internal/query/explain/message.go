@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"spangraph/internal/query/report"
+	"spangraph/internal/trace"
 )
 
 // describe gives a cause's sentence, with the figures of the parts that it lies in.
@@ -80,6 +81,9 @@ func (q *Question) describe(cause Cause, of class, parts []part, sides [2]*side)
 func (q *Question) effect(contribution float64) string {
 	size := math.Abs(contribution)
 	amount := map[Measure]string{Cost: report.Dollars(size), Tokens: report.Number(size) + " tokens", Latency: report.Time(size) + " a trace"}[q.Measure]
+	if q.Measure == Cost && size < 0.1 {
+		amount = trace.Dollars(size)
+	}
 	if contribution < 0 {
 		return "That took off " + amount + "."
 	}

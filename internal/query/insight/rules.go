@@ -124,7 +124,7 @@ func cutOffReplies(_ *Question, found *Insight, cut report.Stats, all int64) boo
 }
 
 func unpricedModel(_ *Question, found *Insight, unpriced report.Stats, _ int64) bool {
-	found.say("%s calls to %s, with %s tokens, have no known price and are in no cost. Add the model with --prices.",
+	found.say("%s calls to %s, with %s tokens, have no known price, so costs leave them out. Add the model with --prices.",
 		report.Number(float64(unpriced.Count)), report.ModelName(found.Family), report.Number(float64(unpriced.Usage.Total())))
 	return true
 }

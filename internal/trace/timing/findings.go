@@ -38,14 +38,25 @@ func Findings(t *trace.Trace) []Finding {
 // newFinding ends the sentence that lead begins with the time taken.
 func newFinding(t *trace.Trace, kind FindingKind, spans []*trace.Span, took time.Duration, lead string) Finding {
 	fraction := share(took, t)
-	amount := fmt.Sprintf("%.2f s", took.Seconds())
-	if took < time.Second {
-		amount = fmt.Sprintf("%.1f ms", took.Seconds()*1000)
-	}
 	return Finding{
 		Kind: kind, Spans: spans, Duration: took, Share: fraction,
-		Message: fmt.Sprintf("%s %s, %.1f%% of the trace.", lead, amount, fraction*100),
+		Message: fmt.Sprintf("%s %s, %.1f%% of the trace.", lead, inWords(took), fraction*100),
 	}
+}
+
+// inWords keeps three digits, as the explorer does.
+func inWords(took time.Duration) string {
+	switch seconds := took.Round(time.Microsecond).Seconds(); {
+	case seconds < 0.9995:
+		return fmt.Sprintf("%.3g ms", seconds*1000)
+	case seconds < 59.95:
+		return fmt.Sprintf("%#.3g s", seconds)
+	}
+	seconds := int64(took.Round(time.Second).Seconds())
+	if seconds < 3600 {
+		return fmt.Sprintf("%dm %ds", seconds/60, seconds%60)
+	}
+	return fmt.Sprintf("%dh %dm", seconds/3600, seconds%3600/60)
 }
 
 func slowestStep(t *trace.Trace) []Finding {
@@ -63,7 +74,7 @@ func slowestStep(t *trace.Trace) []Finding {
 	if slowest == nil {
 		return nil
 	}
-	lead := fmt.Sprintf("The slowest step is %q, whose own work took", slowest.Record.Name)
+	lead := fmt.Sprintf("%q spent the longest on its own work:", slowest.Record.Name)
 	return []Finding{newFinding(t, SlowestStep, []*trace.Span{slowest}, longest, lead)}
 }
 
@@ -83,8 +94,8 @@ func costliestCall(t *trace.Trace) []Finding {
 	}
 	total, _ := t.Cost.USD()
 	// Elasticsearch keeps a cost in 32 bits, and both stores must round alike.
-	lead := fmt.Sprintf("The costliest call is %q, at $%.6f or %.1f%% of the known cost. It took",
-		costliest.Record.Name, float32(highest), highest/total*100)
+	lead := fmt.Sprintf("%q cost the most: %s, %.1f%% of the known cost. It took",
+		costliest.Record.Name, trace.Dollars(float64(float32(highest))), highest/total*100)
 	return []Finding{newFinding(t, CostliestCall, []*trace.Span{costliest}, CallTime(costliest), lead)}
 }
 

@@ -25,7 +25,7 @@ func TestTheShopsFigures(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	found := timing.Findings(baseline)
-	if got, want := found[0].Message, `The slowest step is "chat gpt-5.6-sol", whose own work took 4.20 s, 41.6% of the trace.`; got != want {
+	if got, want := found[0].Message, `"chat gpt-5.6-sol" spent the longest on its own work: 4.20 s, 41.6% of the trace.`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if got := found[1]; got.Kind != timing.CostliestCall || got.Spans[0].Record.Name != "chat gpt-5.6-sol" {
