@@ -109,7 +109,7 @@ suite("comparing, and GraphiQL", {
     await open(`compare?space=${(await sendAlone([...a, ...b])).space}`);
     const card = (title) => region("All runs").locator(".figure", { hasText: title });
     await shows(card("Latency"), /No clear change 3.00 s → 3.00 s/);
-    await shows(card("Failed"), /^Failed \+50 pts .* 0% → 50% /);
+    await shows(card("Error rate"), /^Error rate \+50 pts .* 0% → 50% /);
     await shows(card("right"), "right −50% Too few runs 1 → 0.5 Of 1 and 1 run");
     assert.match((await download("CSV"))[1], /\r\n"slow","Latency","a","b",2,6,5000,5000,0,0,0,"No clear change"\r\n/);
   },

@@ -13,7 +13,7 @@ const tests = {
     await shows(figure("Tokens", "Output tokens"), grouped(totals.outputTokens));
     await shows(figure("Tokens", "Model calls"), grouped(totals.modelCalls));
     await shows(figure("Tools", "Tool calls"), grouped(totals.toolCalls));
-    await shows(figure("Tools", "Errors"), grouped(totals.failedToolCalls));
+    await shows(figure("Tools", "Failed"), grouped(totals.failedToolCalls));
     await shows(panel("Top users").locator(".ranked"), [ledger.userId, "Total"]);
     await figure("Rounds", "Rounds").getByRole("link").click();
     await shows(total, grouped(traces.length));
@@ -49,6 +49,12 @@ const tests = {
     await open(`trace?${where}&id=${ledger.traces[0].traceId}`);
     await spans.first().waitFor();
     await shows(page.getByRole("button", { name: /Thumbs|Delete|Compare/ }), ["Compare"]);
+  },
+
+  async "a refused score is told in a sentence"({ page, open, button }) {
+    await open(`trace?${where}&id=${ledger.traces[0].traceId}`, token({ scope: "traces:read scores:write" }));
+    await button("Thumbs up").click();
+    await shows(page.getByRole("alert"), "The score was not saved. spangraph only reads from Elasticsearch.");
   },
 };
 

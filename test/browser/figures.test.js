@@ -5,7 +5,7 @@ import { shop, stepsWhere, tracesWhere } from "./shop.js";
 
 /** What each part of the overview counts: traces, or steps of a kind, and by what. */
 const counted = {
-  Failed: { only: (trace) => trace.failed },
+  "Error rate": { only: (trace) => trace.failed },
   Traces: {},
   "Top users": { by: "user" },
   "Most failing tool": { kind: "tool", only: (step) => step.tool === "fax" && step.failed },
@@ -22,7 +22,7 @@ const counted = {
   "Mean latency by agent": { kind: "agent", by: "agent" },
   "Slowest agents": { kind: "agent", by: "agent" },
   "Tool calls": { kind: "tool" },
-  Errors: { kind: "tool", only: (step) => step.failed },
+  Failed: { kind: "tool", only: (step) => step.failed },
   "Calls by tool": { kind: "tool", by: "tool" },
   "Top tools": { kind: "tool", by: "tool" },
   "Calls by outcome": { kind: "tool" },

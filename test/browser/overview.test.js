@@ -22,7 +22,7 @@ suite("the overview", {
     await shows(figure("Rounds", "Rounds"), grouped(space.rounds.total.count));
     await shows(figure("Agents", "Agent runs"), grouped(space.agents.total.count));
     await shows(figure("Tools", "Tool calls"), grouped(space.tools.total.count));
-    await shows(figure("Tools", "Errors"), grouped(space.tools.total.errorCount));
+    await shows(figure("Tools", "Failed"), grouped(space.tools.total.errorCount));
     const users = space.users.nodes.map((user) => user.displayName ?? user.userId);
     await shows(page.getByRole("figure", { name: "Top users" }).locator(".ranked"), [...users, "Other", "Total"]);
     await page.setViewportSize({ width: 1440, height: 5000 });
@@ -57,7 +57,7 @@ suite("the overview", {
     const { space } = await sendAlone(run({ start: Date.parse("2026-03-02T10:00:10Z") }));
     await open(`overview?space=${space}&from=2026-03-02T10:00:00Z&to=2026-03-02T10:05:00Z`);
     await shows(figure("Summary", "Cost"), "unknown");
-    await shows(figure("Tools", "Success rate"), "50%");
+    await shows(figure("Tools", "Error rate"), "50%");
     assert.doesNotMatch(await page.locator("main").innerText(), /\$/);
 
     const chart = page.getByRole("figure", { name: "Tokens by model" });
@@ -81,10 +81,16 @@ suite("the overview", {
     const calls = Array.from({ length: 3000 }, (_, i) => newTrace()("track", null, 0, 1, tool, i === 0 ? "Lost" : undefined));
     const { space } = await sendAlone([...calls, run()[1]]);
     await open(`overview?space=${space}`);
-    await shows(figure("Summary", "Failed"), "<0.1%");
-    await shows(figure("Tools", "Success rate"), ">99.9%");
+    await shows(figure("Summary", "Error rate"), "<0.1%");
+    await shows(figure("Tools", "Error rate"), "<0.1%");
     await shows(page.getByRole("figure", { name: "Traces", exact: true }).locator(".legend a"), ["Not failed", "Failed"]);
     await eventually(async () => (await page.locator("canvas").first().boundingBox()).height, 190);
+  },
+
+  async "Why? tells what it leaves out of each period"({ page, open }) {
+    const runs = ["01", "02", "02"].flatMap((day) => run({ start: Date.parse(`2026-03-${day}T10:00:00Z`) }));
+    await open(`why?space=${(await sendAlone(runs)).space}&from=2026-03-02T00:00:00Z&to=2026-03-03T00:00:00Z`);
+    await shows(page.locator(".notice.warn"), /2 of the calls to house-model in the period before and 4 in this period have no/);
   },
 
   async "an empty range leads to the latest traces, and a custom one is in local time"({ page, open, figure, param, button }) {

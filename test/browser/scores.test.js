@@ -32,6 +32,17 @@ suite("giving scores", {
     await eventually(kept, []);
   },
 
+  async "failures are told one above the other, and each once"({ page, open, button, spans }) {
+    await open((await sendAlone(run())).trace);
+    await spans.first().waitFor();
+    await page.route("**/graphql", (route) => route.abort());
+    const toasts = page.locator(".toast");
+    for (const name of ["Thumbs up", "Thumbs down", "JSON"]) await button(name).click();
+    await eventually(() => toasts.count(), 2);
+    const [upper, lower] = [await toasts.first().boundingBox(), await toasts.last().boundingBox()];
+    assert.ok(upper.y + upper.height <= lower.y);
+  },
+
   async "a turn and its conversation are scored apart, and by each reader apart"({ page, open, rows }) {
     const { space } = await sendAlone(run());
     const bar = (subject) => page.getByRole("group", { name: `Scores of the ${subject}` });

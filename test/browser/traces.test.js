@@ -196,7 +196,7 @@ suite("the list of traces", {
     let broken = "query Traces(";
     await page.route("**/graphql", (route) => (route.request().postData().includes(broken) ? route.abort() : route.continue()));
     await open(`traces?space=${space}`);
-    await shows(page.locator(".live"), "Live");
+    await shows(page.locator(".live"), "Not live");
     await shows(page.getByRole("alert"), /cannot be reached/);
     await send(space, run());
     await page.waitForTimeout(1500); // nothing tells that the page has ignored it

@@ -115,7 +115,11 @@ export const words = (constant) => constant[0] + constant.slice(1).toLowerCase()
 export const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 /** Turns an API message into a sentence. @param {string} message */
-export const sentence = (message) => message.charAt(0).toUpperCase() + message.slice(1) + (/[.!?…]$/.test(message) ? "" : ".");
+export const sentence = (message) =>
+  message.replace(/^(?!spangraph\b)./, (first) => first.toUpperCase()) + (/[.!?…]$/.test(message) ? "" : ".");
+
+/** Keeps each time in a message on one line with its unit. @param {string} message */
+export const unbroken = (message) => message.replace(/(?<=\d) (?=(ms|s|min|h)\b)/g, "\u00a0");
 
 /** Orders numbers by their value, and text so that "case 2" comes before "case 10". @param {string} a @param {string} b */
 export const naturalOrder = (a, b) => Number(a) - Number(b) || a.localeCompare(b, locale, { numeric: true });

@@ -76,10 +76,14 @@ export function load(element, signal, make) {
   return element;
 }
 
+const toasts = h("div.toasts");
+
 /** Tells of an action's outcome for a few seconds. @param {string} text */
 export function notify(text) {
   // Outside the body, which each view fills anew.
-  const toast = document.documentElement.appendChild(h("div.toast", { role: "alert" }, text));
+  if (!toasts.isConnected) document.documentElement.append(toasts);
+  [...toasts.children].find(({ textContent }) => textContent === text)?.remove();
+  const toast = toasts.appendChild(h("div.toast", { role: "alert" }, text));
   setTimeout(() => toast.remove(), 6000);
 }
 
@@ -88,7 +92,10 @@ export function notify(text) {
  * @param {string} failed
  * @param {() => Promise<unknown>} action
  */
-export const attempt = (failed, action) => action().catch((error) => notify(`${failed} ${messageOf(error)}`));
+export const attempt = (failed, action) => action().catch((error) => notify(`${failed} ${withoutRecord(messageOf(error))}`));
+
+/** A store that is only read answers with a record for a program to send, which is of no use in a toast. @param {string} message */
+const withoutRecord = (message) => message.replace(/; send this .*/s, ".");
 
 /** Shows each of the warnings that come with a view's responses once. @param {AbortSignal} signal */
 export function warningBar(signal) {

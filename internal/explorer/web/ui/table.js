@@ -1,6 +1,6 @@
 import { fill, h, latestOnly } from "../lib/dom.js";
 import { change } from "../lib/route.js";
-import { failure, loading } from "./states.js";
+import { failure, loading, messageOf } from "./states.js";
 
 /**
  * @template T
@@ -53,6 +53,8 @@ export function endlessTable({ signal }, { label, columns, idOf, fetchPage, coun
   /** @type {string | null} */
   let cursor = null;
   let hasFirstPage = false;
+  /** @type {((trouble: string) => void) | undefined} */
+  let toldOfFirstPage;
 
   const nextRequest = latestOnly(signal);
   const nearEnd = new IntersectionObserver((seen) => seen.at(-1)?.isIntersecting && loadPage(cursor), {
@@ -110,17 +112,19 @@ export function endlessTable({ signal }, { label, columns, idOf, fetchPage, coun
         fill(body);
         if (totalCount !== undefined) counted(totalCount);
         hasFirstPage = true;
+        toldOfFirstPage?.("");
       }
       for (const item of nodes) put(item);
       cursor = pageInfo.hasNextPage ? pageInfo.endCursor : null;
       fill(end, entries.length === 0 && whenEmpty());
       if (cursor) nearEnd.observe(end);
     } catch (error) {
-      if (!request.aborted)
-        fill(
-          end,
-          failure(error, () => loadPage(after)),
-        );
+      if (request.aborted) return;
+      if (!after) toldOfFirstPage?.(messageOf(error));
+      fill(
+        end,
+        failure(error, () => loadPage(after)),
+      );
     }
   }
 
@@ -128,6 +132,8 @@ export function endlessTable({ signal }, { label, columns, idOf, fetchPage, coun
     element,
     reload: () => loadPage(null),
     isLoaded: () => hasFirstPage,
+    /** @param {(trouble: string) => void} listener Gets why the first page failed, or "" once it is there. */
+    onFirstPage: (listener) => void (toldOfFirstPage = listener),
     ids: () => [...byId.keys()],
     /** @param {T} item */
     has: (item) => byId.has(idOf(item)),

@@ -72,7 +72,7 @@ const usualMeasures = [
     unknown: { what: "token count", calls: ({ usage }) => usage.unknownCalls },
   },
   {
-    title: "Failed",
+    title: "Error rate",
     field: "errorRate",
     style: format.percent,
     difference: (size) => `${format.decimal(size * 100)} pts`,

@@ -76,7 +76,7 @@ export const callGraph = (agent) => (questions) => {
     }
     const self = h("div.self", kindBadge("AGENT"), "This agent");
     return panel(
-      "Whom it calls",
+      callers.length > 0 ? "Who calls it, and whom it calls" : "Whom it calls",
       null,
       h("div.call-graph", side("Called by", callers, true), self, side("Calls", callees, false)),
       callees.length === 0 && h("p.faint", "It called nothing in this range."),

@@ -16,5 +16,5 @@ export function adviceLinks({ key, examples }) {
   const traces = examples.map(({ traceId }) =>
     h("a.text-link", { href: linkTo("trace", { id: traceId }) }, h("code", traceId.slice(0, 8))),
   );
-  return h("div.subline.links", pages, traces.length > 0 && [h("span", "Examples"), traces]);
+  return h("div.subline.links", pages, traces.length > 0 && h("span.examples", h("span", "Examples"), traces));
 }

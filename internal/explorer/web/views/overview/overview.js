@@ -15,7 +15,7 @@ import { summary, summaryQuestion } from "./summary.js";
 /** @import { Measure } from "../../lib/measures.js" */
 /** @import { Part } from "../../ui/figures/panels.js" */
 
-const { count, failed, cost, tokens, mean, p95, longest } = measures;
+const { count, failed, errorRate, cost, tokens, mean, p95, longest } = measures;
 const [usage, calls, rounds, runs, uses] = ["usage", "model", "round", "agent", "tool"].map((step) => ({ step }));
 
 /** @param {"inputTokens" | "outputTokens"} field @param {string} title @returns {Measure} */
@@ -26,13 +26,6 @@ const tokensOf = (field, title) => ({
   value: (stats) => stats.usage[field],
   style: format.count,
 });
-
-/** @type {Measure} */
-const successRate = {
-  ...measures.errorRate,
-  title: "Success rate",
-  value: ({ errorRate }) => (errorRate === null ? null : 1 - errorRate),
-};
 
 /** @param {string} title */
 const durations = (title) => [{ ...count, title }, mean, p95, longest];
@@ -88,7 +81,7 @@ const areas = [
   ),
   area(
     "Tools",
-    totals([uses, [{ ...count, title: "Tool calls" }, { ...failed, title: "Errors" }, successRate, mean]]),
+    totals([uses, [{ ...count, title: "Tool calls" }, failed, errorRate, mean]]),
     row(
       groupChart("Calls by tool", { of: uses, by: "tool", measure: count }),
       ranking("Top tools", { of: uses, by: "tool", measure: count }),

@@ -20,11 +20,11 @@ const figures = [
   { measure: measures.tokens, note: ({ usage }) => `${format.compact(usage.outputTokens)} of them output`, why: "TOKENS" },
   { measure: measures.median, note: ({ durationMs }) => `95% within ${format.duration(durationMs.p95)}`, why: "LATENCY" },
   {
-    measure: { ...measures.errorRate, title: "Failed" },
+    measure: measures.errorRate,
     note: ({ errorCount }, until) =>
       errorCount > 0
-        ? h("a.counted", { href: linkToCounted({ outcome: "failed" }, until) }, format.plural(errorCount, "trace"))
-        : "no trace",
+        ? h("a.counted", { href: linkToCounted({ outcome: "failed" }, until) }, `${format.plural(errorCount, "trace")} failed`)
+        : "no trace failed",
   },
   { measure: { title: "Users", column: "users", select: "userCount", value: (stats) => stats.userCount, style: format.count } },
 ];

@@ -57,11 +57,15 @@ export function why(context) {
       if (found.warnings.some(({ code }) => code === "NO_TRACES")) {
         return empty("Nothing to compare", `One of the two periods has no traces: ${dates(before)}, or ${dates(range)}.`);
       }
-      const warnings = found.warnings.map(({ message }) => h("p.notice.warn", h("b", "Incomplete."), " ", message));
+      const warnings = found.warnings.map(({ message }) => h("p.notice.warn", h("b", "Incomplete."), " ", inPeriods(message)));
       return h("div.area", warnings, waterfall(found, style, before, range));
     }),
   ];
 }
+
+/** The API's two sides need not be periods, so it calls them baseline and candidate. @param {string} warning */
+const inPeriods = (warning) =>
+  warning.replace(/the baseline's (calls.*) and (\d+) of the candidate's/, "the $1 in the period before and $2 in this period");
 
 /** @param {Period} period */
 const dates = ({ from, to }) => `${format.minute(from)} – ${format.minute(to)}`;
@@ -94,7 +98,7 @@ function waterfall({ baseline, candidate, causes, rest, warnings }, style, befor
   const bars = [
     total("The period before", before, baseline),
     ...causes.map((cause) =>
-      step([h("b", format.words(cause.factor)), h("p", cause.message), adviceLinks(cause)], cause.contribution),
+      step([h("b", format.words(cause.factor)), h("p", format.unbroken(cause.message)), adviceLinks(cause)], cause.contribution),
     ),
     ...(rest === 0 ? [] : [step(h("b", "Smaller causes"), rest)]),
     total("This period", range, candidate),

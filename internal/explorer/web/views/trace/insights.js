@@ -9,7 +9,7 @@ import { ancestors } from "./outline.js";
 /** @param {Api.Trace["findings"][number]} finding @returns {Note} */
 const findingNote = ({ kind, message, spans }) => ({
   label: format.words(kind),
-  message,
+  message: format.unbroken(message),
   spanIds: spans.map(({ spanId }) => spanId),
 });
 

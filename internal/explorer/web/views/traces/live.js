@@ -51,6 +51,8 @@ export function keepLive(table, { variables, fetchPage, counted }, signal) {
   let stream = { text: "Connecting", title: "" };
   /** Why the last round failed, if it did. */
   let trouble = "";
+  /** Why there is no list to keep current, if there is none. */
+  let refusal = "";
   let started = false;
   /** Whether updates may have been missed. */
   let missed = false;
@@ -60,7 +62,8 @@ export function keepLive(table, { variables, fetchPage, counted }, signal) {
   let arrivals = 0;
 
   function tell() {
-    const { text, title } = trouble && stream.text === "Live" ? { text: "Out of date", title: trouble } : stream;
+    const fault = refusal ? { text: "Not live", title: refusal } : trouble && { text: "Out of date", title: trouble };
+    const { text, title } = (stream.text === "Live" && fault) || stream;
     if (status.textContent !== text) status.textContent = text;
     status.title = title;
     status.classList.toggle("on", text === "Live");
@@ -134,6 +137,10 @@ export function keepLive(table, { variables, fetchPage, counted }, signal) {
     if (!started) void reload();
   }
 
+  table.onFirstPage((why) => {
+    refusal = why;
+    tell();
+  });
   const timer = setInterval(() => {
     due = !document.hidden;
     void work();
