@@ -21,6 +21,7 @@ suite("conversations", {
     await open("conversations?from=now-30d");
     await page.getByRole("searchbox").fill("rolled back");
     await page.keyboard.press("Enter");
+    await total.getByRole("button").click();
     await shows(total, grouped(conversations.totalCount));
     await rows.first().click();
     await eventually(

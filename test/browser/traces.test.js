@@ -37,9 +37,11 @@ suite("the list of traces", {
     await page.keyboard.press("/");
     await page.keyboard.type("pickup point");
     await page.keyboard.press("Enter");
-    await shows(total, await count(`{text: "pickup point"}`));
+    await shows(total, "50+");
     assert.equal(await page.locator(":focus").inputValue(), "pickup point");
-    await page.locator(":focus").fill("");
+    await total.getByRole("button").click();
+    await shows(total, await count(`{text: "pickup point"}`));
+    await page.getByRole("searchbox").fill("");
 
     await button("Filter").click();
     await page.getByRole("combobox", { name: "Tool" }).selectOption("track_shipment");
@@ -133,11 +135,22 @@ suite("the list of traces", {
     assert.deepEqual([param("outcome"), param("sort"), (await row.boundingBox()).y], ["not-failed", "COST", y]);
   },
 
-  async "a search shows its first page before it is counted"({ page, open, rows, total }) {
-    await page.route("**/graphql", (route) => route.request().postData().includes("query SearchCount") || route.continue());
-    await open("traces?q=order");
-    await shows(total, "50+");
-    assert.equal(await rows.count(), 50);
+  async "a search is counted when its number is clicked"({ open, rows, total }) {
+    const said = (i) => ({
+      "gen_ai.operation.name": "chat",
+      "gen_ai.conversation.id": `c${i >> 1}`,
+      "gen_ai.input.messages": i < 120 ? "a walrus" : "a seal",
+    });
+    const { space } = await sendAlone(Array.from({ length: 130 }, (_, i) => newTrace()("chat", null, 0, 1, said(i))));
+    for (const [list, all] of Object.entries({ traces: "120", conversations: "60" })) {
+      await open(`${list}?space=${space}&q=walrus`);
+      await shows(total, "50+");
+      assert.equal(await rows.count(), 50);
+      await total.getByRole("button").click();
+      await shows(total, all);
+      await open(`${list}?space=${space}&q=seal`);
+      await shows(total, list === "traces" ? "10" : "5");
+    }
   },
 
   async "a chip names what the address holds as a key"({ page, open, api }) {

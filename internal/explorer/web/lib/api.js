@@ -42,12 +42,21 @@ export async function request(operation, signal) {
  * Gives a function that fetches a page of one of the space's lists. Only the first page is counted.
  * @param {Operation} operation Takes $after and $count.
  * @param {string} list
+ * @param {boolean} counts False leaves the first uncounted too.
  * @returns {(after: string | null, signal: AbortSignal) => Promise<any>}
  */
 export const pagesOf =
-  ({ query, variables }, list) =>
+  ({ query, variables }, list, counts = true) =>
   async (after, signal) =>
-    (await request({ query, variables: { ...variables, after, count: !after } }, signal)).space[list];
+    (await request({ query, variables: { ...variables, after, count: counts && !after } }, signal)).space[list];
+
+/**
+ * @param {Operation} operation As for pagesOf.
+ * @param {string} list
+ * @param {AbortSignal} signal
+ * @returns {Promise<number>}
+ */
+export const countOf = async (operation, list, signal) => (await pagesOf(operation, list)(null, signal)).totalCount;
 
 /**
  * @template T

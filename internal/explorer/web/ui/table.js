@@ -30,10 +30,11 @@ export const orderOf = (params, usual = "START_TIME") => ({
  * @param {(item: T) => string} options.idOf
  * @param {(after: string | null, signal: AbortSignal) => Promise<Api.Page<T>>} options.fetchPage
  * @param {(total: number) => void} options.counted
+ * @param {(rows: number, hasMore: boolean) => void} [options.found] Gets the size of a first page that is not counted.
  * @param {() => Child} options.whenEmpty
  * @param {ReturnType<typeof orderOf>} options.order
  */
-export function endlessTable({ signal }, { label, columns, idOf, fetchPage, counted, whenEmpty, order }) {
+export function endlessTable({ signal }, { label, columns, idOf, fetchPage, counted, found, whenEmpty, order }) {
   const body = h("tbody", { onclick: openRow, onkeydown: moveFocus });
   const end = h("div.table-end", loading());
   const head = h(
@@ -116,6 +117,7 @@ export function endlessTable({ signal }, { label, columns, idOf, fetchPage, coun
       }
       for (const item of nodes) put(item);
       cursor = pageInfo.hasNextPage ? pageInfo.endCursor : null;
+      if (!after) found?.(entries.length, Boolean(cursor));
       fill(end, entries.length === 0 && whenEmpty());
       if (cursor) nearEnd.observe(end);
     } catch (error) {
@@ -131,6 +133,7 @@ export function endlessTable({ signal }, { label, columns, idOf, fetchPage, coun
   return {
     element,
     reload: () => loadPage(null),
+    hasMore: () => Boolean(cursor),
     isLoaded: () => hasFirstPage,
     /** @param {(trouble: string) => void} listener Gets why the first page failed, or "" once it is there. */
     onFirstPage: (listener) => void (toldOfFirstPage = listener),

@@ -1,4 +1,4 @@
-import { allPages, request } from "../../lib/api.js";
+import { allPages, countOf, request } from "../../lib/api.js";
 import { csv } from "../../lib/csv.js";
 import { fill, h } from "../../lib/dom.js";
 import { scopeFilter, textFilter } from "../../lib/filter.js";
@@ -17,6 +17,7 @@ import { rangePicker, trafficToggle } from "../../ui/range.js";
 import { summaryChip } from "../../ui/scores.js";
 import { contentText, empty, load } from "../../ui/states.js";
 import { endlessTable, orderOf } from "../../ui/table.js";
+import { searchTotal } from "../../ui/total.js";
 import { rowSource } from "./rows.js";
 
 /** @import { Measure } from "../../lib/measures.js" */
@@ -93,13 +94,15 @@ async function list(context, search, total, actions) {
   const variables = { space, range: outside ? allTime : rangeOf(params), filter, order: orderOf(params) };
   const scores = names.map(meanScore);
   const { operation, pages } = rowSource(context, variables, scores);
+  const found = search && !isId ? searchTotal(total, () => countOf(operation, "conversations", signal)) : undefined;
 
   const table = endlessTable(context, {
     label: "Conversations",
     columns: columns(context, scores, { find: isId ? null : search, outside }),
     order: variables.order,
     idOf: ({ conversationId }) => conversationId,
-    fetchPage: pages(50),
+    fetchPage: pages(50, !found),
+    found,
     counted: (count) => (total.textContent = format.count(count)),
     whenEmpty: () =>
       tests.length > 0
@@ -111,7 +114,7 @@ async function list(context, search, total, actions) {
           ),
   });
   // Each row that began earlier adds a list to a query, which bounds the size of a page.
-  const file = async () => csv((await allPages(pages(200), signal)).map((row) => record(row, scores)));
+  const file = async () => csv((await allPages(pages(200, false), signal)).map((row) => record(row, scores)));
   fill(actions, csvButton(context, "conversations", file), queryLink(operation));
   void table.reload();
   return table.element;

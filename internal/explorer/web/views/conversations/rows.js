@@ -78,10 +78,10 @@ async function addStarts(rows, { space, range }, signal) {
 export function rowSource({ can }, variables, scores) {
   const query = queryFor(scores);
 
-  /** @param {number} first @returns {(after: string | null, signal: AbortSignal) => Promise<Api.Page<Row>>} */
-  const pages = (first) => async (after, signal) => {
+  /** @param {number} first @param {boolean} counts @returns {(after: string | null, signal: AbortSignal) => Promise<Api.Page<Row>>} */
+  const pages = (first, counts) => async (after, signal) => {
     const asked = { ...variables, first };
-    const { edges, ...page } = await pagesOf({ query, variables: asked }, "conversations")(after, signal);
+    const { edges, ...page } = await pagesOf({ query, variables: asked }, "conversations", counts)(after, signal);
     const nodes = edges.map((/** @type {Api.ConversationEdge} */ { node, stats }) => ({ ...node, ...stats }));
     await Promise.all([can("content:read") && addFirstMessages(nodes, asked, signal), addStarts(nodes, asked, signal)]);
     return { ...page, nodes };

@@ -41,9 +41,10 @@ const maxArrivals = 1000;
  * @param {{space: string, range?: Api.Range, filter?: Api.Filter}} list.variables
  * @param {(after: null, signal: AbortSignal) => Promise<Api.Page<Api.TraceRow>>} list.fetchPage
  * @param {(total: number) => void} list.counted
+ * @param {(rows: number, hasMore: boolean) => void} [list.found] Takes the place of counting, for a search.
  * @param {AbortSignal} signal
  */
-export function keepLive(table, { variables, fetchPage, counted }, signal) {
+export function keepLive(table, { variables, fetchPage, counted, found }, signal) {
   const { space, filter } = variables;
   const status = h("span.live", { role: "status" }, "Connecting");
   /** The ids of the traces to read again. @type {Set<string>} */
@@ -100,12 +101,13 @@ export function keepLive(table, { variables, fetchPage, counted }, signal) {
 
   async function round() {
     if (arrivals + changed.size >= maxArrivals && table.element.scrollTop === 0) return reload();
-    const ids = [...changed];
+    const [ids, before] = [[...changed], table.ids().length];
     changed.clear();
     for (let i = 0; i < ids.length; i += batchSize) await reread(ids.slice(i, i + batchSize));
+    if (table.ids().length !== before) found?.(table.ids().length, table.hasMore());
     const shown = table.ids().slice(0, maxChecked);
     // An update does not say whether its trace was counted before, so the server counts again.
-    const asked = { space, range: variables.range, filter, ids: shown, count: ids.length > 0 };
+    const asked = { space, range: variables.range, filter, ids: shown, count: ids.length > 0 && !found };
     const counts = (await request({ query: countQuery, variables: asked }, signal)).space;
     if (counts.traces) counted(counts.traces.totalCount);
     if (counts.shown.totalCount < shown.length) for (const id of shown) changed.add(id);

@@ -1,4 +1,4 @@
-import { exportTraces, pagesOf, request } from "../../lib/api.js";
+import { countOf, exportTraces, pagesOf } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { activeFilters, isTraceId, stepOf, traceFilter } from "../../lib/filter.js";
 import * as format from "../../lib/format.js";
@@ -14,8 +14,9 @@ import { csvButton } from "../../ui/export.js";
 import { pageHeader, queryLink } from "../../ui/page.js";
 import { rangePicker, trafficToggle } from "../../ui/range.js";
 import { scoreChips } from "../../ui/scores.js";
-import { contentText, empty, messageOf } from "../../ui/states.js";
+import { contentText, empty } from "../../ui/states.js";
 import { endlessTable, orderOf } from "../../ui/table.js";
+import { searchTotal } from "../../ui/total.js";
 import { askForFilters, filterChips } from "./filter-form.js";
 import { keepLive } from "./live.js";
 import { pagesWithStep } from "./steps.js";
@@ -66,32 +67,6 @@ function columns(context) {
   ];
 }
 
-const countQuery = `query SearchCount($space: ID, $range: TimeRange, $filter: TraceFilter) {
-  space(id: $space) { traces(range: $range, filter: $filter, first: 1) { totalCount } }
-}`;
-
-/**
- * To count a search reads every text in the range, so its first page does not wait for that.
- * @param {Context} context
- * @param {{space: string, range?: Api.Range, filter?: Api.Filter}} variables
- * @param {HTMLElement} total
- * @returns {(after: string | null, signal: AbortSignal) => Promise<Api.Page<Api.TraceRow>>}
- */
-const pagesOfSearch =
-  ({ signal }, variables, total) =>
-  async (after, paging) => {
-    const page = (await request({ query, variables: { ...variables, after, count: false } }, paging)).space.traces;
-    if (after) return page;
-    if (!page.pageInfo.hasNextPage) return { ...page, totalCount: page.nodes.length };
-    total.textContent = `${page.nodes.length}+`;
-    const { space, range, filter } = variables;
-    request({ query: countQuery, variables: { space, range, filter } }, signal).then(
-      (data) => (total.textContent = format.count(data.space.traces.totalCount)),
-      (error) => (total.title = messageOf(error)),
-    );
-    return page;
-  };
-
 /** @param {Context} context */
 export function traces(context) {
   const { space, params, signal, can } = context;
@@ -102,8 +77,9 @@ export function traces(context) {
   const variables = { space, range: byStep ? widened(range) : range, filter: traceFilter(context), order: orderOf(params) };
   const [total, steps] = [h("span.total"), h("span.step-count")];
   const counted = (/** @type {number} */ count) => (total.textContent = format.count(count));
-  const fetchPage = search && range ? pagesOfSearch(context, variables, total) : pagesOf({ query, variables }, "traces");
-  const list = { variables, counted, fetchPage: byStep ? pagesWithStep(context, variables, fetchPage, steps) : fetchPage };
+  const found = search && range ? searchTotal(total, () => countOf({ query, variables }, "traces", signal)) : undefined;
+  const fetchPage = pagesOf({ query, variables }, "traces", !found);
+  const list = { variables, counted, found, fetchPage: byStep ? pagesWithStep(context, variables, fetchPage, steps) : fetchPage };
   const noMatch = () =>
     empty(
       "No traces match",
