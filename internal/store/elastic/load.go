@@ -73,6 +73,7 @@ func (s *space) fetchWindow(ctx context.Context, window query.Range) (*rows.Snap
 	s.updating.Unlock()
 
 	reader, builder := s.newRowReader(), s.folder.NewBuilder()
+	builder.Expect(int(min(s.current.Load().counts.Estimate(window), windowSpans)))
 	err := reader.LoadWindow(ctx, window, func(l fetch.Loaded) { builder.Add(rows.Entry{Trace: l.Trace, Records: l.Records, Logs: l.Logs}) })
 	segment := builder.Segment()
 

@@ -100,7 +100,7 @@ func (f *Folder) NewBuilder() *Builder {
 	b.text(resources, func(r query.Row) string { return b.resourceText(r.Span.Record.Resource) })
 	omitted := listIn(b.texts, omittedKeys)
 	b.write(query.Spans, func(row uint32, r query.Row) {
-		b.spanIDs = append(b.spanIDs, r.Span.Record.SpanID)
+		b.spanIDs = column.Push(b.spanIDs, r.Span.Record.SpanID)
 		omitted.Add(row, b.addAttributes(row, r.Span.Record.Attributes))
 	})
 	return b
@@ -117,12 +117,12 @@ func (b *Builder) text(id columnID, read func(query.Row) string) {
 
 func (b *Builder) number(id columnID, read func(query.Row) (float64, bool)) {
 	list := listIn(b.numbers, id)
-	b.write(id.Subject, func(_ uint32, r query.Row) { *list = append(*list, orNaN(read(r))) })
+	b.write(id.Subject, func(_ uint32, r query.Row) { *list = column.Push(*list, orNaN(read(r))) })
 }
 
 func (b *Builder) integer(id columnID, read func(query.Row) int64) {
 	list := listIn(b.integers, id)
-	b.write(id.Subject, func(_ uint32, r query.Row) { *list = append(*list, read(r)) })
+	b.write(id.Subject, func(_ uint32, r query.Row) { *list = column.Push(*list, read(r)) })
 }
 
 func (b *Builder) figures(subject query.Subject) {
@@ -142,6 +142,22 @@ func (b *Builder) figures(subject query.Subject) {
 			usd, known := amount.in(cost)
 			return *usd, *known
 		})
+	}
+}
+
+// Expect makes room for about so many spans.
+func (b *Builder) Expect(spans int) {
+	spans += spans / 16
+	b.spanIDs = slices.Grow(b.spanIDs, spans)
+	growSpanLists(b.numbers, spans)
+	growSpanLists(b.integers, spans)
+}
+
+func growSpanLists[T any](lists map[columnID]*[]T, spans int) {
+	for id, list := range lists {
+		if id.Subject == query.Spans {
+			*list = slices.Grow(*list, spans)
+		}
 	}
 }
 
@@ -249,7 +265,7 @@ func (l *attributeList) add(row uint32, value any) {
 func addSeen[V comparable](list *column.TextList, seen map[V]uint32, row uint32, value V) {
 	place, known := seen[value]
 	if !known {
-		place = list.PlaceOf(query.GroupValue(value))
+		place = list.NewPlace(query.GroupValue(value))
 		seen[value] = place
 	}
 	list.AddPlace(row, place)

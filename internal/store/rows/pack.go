@@ -10,6 +10,8 @@ import (
 	"spangraph/internal/store/rows/column"
 )
 
+const usualSpanBytes = 80
+
 // pack turns the lists into a segment in memory.
 func (l *lists) pack(folder *Folder) *Segment {
 	firsts, owners := l.links(spanCounts)
@@ -17,6 +19,7 @@ func (l *lists) pack(folder *Folder) *Segment {
 	digests := l.digests(owners, scored)
 
 	w := segmentWriter{index: index{Spans: l.size[query.Spans], Traces: l.size[query.Traces], Scores: l.size[scoreRows]}}
+	w.data = make([]byte, 0, usualSpanBytes*w.Spans)
 	w.add(spanIDs, column.OfIDs(l.spanIDs))
 	w.add(firstSpans, column.OfIntegers(firsts))
 	w.add(tracesOfSpans, column.OfIntegers(owners))

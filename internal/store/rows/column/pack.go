@@ -97,7 +97,7 @@ func parseID(text string) (id uint64, ok bool) {
 
 // TextList gathers texts for a column. Rows that it is not told of have the empty text. The zero value is ready.
 type TextList struct {
-	Distinct []string // in the order of their first use
+	Distinct []string // in the order of their first use; only NewPlace can repeat one
 	Rows     []uint32
 	Places   []uint32 // in Distinct, one for each of Rows
 
@@ -114,7 +114,21 @@ func (l *TextList) Add(row uint32, text string) {
 
 // AddPlace is Add for a text whose place is known.
 func (l *TextList) AddPlace(row, place uint32) {
-	l.Rows, l.Places = append(l.Rows, row), append(l.Places, place)
+	l.Rows, l.Places = Push(l.Rows, row), Push(l.Places, place)
+}
+
+// NewPlace is PlaceOf for a caller that keeps track of its texts.
+func (l *TextList) NewPlace(text string) uint32 {
+	l.Distinct = append(l.Distinct, text)
+	return uint32(len(l.Distinct) - 1)
+}
+
+// Push is append for a list that will be long. Append grows those by a quarter, and so copies each item five times.
+func Push[T any](list []T, item T) []T {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, 2*len(list)+1)
+	}
+	return append(list, item)
 }
 
 // PlaceOf gives the place of a text that is not empty, and a new one if it has none.
@@ -131,8 +145,9 @@ func (l *TextList) PlaceOf(text string) uint32 {
 		if l.known == nil {
 			l.known = map[string]uint32{}
 		}
-		place, text = uint32(len(l.Distinct)), strings.Clone(text) // it may be part of something large
-		l.known[text], l.Distinct = place, append(l.Distinct, text)
+		text = strings.Clone(text) // it may be part of something large
+		place = l.NewPlace(text)
+		l.known[text] = place
 	}
 	l.recent[1], l.recent[0] = l.recent[0], placed{given, place}
 	return place
@@ -145,13 +160,24 @@ type placed struct {
 
 // Pack gives the column of this many rows.
 func (l *TextList) Pack(rows int) *Column {
-	sorted, codes := slices.Sorted(slices.Values(l.Distinct)), make([]uint64, len(l.Distinct))
+	all := make([]placed, len(l.Distinct))
+	for place, text := range l.Distinct {
+		all[place] = placed{text, uint32(place)}
+	}
+	slices.SortFunc(all, func(a, b placed) int { return strings.Compare(a.text, b.text) })
+	sorted, codes := make([]string, 0, len(all)), make([]uint64, len(all))
+	for i, next := range all {
+		if i == 0 || next.text != all[i-1].text {
+			sorted = append(sorted, next.text)
+		}
+		codes[next.place] = uint64(len(sorted))
+	}
 	c := &Column{Kind: Texts, cells: newCells(rows, uint64(len(sorted)))}
 	c.texts, c.count = strings.Join(sorted, ""), len(sorted)
 	c.ends = newCells(len(sorted)+1, uint64(len(c.texts)))
 	var end uint64
 	for i, text := range sorted {
-		codes[l.known[text]], end = uint64(i+1), end+uint64(len(text))
+		end += uint64(len(text))
 		c.ends.set(uint32(i+1), end)
 	}
 	for i, row := range l.Rows {
