@@ -58,8 +58,7 @@ func holdingText(m *stream.Mapping, fields []string) client.Object {
 	if len(others) == len(fields) || !m.Only(messages, stream.KeywordTypes) {
 		return m.Holding(fields...)
 	}
-	empty := client.AllOf(client.Exists(stream.AttributePrefix+dialect.AgentBuilderKindKey), client.Terms(messages, dialect.NoMessages))
-	return client.AnyOf(m.Holding(others...), client.AllOf(m.Holding(messages), client.NoneOf(empty)))
+	return client.AnyOf(m.Holding(others...), client.AllOf(m.Holding(messages), client.NoneOf(client.Terms(messages, dialect.NoMessages))))
 }
 
 func textClause(m *stream.Mapping, fields []string, pattern string) (clause, runtime client.Object) {
