@@ -3,7 +3,6 @@ package rows
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -57,7 +56,7 @@ func newCores() *otter.Cache[coreKey, *standings] {
 
 // Rank begins a ranking with the traces that start within some time.
 func (s *Snapshot) Rank(ctx context.Context, source Source, ranking query.Ranking, within query.Ranges) (_ *Ranker, err error) {
-	r := &Ranker{ranking: ranking, core: new(standings), rest: new(standings)}
+	r := &Ranker{ranking: ranking, core: new(standings)}
 	var core, rest []*part
 	for _, p := range s.partsIn(within) {
 		if p.Spans >= fullSpans && within.Within(p.span())[0] == p.span() {
@@ -71,7 +70,18 @@ func (s *Snapshot) Rank(ctx context.Context, source Source, ranking query.Rankin
 			return nil, err
 		}
 	}
+	r.rest = r.standingsFor(rest)
 	return r, r.add(ctx, source, rest, within, r.rest)
+}
+
+// standingsFor makes room, since growing the map would take as long as filling it.
+func (r *Ranker) standingsFor(parts []*part) *standings {
+	const tracesPerConversation = 3
+	var room int
+	for i := 0; i < len(parts) && r.ranking.Filter == nil; i++ {
+		room += parts[i].Traces / tracesPerConversation
+	}
+	return &standings{places: make(map[string]uint32, room), ids: make([]string, 0, room), sums: make([]query.Standing, 0, room)}
 }
 
 func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, within query.Ranges) (*standings, error) {
@@ -85,15 +95,7 @@ func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, withi
 	if core, kept := cores.GetIfPresent(key); kept {
 		return core, nil
 	}
-	core := new(standings)
-	if r.ranking.Filter == nil { // growing the map would take as long as filling it
-		const tracesPerConversation = 3
-		var traces int
-		for _, p := range parts {
-			traces += p.Traces
-		}
-		core.places = make(map[string]uint32, traces/tracesPerConversation)
-	}
+	core := r.standingsFor(parts)
 	if err := r.add(ctx, source, parts, within, core); err != nil {
 		return nil, err
 	}
@@ -175,9 +177,7 @@ func (s *scan) eachStanding(by query.Number, rows []uint32, visit func(i int, st
 func (s *standings) add(id string, standing query.Standing, listed bool, by query.Number) {
 	place, known := s.places[id]
 	if !known {
-		if place = uint32(len(s.ids)); s.places == nil {
-			s.places = map[string]uint32{}
-		}
+		place = uint32(len(s.ids))
 		s.places[id], s.ids, s.sums, s.listed = place, append(s.ids, id), append(s.sums, query.Standing{}), append(s.listed, false)
 		s.bytes += standingBytes + len(id)
 	}
@@ -215,7 +215,7 @@ func (r *Ranker) Ranked() query.Ranked {
 		}
 		offer(id, orNaN(rest.sums[i].Value(by)))
 	}
-	least, greatest := math.Inf(-1), math.Inf(1)
+	least, greatest := page.Open()
 	for place, value := range slices.Backward(core.values) {
 		if value < least || value > greatest || !open[place] {
 			continue

@@ -2,6 +2,8 @@ package rows
 
 import (
 	"math"
+	"slices"
+	"sort"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -44,22 +46,21 @@ func (s *scan) scoresOn(subject query.Subject, name string, rows []uint32) (scor
 	if !found || s.Scores == 0 {
 		return nil, nil
 	}
-	placesPlusOne := s.list(s.size(subject))
-	clear(placesPlusOne)
-	for place, row := range rows {
-		placesPlusOne[row] = uint32(place) + 1
-	}
 	traces, spans, firsts := s.column(tracesOfScores), s.column(scoreSpans), s.column(firstSpans)
 	scores, places = s.list(s.Scores)[:0], s.list(s.Scores)[:0]
-	for score := range uint32(s.Scores) {
-		row := traces.Integer(score)
-		if name != "" && names.Code(score) != named || subject == query.Spans && spans.Integer(score) < 0 {
-			continue
-		} else if subject == query.Spans {
-			row = firsts.Integer(uint32(row)) + spans.Integer(score)
+	score, end := uint32(0), uint32(s.Scores)
+	for i, t := range s.tracesOf(subject, rows) {
+		if score < end && traces.Code(score) < t { // the rows leave out traces, often nearly all
+			score += uint32(sort.Search(int(end-score), func(ahead int) bool { return traces.Code(score+uint32(ahead)) >= t }))
 		}
-		if place := placesPlusOne[row]; place > 0 {
-			scores, places = append(scores, score), append(places, place-1)
+		for ; score < end && traces.Code(score) == t; score++ {
+			ahead, isOnRow := 0, name == "" || names.Code(score) == named
+			if isOnRow && subject == query.Spans {
+				ahead, isOnRow = slices.BinarySearch(rows[i:], uint32(firsts.Integer(t)+spans.Integer(score)))
+			}
+			if isOnRow { // a score on no span points just before the trace's rows
+				scores, places = append(scores, score), append(places, uint32(i+ahead))
+			}
 		}
 	}
 	return scores, places
