@@ -67,7 +67,6 @@ func (q *questioner) measure() {
 	for _, name := range questions.Names {
 		q.beside(name, "TokensByModel", ask(name, document), tokensByModel)
 	}
-	// A count, like scores with many ties, has every conversation added up.
 	q.beside("WorstConversations, counted", "TokensByModel", ask("WorstConversations", strings.Replace(document, "edges {", "totalCount edges {", 1)), tokensByModel)
 
 	board := newDashboard(q.tb, q.space, q.ledger.Rounds)
@@ -81,7 +80,18 @@ func (q *questioner) measure() {
 func (q *questioner) beside(work, other string, ours, baseline func() func()) {
 	first := once(ours)
 	turn := func(run func() func()) func() time.Duration {
-		return func() time.Duration { return median(q.runs, run) }
+		// A few runs of a millisecond say little, and a check takes a hundred times as long.
+		const runsPerCheck = 10
+		return func() time.Duration {
+			var done int
+			return median(runsPerCheck*q.runs, func() func() {
+				check := run()
+				if done++; done%runsPerCheck != 1 {
+					return func() {}
+				}
+				return check
+			})
+		}
 	}
 	a, b := medians(q.runs/2+1, turn(ours), turn(baseline))
 	report(q.tb, q.label+work, "%10s, %.1f times as long as %s (%s); the first time %s", ms(a), a.Seconds()/b.Seconds(), other, ms(b), ms(first))

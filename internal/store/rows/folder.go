@@ -22,6 +22,8 @@ import (
 const (
 	// columnBytes bounds the columns that are kept in memory.
 	columnBytes = 160 << 20
+	// extremesBytes is apart, since large columns would push out what is small and dear to make again.
+	extremesBytes = 12 << 20
 	// maxUnwrittenBytes bounds the segments that a folder with a size keeps in memory while it cannot write them.
 	maxUnwrittenBytes = 96 << 20
 	saveEvery         = 10 * time.Second
@@ -46,9 +48,10 @@ type Config struct {
 
 // Folder holds the tables. Trouble with its files costs speed alone.
 type Folder struct {
-	config  Config
-	columns *otter.Cache[cachedColumn, *column.Column]
-	cores   *otter.Cache[coreKey, *standings]
+	config   Config
+	columns  *otter.Cache[cachedColumn, *column.Column]
+	extremes *otter.Cache[cachedColumn, *column.Column]
+	cores    *otter.Cache[coreKey, *standings]
 
 	mutex  sync.Mutex
 	tables map[string]*Table
@@ -63,13 +66,7 @@ type Folder struct {
 func Open(config Config) *Folder {
 	config.Version = fmt.Sprint(formatVersion, query.Spans.Fields(), query.Traces.Fields(), query.Spans.Numbers(), query.Traces.Numbers(), config.Version)
 	f := &Folder{config: config, cores: newCores(), tables: map[string]*Table{}, closing: make(chan struct{})}
-	f.columns = otter.Must(&otter.Options[cachedColumn, *column.Column]{
-		MaximumWeight: columnBytes,
-		Weigher: func(_ cachedColumn, c *column.Column) uint32 {
-			const overhead = 300
-			return uint32(c.Bytes() + overhead)
-		},
-	})
+	f.columns, f.extremes = newColumnCache(columnBytes), newColumnCache(extremesBytes)
 	if config.Dir == "" {
 		return f
 	}
@@ -83,6 +80,16 @@ func Open(config Config) *Folder {
 	f.running.Go(f.keepSaving)
 	f.running.Go(f.preloadAll)
 	return f
+}
+
+func newColumnCache(maxBytes uint64) *otter.Cache[cachedColumn, *column.Column] {
+	return otter.Must(&otter.Options[cachedColumn, *column.Column]{
+		MaximumWeight: maxBytes,
+		Weigher: func(_ cachedColumn, c *column.Column) uint32 {
+			const overhead = 300
+			return uint32(c.Bytes() + overhead)
+		},
+	})
 }
 
 // Table gives the table of a space, whose id the caller has checked.
@@ -211,6 +218,7 @@ func (f *Folder) Close() {
 	f.running.Wait()
 	_ = f.Save() // a failure is logged
 	f.columns.StopAllGoroutines()
+	f.extremes.StopAllGoroutines()
 	f.cores.StopAllGoroutines()
 }
 

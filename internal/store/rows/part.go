@@ -63,10 +63,14 @@ func (r *reading) column(id columnID) *column.Column {
 
 // remembered gives a column from memory, or makes it.
 func (r *reading) remembered(id columnID, build func() *column.Column) *column.Column {
-	c, cached := r.folder.columns.GetIfPresent(cachedColumn{r.id, id})
+	cache := r.folder.columns
+	if id.Family == extremesFamily {
+		cache = r.folder.extremes
+	}
+	c, cached := cache.GetIfPresent(cachedColumn{r.id, id})
 	if !cached && r.err == nil {
 		if c = build(); r.err == nil {
-			r.folder.columns.Set(cachedColumn{r.id, id}, c)
+			cache.Set(cachedColumn{r.id, id}, c)
 		}
 	}
 	if r.err != nil {
