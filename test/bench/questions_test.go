@@ -47,6 +47,8 @@ func newQuestioner(tb testing.TB, storeName string, spans, runs int) *questioner
 	}
 	if storeName == "elasticsearch" {
 		(&cluster{tb: tb, space: q.space, server: q.server, metrics: metrics}).waitUntilHeld()
+	} else { // a search waits for the indexing of text, which would else take a core from the first questions
+		q.client.With(q.windows.next().variables()).Query(tb, `query($range: TimeRange) { space { traces(range: $range, filter: {text: "nowhere"}) { totalCount } } }`)
 	}
 	return q
 }
