@@ -40,6 +40,11 @@ func newMetrics(source store.Store) *metrics {
 			return float64(held)
 		})
 	}
+	if completer, ok := source.(store.Completer); ok {
+		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "spangraph_catch_up_incomplete_spans", Help: "Held spans whose details are still to be read."}, func() float64 {
+			return float64(completer.Incomplete())
+		})
+	}
 	lookups := counter("spangraph_cache_lookups_total", "Lookups in the cache of aggregates.", "result")
 	return &metrics{
 		backend:  counter("spangraph_backend_requests_total", "Requests to Elasticsearch, or statements in the embedded store.").WithLabelValues(),

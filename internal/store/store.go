@@ -113,6 +113,12 @@ type Deriver interface {
 	Progress() (held, all int64)
 }
 
+// Completer is a store that reads details, such as finish reasons in content, after its rows.
+type Completer interface {
+	// Incomplete tells for how many spans that is still to come.
+	Incomplete() int64
+}
+
 // Directory is a store that knows people beyond their spans.
 type Directory interface {
 	// DisplayNames gives full names or emails by user id. It leaves out whom it may not or cannot find.

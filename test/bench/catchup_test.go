@@ -15,11 +15,15 @@ import (
 
 // catchUp times a start from nothing until all rows are held, and gives the time of the bare fetch.
 func (c *cluster) catchUp() (bareFetch time.Duration) {
+	var details []time.Duration
 	ours, bareFetch := medians(c.runs/4+1, func() time.Duration {
 		c.startEmpty()
-		return timed(c.waitUntilHeld)
+		took := timed(c.waitUntilHeld)
+		details = append(details, timed(c.waitUntilComplete))
+		return took
 	}, func() time.Duration { return timed(c.fetchAll) })
 	compare(c.tb, c.label+"catching up, against a bare fetch", ours, bareFetch)
+	report(c.tb, c.label+"reading details after that", "%10s", ms(middle(details)))
 	report(c.tb, c.label+"peak memory of that", "%d MB", c.server.PeakMemory()/1e6)
 	newReads(c.tb, c.server, c.space, c.ledger, &c.windows).ask("TracePage")()
 	return bareFetch
@@ -27,10 +31,20 @@ func (c *cluster) catchUp() (bareFetch time.Duration) {
 
 func (c *cluster) waitUntilHeld() {
 	c.client().Query(c.tb, `{ space { traces(first: 1, range: {from: "now-1m"}) { nodes { name } } } }`) // puts the space in use
-	for deadline := time.Now().Add(time.Hour); ; time.Sleep(50 * time.Millisecond) {
-		if gauges := harness.Gauges(c.tb, c.metrics); gauges["spangraph_catch_up_held_spans"] == gauges["spangraph_catch_up_spans"] {
-			return
-		} else if time.Now().After(deadline) {
+	c.waitUntil(func(gauges map[string]float64) bool {
+		return gauges["spangraph_catch_up_held_spans"] == gauges["spangraph_catch_up_spans"]
+	})
+}
+
+// waitUntilComplete also waits for the details, whose reading would slow a baseline.
+func (c *cluster) waitUntilComplete() {
+	c.waitUntilHeld()
+	c.waitUntil(func(gauges map[string]float64) bool { return gauges["spangraph_catch_up_incomplete_spans"] == 0 })
+}
+
+func (c *cluster) waitUntil(done func(gauges map[string]float64) bool) {
+	for deadline := time.Now().Add(time.Hour); !done(harness.Gauges(c.tb, c.metrics)); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
 			c.tb.Fatal("the server never caught up")
 		}
 	}

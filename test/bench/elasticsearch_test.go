@@ -186,7 +186,7 @@ func (c *cluster) dashboards() {
 // live times the dashboard of the week up to now, with new spans before each request.
 func (c *cluster) live() {
 	c.startEmpty()
-	c.waitUntilHeld()
+	c.waitUntilComplete()
 	client, seed := c.client(), uint64(100)
 	afterNewSpans := func(ask func(window) func()) func() time.Duration {
 		return func() time.Duration {

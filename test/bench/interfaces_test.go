@@ -73,7 +73,7 @@ func (s *site) restart() {
 	}
 	s.backend = harness.Elasticsearch(s.tb, append(flags, "--redis", testenv.StartRedis(s.tb).URL)...)
 	if s.rounds != nil {
-		(&cluster{tb: s.tb, space: s.space, server: s.backend.Server, metrics: s.metrics}).waitUntilHeld()
+		(&cluster{tb: s.tb, space: s.space, server: s.backend.Server, metrics: s.metrics}).waitUntilComplete()
 	}
 }
 

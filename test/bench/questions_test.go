@@ -46,7 +46,7 @@ func newQuestioner(tb testing.TB, storeName string, spans, runs int) *questioner
 		client: backend.Reader(tb, options.Space), ledger: questions.Write(tb, backend, options), windows: &slider{options.End},
 	}
 	if storeName == "elasticsearch" {
-		(&cluster{tb: tb, space: q.space, server: q.server, metrics: metrics}).waitUntilHeld()
+		(&cluster{tb: tb, space: q.space, server: q.server, metrics: metrics}).waitUntilComplete()
 	} else { // a search waits for the indexing of text, which would else take a core from the first questions
 		q.client.With(q.windows.next().variables()).Query(tb, `query($range: TimeRange) { space { traces(range: $range, filter: {text: "nowhere"}) { totalCount } } }`)
 	}

@@ -2,7 +2,6 @@ package elastic
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,6 +24,8 @@ const (
 // catchUp loads, from the present backwards, the missing time of the spaces that are in use.
 type catchUp struct {
 	questions atomic.Int64 // under way
+	lastAsked atomic.Int64 // when one last ended, in nanoseconds since 1970
+	loading   atomic.Bool
 	wake      chan struct{}
 
 	mutex sync.Mutex
@@ -35,10 +36,15 @@ type catchUp struct {
 func (c *catchUp) yield(s *space) (done func()) {
 	c.questions.Add(1)
 	return func() {
+		c.lastAsked.Store(time.Now().UnixNano())
 		if c.questions.Add(-1); s.keepsRows() && len(s.table.Snapshot().Missing) > 0 {
 			c.add(s)
 		}
 	}
+}
+
+func (c *catchUp) atRest() bool {
+	return c.questions.Load() == 0 && !c.loading.Load() && time.Since(time.Unix(0, c.lastAsked.Load())) > restTime
 }
 
 func (c *catchUp) add(s *space) {
@@ -80,10 +86,13 @@ func (s *Store) startCatchingUp() {
 			}
 		}
 	})
+	s.background(s.keepCompleting)
 }
 
 // catchUpAll gives each space a turn of a few windows, until none lacks any.
 func (s *Store) catchUpAll() {
+	s.catchUp.loading.Store(true)
+	defer s.catchUp.loading.Store(false)
 	began, patience := time.Now(), maxYield
 	var loaded int64
 	for reported, sp := began, s.catchUp.next(); sp != nil && s.life.Err() == nil; sp = s.catchUp.next() {
@@ -133,10 +142,7 @@ func (s *space) takeTurn(ctx context.Context, patience *time.Duration) (spans in
 
 // Progress implements store.Deriver, for the spaces that are in use.
 func (s *Store) Progress() (held, all int64) {
-	s.mutex.Lock()
-	spaces := slices.Collect(maps.Values(s.spaces))
-	s.mutex.Unlock()
-	for _, sp := range spaces {
+	for _, sp := range s.inUse() {
 		counts := sp.current.Load().counts
 		spans := counts.Estimate(query.AllTime)
 		held, all = held+max(spans-counts.Estimate(sp.table.Snapshot().Missing...), 0), all+spans

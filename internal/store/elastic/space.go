@@ -3,6 +3,7 @@ package elastic
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -84,6 +85,12 @@ func (s *Store) space(id string) (*space, error) {
 		s.spaces[id] = sp
 	}
 	return s.spaces[id], nil
+}
+
+func (s *Store) inUse() []*space {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Collect(maps.Values(s.spaces))
 }
 
 var errClosed = fault.New(fault.Unavailable, "the server is closing; ask again")

@@ -72,7 +72,7 @@ func (k knownAttributes) IsStructure(key string) bool {
 func (knownAttributes) IsOpened(string) bool { return false }
 func (knownAttributes) Opened() []string     { return nil }
 
-// Store is a store.Store, a store.Directory and a store.Deriver.
+// Store is a store.Store, a store.Directory, a store.Deriver and a store.Completer.
 type Store struct {
 	rows.Finder
 	config   Config

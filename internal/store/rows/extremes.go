@@ -12,23 +12,31 @@ import (
 // zoneRows is how many consecutive rows share their extremes.
 const zoneRows = 1024
 
-// extremes gives the least and the greatest value of a number in each zone, dead rows included. Spans have them for each
+func extremesColumn(subject query.Subject, number query.Number) columnID {
+	return columnID{subject, extremesFamily, string(number)}
+}
+
+// extremesOf gives the least and the greatest of all rows' values in each zone. Spans have them for each
 // code of their kind, since the slowest tool call is far quicker than most agents.
-func (s *scan) extremes(subject query.Subject, number query.Number) *column.Column {
-	return s.remembered(columnID{subject, extremesFamily, string(number)}, func() *column.Column {
-		rows, kinds, zones := s.allRows(subject), s.kinds(subject), s.zones(subject)
-		all, codes := slices.Repeat([]float64{math.NaN()}, 2*zones*kinds.Len()), s.codes(kinds, rows)
-		for row, value := range s.numbers(subject, number, rows) {
-			switch pair := all[2*(int(codes[row])*zones+row/zoneRows):]; {
-			case math.IsNaN(pair[0]):
-				pair[0], pair[1] = value, value
-			case value < pair[0]:
-				pair[0] = value
-			case value > pair[1]:
-				pair[1] = value
-			}
+func extremesOf(values []float64, kinds *column.Column) *column.Column {
+	zones := zonesOf(len(values))
+	all := slices.Repeat([]float64{math.NaN()}, 2*zones*kinds.Len())
+	for row, value := range values {
+		switch pair := all[2*(int(kinds.Code(uint32(row)))*zones+row/zoneRows):]; {
+		case math.IsNaN(pair[0]):
+			pair[0], pair[1] = value, value
+		case value < pair[0]:
+			pair[0] = value
+		case value > pair[1]:
+			pair[1] = value
 		}
-		return column.OfNumbers(all)
+	}
+	return column.OfNumbers(all)
+}
+
+func (s *scan) extremes(subject query.Subject, number query.Number) *column.Column {
+	return s.remembered(extremesColumn(subject, number), func() *column.Column {
+		return extremesOf(s.numbers(subject, number, s.allRows(subject)), s.kinds(subject))
 	})
 }
 
@@ -39,9 +47,7 @@ func (s *scan) kinds(subject query.Subject) *column.Column {
 	return s.column(fieldColumn(subject, query.Kind))
 }
 
-func (s *Segment) zones(subject query.Subject) int {
-	return (s.size(subject) + zoneRows - 1) / zoneRows
-}
+func zonesOf(rows int) int { return (rows + zoneRows - 1) / zoneRows }
 
 // bests gives, for each zone, a value that no matching row comes before. It is NaN if none of them has a value.
 func (s *scan) bests(subject query.Subject, order query.Order, filter query.Filter) []float64 {
@@ -49,7 +55,7 @@ func (s *scan) bests(subject query.Subject, order query.Order, filter query.Filt
 	if order.Descending {
 		side = 1
 	}
-	bests := slices.Repeat([]float64{math.NaN()}, s.zones(subject))
+	bests := slices.Repeat([]float64{math.NaN()}, zonesOf(s.size(subject)))
 	for kind := range kinds.Len() {
 		if subject == query.Spans && !allowsKind(filter, kinds.At(uint32(kind))) {
 			continue

@@ -25,13 +25,19 @@ func (l *lists) pack(folder *Folder) *Segment {
 	w.add(tracesOfSpans, column.OfIntegers(owners))
 	w.add(tracesOfScores, column.OfIntegers(scored))
 	w.add(traceDigests, column.OfIntegers(digests))
+	kinds := map[query.Subject]*column.Column{query.Spans: noColumn, query.Traces: noColumn}
 	for id, list := range l.texts {
 		if len(list.Rows) > 0 {
-			w.add(id, list.Pack(l.size[id.Subject]))
+			packed := list.Pack(l.size[id.Subject])
+			if w.add(id, packed); id == fieldColumn(query.Spans, query.Kind) {
+				kinds[query.Spans] = packed
+			}
 		}
 	}
 	for id, list := range l.numbers {
-		w.add(id, column.OfNumbers(*list))
+		if w.add(id, column.OfNumbers(*list)); id.isTime() { // which most pages are sorted by
+			w.add(extremesColumn(id.Subject, query.Number(id.Name)), extremesOf(*list, kinds[id.Subject]))
+		}
 	}
 	for id, list := range l.integers {
 		w.add(id, column.OfIntegers(*list))
@@ -115,7 +121,7 @@ func merge(folder *Folder, parts []*part) (*Segment, error) {
 		s := p.read()
 		live := map[query.Subject][]uint32{query.Spans: s.liveRows(query.Spans), query.Traces: s.liveRows(query.Traces), scoreRows: s.liveScores()}
 		for id := range p.places {
-			if id.Family != linkFamily {
+			if id.Family < detailFamily {
 				l.copy(id, s.columnOnce(id), live[id.Subject])
 			}
 		}

@@ -58,10 +58,10 @@ func (r *reading) column(id columnID) *column.Column {
 	if _, exists := r.places[id]; !exists {
 		return noColumn
 	}
-	return r.remembered(id, func() *column.Column { return r.columnOnce(id) })
+	return r.remembered(id, nil)
 }
 
-// remembered gives a column from memory, or makes it.
+// remembered gives a column from memory or from the segment, or else makes it.
 func (r *reading) remembered(id columnID, build func() *column.Column) *column.Column {
 	cache := r.folder.columns
 	if id.Family == extremesFamily {
@@ -69,7 +69,12 @@ func (r *reading) remembered(id columnID, build func() *column.Column) *column.C
 	}
 	c, cached := cache.GetIfPresent(cachedColumn{r.id, id})
 	if !cached && r.err == nil {
-		if c = build(); r.err == nil {
+		if _, stored := r.places[id]; stored {
+			c = r.columnOnce(id)
+		} else {
+			c = build()
+		}
+		if r.err == nil {
 			cache.Set(cachedColumn{r.id, id}, c)
 		}
 	}

@@ -3,8 +3,6 @@ package rows
 import (
 	"cmp"
 	"slices"
-
-	"spangraph/internal/query"
 )
 
 // isCommon reports whether everyday questions read a column.
@@ -13,7 +11,7 @@ func (at place) isCommon() bool {
 	case attributeFamily:
 		return false
 	case numberFamily:
-		return id.Name == string(query.Start) || id.Name == string(query.Duration)
+		return id.isTime()
 	default:
 		return id != spanIDs && id != traceDigests
 	}
@@ -22,15 +20,13 @@ func (at place) isCommon() bool {
 // preload brings a segment's common columns into memory while there is room to spare. Reading
 // them takes longer than adding them up, which a question would else pay for the first time.
 func (s *Segment) preload() {
-	scan := scan{reading: *wholePart(s).read(), scratch: scratches.Get().(*scratch)}
-	defer scan.done()                          //nolint:errcheck // damage shows again when a question reads the column
-	scan.extremes(query.Spans, query.Duration) // with which a page of the slowest reads few segments
 	if s.folder.columns.WeightedSize() > columnBytes/2 {
 		return
 	}
+	r := wholePart(s).read()
 	for id, at := range s.places {
 		if at.isCommon() {
-			scan.column(id)
+			r.column(id) // damage shows again when a question reads it
 		}
 	}
 }

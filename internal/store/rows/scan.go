@@ -26,6 +26,11 @@ type scan struct {
 
 func (p *part) scan(ctx context.Context, source Source) *scan {
 	p.lastUsed.Store(time.Now().UnixNano())
+	return p.scanUnused(ctx, source)
+}
+
+// scanUnused is for upkeep, which is no reason to keep a segment.
+func (p *part) scanUnused(ctx context.Context, source Source) *scan {
 	return &scan{reading: reading{part: p, err: ctx.Err()}, scratch: scratches.Get().(*scratch), ctx: ctx, source: source}
 }
 

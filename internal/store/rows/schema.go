@@ -14,7 +14,7 @@ import (
 )
 
 // formatVersion goes up when a segment's bytes, or what package query gives for a column, change.
-const formatVersion = 4
+const formatVersion = 5
 
 // scoreRows is the third kind of row. Those of one trace are consecutive.
 const scoreRows query.Subject = "scores"
@@ -33,9 +33,11 @@ const (
 	numberFamily                  // a query.Number
 	attributeFamily               // the query.GroupValue of a span's attribute
 	ownFamily                     // one of those below
-	detailFamily                  // only in memory: a column with what the Source has added
-	linkFamily                    // a place in the segment, which says nothing of the trace
-	extremesFamily                // only in memory: see scan.extremes
+
+	// These do not outlive a merge.
+	detailFamily   // a column with what the Source has added
+	linkFamily     // a place in the segment, which says nothing of the trace
+	extremesFamily // see extremesOf
 )
 
 func fieldColumn(subject query.Subject, field query.Field) columnID {
@@ -44,6 +46,10 @@ func fieldColumn(subject query.Subject, field query.Field) columnID {
 
 func numberColumn(subject query.Subject, number query.Number) columnID {
 	return columnID{subject, numberFamily, string(number)}
+}
+
+func (id columnID) isTime() bool {
+	return id == numberColumn(id.Subject, query.Start) || id == numberColumn(id.Subject, query.Duration)
 }
 
 func attributeColumn(key string) columnID { return columnID{query.Spans, attributeFamily, key} }

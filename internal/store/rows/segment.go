@@ -40,6 +40,7 @@ type index struct {
 	Spans, Traces, Scores int
 	From, To              int64 // the range of the spans' starts
 	Hours                 HourSums
+	HasDetails            bool
 	Columns               []place
 }
 

@@ -90,7 +90,7 @@ func (r *Reader) readOutlines(ctx context.Context, ids []string, detail store.De
 	events := r.eventFactsOf(ids, g)
 	if detail.Level == store.LevelEvents {
 		events = r.eventsOf(ids, g)
-		events.Body["query"] = client.AllOf(client.Terms(stream.TraceID, ids...), r.FollowedEvents())
+		events.Body["query"] = client.AllOf(client.Terms(stream.TraceID, ids...), r.OutlineEvents())
 	}
 	if err := r.readSource(ctx, trace.MaxBytes, r.withoutContent(r.spansOf(ids, nil, g)), events); err != nil {
 		return nil, err

@@ -111,9 +111,19 @@ func EventsNamed(names ...string) client.Object {
 	return client.AnyOf(client.Terms(EventName, names...), client.Terms(AttributePrefix+trace.EventNameKey, names...))
 }
 
-// FollowedEvents matches all the events and log records that can change an answer from rows.
-func (c *Cluster) FollowedEvents() client.Object {
+// OutlineEvents matches the events and log records that a trace's rows, finish reasons and first tokens are read from.
+func (c *Cluster) OutlineEvents() client.Object {
 	return client.AnyOf(EventFacts(), ResponseScores(), EventsNamed(c.Dialects.DetailEvents()...))
+}
+
+// FollowedEvents matches all the events and log records that can change an answer from rows. That leaves out
+// an application's own logs, which can be many.
+func (c *Cluster) FollowedEvents() client.Object {
+	fields := []string{EventName, AttributePrefix + trace.EventNameKey}
+	for _, key := range c.Dialects.Content().ByUse[dialect.Arguments] {
+		fields = append(fields, AttributePrefix+key.Key)
+	}
+	return client.AnyOf(EventFacts(), ResponseScores(), client.AllOf(client.Exists(TraceID), HoldingAny(fields...)))
 }
 
 // ResponseScores matches the events and log records that score a call by its response id.
