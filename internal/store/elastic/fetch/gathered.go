@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"spangraph/internal/store/elastic/stream"
 	"spangraph/internal/trace"
 )
 
@@ -16,6 +17,7 @@ type gathered map[string]*documents
 
 // documents are those of one trace.
 type documents struct {
+	unread       []row // which rowReader.unpack turns into records
 	records      []trace.Record
 	events, logs []trace.Log
 	// lossy says that rows cannot tell the trace right, as when a value that matters was not indexed.
@@ -35,25 +37,24 @@ func (g gathered) of(id string) *documents {
 
 func isSpan(record *trace.Record) bool { return record.TraceID != "" && record.SpanID != "" }
 
-// add takes over records. Those of one trace end up side by side, as they will be read.
-func (g gathered) add(records []trace.Record) {
-	owners, added := make([]*documents, len(records)), map[*documents]int{}
-	for i := range records {
-		if i > 0 && records[i].TraceID == records[i-1].TraceID && owners[i-1] != nil && isSpan(&records[i]) {
-			owners[i] = owners[i-1]
-		} else if isSpan(&records[i]) {
-			owners[i] = g.of(records[i].TraceID)
+type row struct {
+	of     *stream.Rows
+	number int
+}
+
+func (g gathered) addRows(rows *stream.Rows) {
+	all := make([]row, rows.Count)
+	for first, end := 0, 0; first < len(all); first = end {
+		id := rows.TraceID(first)
+		for ; end < len(all) && rows.TraceID(end) == id; end++ {
+			all[end] = row{rows, end}
 		}
-		added[owners[i]]++
-	}
-	for d, count := range added {
-		if d != nil {
-			d.records = slices.Grow(d.records, count)
-		}
-	}
-	for i, d := range owners {
-		if d != nil {
-			d.records = append(d.records, records[i])
+		if id == "" {
+			continue
+		} else if d := g.of(id); d.unread == nil {
+			d.unread = all[first:end:end]
+		} else {
+			d.unread = append(d.unread, all[first:end]...)
 		}
 	}
 }
@@ -70,16 +71,24 @@ func (g gathered) idsWhere(test func(*documents) bool) (ids []string) {
 
 // inOrderOfStart keeps neighbours in time together, which makes their rows smaller.
 func (g gathered) inOrderOfStart() []string {
-	var starts []*trace.Record
-	for _, d := range g {
-		if len(d.records) > 0 {
-			starts = append(starts, &d.records[0])
-		}
+	type start struct {
+		millis int64
+		id     string
 	}
-	slices.SortFunc(starts, func(a, b *trace.Record) int { return a.Start.Compare(b.Start) })
+	starts := make([]start, 0, len(g))
+	for id, d := range g {
+		next := start{id: id}
+		if len(d.unread) > 0 {
+			next.millis = d.unread[0].of.Start(d.unread[0].number)
+		} else if len(d.records) > 0 {
+			next.millis = d.records[0].Start.UnixMilli()
+		}
+		starts = append(starts, next)
+	}
+	slices.SortFunc(starts, func(a, b start) int { return cmp.Compare(a.millis, b.millis) })
 	ids := make([]string, len(starts))
-	for i, record := range starts {
-		ids[i] = record.TraceID
+	for i := range starts {
+		ids[i] = starts[i].id
 	}
 	return ids
 }
@@ -133,15 +142,6 @@ func attachEvents(records []trace.Record, events []trace.Log) {
 	for i := range records {
 		records[i].Events = bySpan[records[i].SpanID]
 	}
-}
-
-// takeOut drops some traces, and gives their ids.
-func (g gathered) takeOut(test func(*documents) bool) []string {
-	ids := g.idsWhere(test)
-	for _, id := range ids {
-		delete(g, id)
-	}
-	return ids
 }
 
 // replace takes fuller documents of some spans in place of those that it has.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -145,9 +146,21 @@ func (r *Reader) LoadWindow(ctx context.Context, window query.Range, visit func(
 
 // finishRows reads from _source what rows cannot tell, and resolves the traces.
 func (r *Reader) finishRows(ctx context.Context, rows *rowReader, g gathered, visit func(Loaded)) error {
-	tied := g.takeOut(func(d *documents) bool { return len(trace.TiedCopies(d.records)) > 0 })
-	lossy := g.takeOut(func(d *documents) bool { return d.lossy })
-	if err := r.resolveFigures(ctx, g, visit); err != nil {
+	var tied, lossy []string
+	plain := func(yield func(string) bool) {
+		for _, id := range g.inOrderOfStart() {
+			if d := rows.unpack(g[id]); len(trace.TiedCopies(d.records)) > 0 {
+				tied = append(tied, id)
+				delete(g, id)
+			} else if d.lossy {
+				lossy = append(lossy, id)
+				delete(g, id)
+			} else if !yield(id) {
+				return
+			}
+		}
+	}
+	if err := r.resolveFigures(ctx, g, plain, visit); err != nil {
 		return err
 	}
 	for _, again := range []struct{ ids, fields []string }{{tied, nil}, {lossy, rows.sourceFields()}} {
@@ -158,7 +171,7 @@ func (r *Reader) finishRows(ctx context.Context, rows *rowReader, g gathered, vi
 			} else if err := r.dropTruncated(ctx, g); err != nil {
 				return err
 			}
-			return r.resolveFigures(ctx, g, visit)
+			return r.resolveFigures(ctx, g, slices.Values(g.inOrderOfStart()), visit)
 		})
 		if err != nil {
 			return err
@@ -168,7 +181,7 @@ func (r *Reader) finishRows(ctx context.Context, rows *rowReader, g gathered, vi
 }
 
 // resolveFigures reads the events of the traces whose figures or scores can depend on them.
-func (r *Reader) resolveFigures(ctx context.Context, g gathered, visit func(Loaded)) error {
+func (r *Reader) resolveFigures(ctx context.Context, g gathered, ids iter.Seq[string], visit func(Loaded)) error {
 	scoring, err := r.findScoring(ctx)
 	if err != nil {
 		return err
@@ -182,7 +195,7 @@ func (r *Reader) resolveFigures(ctx context.Context, g gathered, visit func(Load
 			visit(loaded)
 		}
 	}
-	for _, id := range g.inOrderOfStart() {
+	for id := range ids {
 		if scoring.inEvents {
 			needy = append(needy, id)
 		} else if loaded := r.resolve(g[id]); loaded.Trace == nil {
@@ -193,11 +206,11 @@ func (r *Reader) resolveFigures(ctx context.Context, g gathered, visit func(Load
 			take(id, loaded)
 		}
 	}
-	for ids := range slices.Chunk(needy, maxIDs) {
-		if err := r.readSource(pressure.WithoutBudget(ctx), trace.MaxBytes, r.eventFactsOf(ids, g)); err != nil {
+	for some := range slices.Chunk(needy, maxIDs) {
+		if err := r.readSource(pressure.WithoutBudget(ctx), trace.MaxBytes, r.eventFactsOf(some, g)); err != nil {
 			return err
 		}
-		for _, id := range ids {
+		for _, id := range some {
 			if loaded := r.resolve(g[id]); loaded.Trace != nil {
 				take(id, loaded)
 			}

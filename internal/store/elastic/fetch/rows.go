@@ -94,7 +94,7 @@ func (r *rowReader) pageSize() int {
 func (r *rowReader) readTraces(ctx context.Context, ids []string, spans int, into gathered) error {
 	var enough func() bool
 	if len(ids) == 1 {
-		enough = func() bool { return into.of(ids[0]).pastLimit(r.MaxSpans) }
+		enough = func() bool { return r.unpack(into.of(ids[0])).pastLimit(r.MaxSpans) }
 	}
 	return r.read(ctx, client.Terms(stream.TraceID, ids...), spans, into, enough)
 }
@@ -164,17 +164,26 @@ func (r *rowReader) readInParts(ctx context.Context, filter client.Object, into 
 	return nil
 }
 
-// take also marks the traces that rows cannot tell right.
-func (r *rowReader) take(ctx context.Context, filter client.Object, t *client.Table, into gathered) error {
-	records := r.columns.Records(t)
-	for row, ignored := range t.Columns[stream.Ignored] {
-		for _, name := range stream.ListOf(ignored) {
-			if field := trace.AsText(name); r.matters(field, &records[row]) {
-				into.of(records[row].TraceID).lossy, r.wanted = true, query.With(r.wanted, field)
+// unpack turns a trace's rows into records, and marks it if they cannot tell it right.
+func (r *rowReader) unpack(d *documents) *documents {
+	d.records = slices.Grow(d.records, len(d.unread))
+	for _, row := range d.unread {
+		d.records = append(d.records, trace.Record{})
+		record := &d.records[len(d.records)-1]
+		row.of.Read(row.number, record)
+		for _, name := range row.of.Ignored(row.number) {
+			if field := trace.AsText(name); r.matters(field, record) {
+				d.lossy, r.wanted = true, query.With(r.wanted, field)
 			}
 		}
 	}
-	if into.add(records); len(r.sourceOnly) == 0 && r.alsoLossy == nil {
+	d.unread = nil
+	return d
+}
+
+// take also marks the traces that have a field which rows cannot give.
+func (r *rowReader) take(ctx context.Context, filter client.Object, t *client.Table, into gathered) error {
+	if into.addRows(r.columns.Rows(t)); len(r.sourceOnly) == 0 && r.alsoLossy == nil {
 		return nil
 	}
 	holders := stream.Counts{}

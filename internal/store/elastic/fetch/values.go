@@ -40,8 +40,12 @@ func (r *Reader) Values(ctx context.Context, ids, copied []string, test query.At
 		if err := rows.read(ctx, client.AllOf(client.Terms(stream.TraceID, group...), mayPass), spans, g, nil); err != nil {
 			return err
 		}
-		lossy := g.takeOut(func(d *documents) bool { return d.lossy })
-		for _, d := range g {
+		var lossy []string
+		for id, d := range g {
+			if rows.unpack(d).lossy {
+				lossy = append(lossy, id)
+				continue
+			}
 			for i := range d.records {
 				take(&d.records[i])
 			}

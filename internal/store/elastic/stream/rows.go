@@ -33,44 +33,81 @@ func (c Columns) Select(filter client.Object) *client.Statement {
 	return client.From(c.mapping.Streams, filter, Ignored).Pipe("EVAL %s", client.List(assignments)).Pipe("KEEP %s", client.List(names))
 }
 
-// Records reads the result of Select. Neighbours with equal resources share one.
-func (c Columns) Records(t *client.Table) []trace.Record {
-	type column struct {
-		cells   []any
-		set     func(*trace.Record, any)
-		float32 bool
-	}
-	var own, ofResource []column
+// Rows is the result of Select. A record is made only when it is needed, so that it is used while the processor
+// still has it at hand, and is garbage before the collector sees it. It is for one goroutine.
+type Rows struct {
+	Count                              int
+	starts, traceIDs, spanIDs, ignored []any
+	own, ofResource                    []column
+
+	lastRow      int
+	lastResource trace.Attributes
+}
+
+type column struct {
+	cells   []any
+	set     func(*trace.Record, any)
+	float32 bool
+}
+
+// Rows reads the result of Select.
+func (c Columns) Rows(t *client.Table) *Rows {
+	rows := &Rows{Count: t.Rows, starts: t.Columns["start"], ignored: t.Columns[Ignored], lastRow: -1}
 	for i, field := range c.fields {
 		next := column{t.Columns[columnName(i)], SetterOf(field), c.mapping.Sometimes(field, "float")}
+		switch field {
+		case TraceID:
+			rows.traceIDs = next.cells
+		case SpanID:
+			rows.spanIDs = next.cells
+		}
 		switch {
 		case !slices.ContainsFunc(next.cells, func(cell any) bool { return cell != nil }):
 		case strings.HasPrefix(field, ResourcePrefix):
-			ofResource = append(ofResource, next)
+			rows.ofResource = append(rows.ofResource, next)
 		default:
-			own = append(own, next)
+			rows.own = append(rows.own, next)
 		}
 	}
-	records, starts := make([]trace.Record, t.Rows), t.Columns["start"]
-	for row := range records {
-		record := &records[row]
-		start, _ := starts[row].(int64)
-		record.Start, record.OtelKind, record.Status = time.UnixMilli(start).UTC(), trace.OtelKinds[0], trace.StatusUnset
-		columns := [2][]column{own, ofResource}
-		if row > 0 && !slices.ContainsFunc(ofResource, func(c column) bool { return !sameScalar(c.cells[row], c.cells[row-1]) }) {
-			record.Resource, columns[1] = records[row-1].Resource, nil
-		}
-		for _, some := range columns {
-			for i := range some {
-				if cell := some[i].cells[row]; cell != nil && some[i].float32 {
-					some[i].set(record, shorten(cell))
-				} else if cell != nil {
-					some[i].set(record, cell)
-				}
-			}
+	return rows
+}
+
+// TraceID is empty for a row that is no span.
+func (r *Rows) TraceID(row int) string {
+	if r.traceIDs == nil || r.spanIDs == nil || trace.AsText(r.spanIDs[row]) == "" {
+		return ""
+	}
+	return trace.AsText(r.traceIDs[row])
+}
+
+// Start is in milliseconds since 1970.
+func (r *Rows) Start(row int) int64 {
+	start, _ := r.starts[row].(int64)
+	return start
+}
+
+// Ignored lists the fields whose values were not indexed.
+func (r *Rows) Ignored(row int) []any { return ListOf(r.ignored[row]) }
+
+// Read fills in an empty record. It shares its resource with the last one, if they are equal.
+func (r *Rows) Read(row int, record *trace.Record) {
+	record.Start, record.OtelKind, record.Status = time.UnixMilli(r.Start(row)).UTC(), trace.OtelKinds[0], trace.StatusUnset
+	setAll(r.own, row, record)
+	if r.lastRow < 0 || slices.ContainsFunc(r.ofResource, func(c column) bool { return !sameScalar(c.cells[row], c.cells[r.lastRow]) }) {
+		setAll(r.ofResource, row, record)
+		r.lastRow, r.lastResource = row, record.Resource
+	}
+	record.Resource = r.lastResource
+}
+
+func setAll(columns []column, row int, record *trace.Record) {
+	for i := range columns {
+		if cell := columns[i].cells[row]; cell != nil && columns[i].float32 {
+			columns[i].set(record, shorten(cell))
+		} else if cell != nil {
+			columns[i].set(record, cell)
 		}
 	}
-	return records
 }
 
 func sameScalar(a, b any) bool {
