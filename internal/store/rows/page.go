@@ -98,11 +98,13 @@ func (f *pageSearch) offerPart(s *scan, bests []float64) {
 	quick, slow := s.quickFirst(tests)
 	admitted := func(value float64) bool { return into.Admits(value, math.IsNaN(value)) }
 	rows := s.withinZones(subject, f.within, func(zone uint32) bool { return bests == nil || !into.ClosedTo(bests[zone], math.IsNaN(bests[zone])) })
-	rows = s.open(subject, page.Order.By, rows, into)
-	if page.Filter != nil { // once the page is full, few rows are worth testing
-		values := s.numbers(subject, page.Order.By, rows)
-		rows = s.matching(subject, query.All(quick), s.keep(rows, func(i int) bool { return admitted(values[i]) }))
+	if least, greatest := into.Open(); !math.IsInf(least, -1) || !math.IsInf(greatest, 1) { // then few rows are worth testing
+		if rows = s.between(subject, page.Order.By, rows, least, greatest); page.Filter != nil {
+			values := s.numbers(subject, page.Order.By, rows)
+			rows = s.keep(rows, func(i int) bool { return admitted(values[i]) })
+		}
 	}
+	rows = s.matching(subject, query.All(quick), rows)
 	if len(slow) == 0 {
 		s.offer(subject, page.Order, rows, into)
 		return
@@ -135,9 +137,8 @@ func (f *pageSearch) offerPart(s *scan, bests []float64) {
 	}
 }
 
-// open drops most rows of a full page's segments in one quick pass. It keeps those without a value.
-func (s *scan) open(subject query.Subject, by query.Number, rows []uint32, page *Found) []uint32 {
-	least, greatest := page.Open()
+// between drops most rows of a full page's segments in one quick pass. It keeps those without a value.
+func (s *scan) between(subject query.Subject, by query.Number, rows []uint32, least, greatest float64) []uint32 {
 	kept := rows[:0]
 	for i, value := range s.numbers(subject, by, rows) {
 		if value < least || value > greatest {

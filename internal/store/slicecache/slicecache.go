@@ -17,7 +17,7 @@ import (
 )
 
 // entryFormat goes up with any change to what is cached, since replicas of two versions can share a cache.
-const entryFormat = 7
+const entryFormat = 8
 
 // Source is the data of one space.
 type Source struct {
@@ -52,9 +52,10 @@ func OfRows(name string, snapshot *rows.Snapshot, from rows.Source) Source {
 
 type slice struct {
 	query.Range
-	digest uint64
-	spans  int64
-	key    string // empty for one that is not cached
+	digested bool // else it may not be cached
+	digest   uint64
+	spans    int64
+	key      string // empty for one that is not cached
 }
 
 // Aggregate gives the cells of each aggregate's rows that start within some time. The cache may be nil.
@@ -100,7 +101,8 @@ func Aggregate(ctx context.Context, c cache.Cache, source Source, aggregates []q
 		for j, s := range cuts[i] {
 			cells := t.Cells[j]
 			if s.key != "" && t.Lasting {
-				if cells = cells.Compact(); s.worthKeeping(cells) {
+				parts := len(cells)
+				if cells = cells.Compact(); s.worthKeeping(cells, parts) {
 					fresh[s.key] = encode(cells)
 				}
 			}
@@ -113,8 +115,8 @@ func Aggregate(ctx context.Context, c cache.Cache, source Source, aggregates []q
 	return results, nil
 }
 
-// worthKeeping is false for so many cells that reading them would take longer than adding up the rows.
-func (s slice) worthKeeping(cells query.Cells) bool {
+// worthKeeping is false for so many cells that reading them would take longer than adding up the rows, and merging the parts that segments give.
+func (s slice) worthKeeping(cells query.Cells, parts int) bool {
 	const few, spansPerCell = 1000, 100
 	size := len(cells)
 	for _, cell := range cells {
@@ -122,7 +124,7 @@ func (s slice) worthKeeping(cells query.Cells) bool {
 			size += len(set) / 8
 		}
 	}
-	return size <= few || int64(size)*spansPerCell <= s.spans
+	return size <= few || int64(size-parts/2)*spansPerCell <= s.spans
 }
 
 func (source Source) slicesOf(a *query.Aggregate, within query.Ranges, cached bool) (cuts []slice) {
@@ -141,21 +143,37 @@ func (source Source) slicesOf(a *query.Aggregate, within query.Ranges, cached bo
 			cuts = append(cuts, slice{Range: r})
 			continue
 		}
-		cuts = append(cuts, slice{Range: query.Range{From: r.From, To: whole.From}})
-		for _, s := range days(hours, whole) {
-			if cached && !a.Private && !a.Measures.Subtrees {
-				s.key = fmt.Sprintf("%s:%d:%d:%x", question, query.HourOf(s.From), query.HourOf(s.To), s.digest)
+		first, last := query.Range{From: r.From, To: whole.From}, query.Range{From: whole.To, To: r.To}
+		for _, s := range slices.Concat(edge(hours, first), days(hours, whole), edge(hours, last)) {
+			if from, to := s.Millis(); s.digested && cached && !a.Private && !a.Measures.Subtrees {
+				s.key = fmt.Sprintf("%s:%x:%x:%x", question, from, to, s.digest)
 			}
 			cuts = append(cuts, s)
 		}
-		cuts = append(cuts, slice{Range: query.Range{From: whole.To, To: r.To}})
 	}
 	return slices.DeleteFunc(cuts, func(s slice) bool { return s.Empty() })
 }
 
-// WholeHours leaves out the edges of a range, which are never cached.
-func WholeHours(r query.Range) query.Range {
-	return query.Range{From: r.From.Add(time.Hour - time.Millisecond).Truncate(time.Hour), To: r.To.Truncate(time.Hour)}
+// WholeHours leaves out the edges of a range.
+func WholeHours(r query.Range) query.Range { return wholeSteps(r, time.Hour) }
+
+func wholeSteps(r query.Range, step time.Duration) query.Range {
+	return query.Range{From: r.From.Add(step - time.Millisecond).Truncate(step), To: r.To.Truncate(step)}
+}
+
+// edge cuts a part of one hour. If that hour is busy, most of the part can be cached while a range slides by some minutes.
+func edge(hours rows.HourSums, r query.Range) []slice {
+	const busySpans, step = 20_000, 5 * time.Minute
+	sums, whole := hours.Within(r), wholeSteps(r, step)
+	if len(sums) == 0 || sums[0].Spans < busySpans || whole.Empty() {
+		return []slice{{Range: r}}
+	}
+	spans := sums[0].Spans * int64(whole.To.Sub(whole.From)/step) / int64(time.Hour/step)
+	return []slice{
+		{Range: query.Range{From: r.From, To: whole.From}},
+		{Range: whole, digested: true, digest: sums[0].Digest, spans: spans},
+		{Range: query.Range{From: whole.To, To: r.To}},
+	}
 }
 
 // days cuts whole hours at each midnight in UTC, and leaves out the days without data.
@@ -163,7 +181,7 @@ func days(hours rows.HourSums, whole query.Range) (cuts []slice) {
 	const day = 24 * time.Hour
 	for _, sum := range hours.Within(whole) {
 		if start := sum.Hour.Range().From; len(cuts) == 0 || !cuts[len(cuts)-1].Contains(start) {
-			cuts = append(cuts, slice{Range: whole.Within(query.Range{From: start.Truncate(day), To: start.Truncate(day).Add(day)})})
+			cuts = append(cuts, slice{Range: whole.Within(query.Range{From: start.Truncate(day), To: start.Truncate(day).Add(day)}), digested: true})
 		}
 		last := &cuts[len(cuts)-1]
 		last.digest, last.spans = last.digest*31+sum.Digest, last.spans+sum.Spans
