@@ -56,7 +56,7 @@ func (t *Table) CompleteNewest(ctx context.Context, source Source) error {
 func (s *Segment) withDetails(added map[columnID]*column.Column) (*Segment, error) {
 	w := segmentWriter{index: s.index}
 	for id, at := range s.places {
-		data, err := at.read(*s.data.Load())
+		data, err := at.read(*s.data.Load(), nil)
 		if err != nil {
 			return nil, err
 		}

@@ -3,6 +3,7 @@ package rows
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"sync"
 	"time"
@@ -24,7 +25,7 @@ type Ranker struct {
 // standings are conversations, each with what some of its traces add up to.
 type standings struct {
 	mutex  sync.Mutex
-	places map[string]uint32
+	places map[uint64]uint32 // by hashOfID, which is quicker to find and leaves the collector nothing to follow
 	ids    []string
 	sums   []query.Standing
 	listed []bool    // some trace has matched HasTrace
@@ -81,7 +82,7 @@ func (r *Ranker) standingsFor(parts []*part) *standings {
 	for i := 0; i < len(parts) && r.ranking.Filter == nil; i++ {
 		room += parts[i].Traces / tracesPerConversation
 	}
-	return &standings{places: make(map[string]uint32, room), ids: make([]string, 0, room), sums: make([]query.Standing, 0, room)}
+	return &standings{places: make(map[uint64]uint32, room), ids: make([]string, 0, room), sums: make([]query.Standing, 0, room)}
 }
 
 func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, within query.Ranges) (*standings, error) {
@@ -135,15 +136,18 @@ func (r *Ranker) add(ctx context.Context, source Source, parts []*part, within q
 			listed[code] = true
 		}
 
+		hashes, present := make([]uint64, ids.Len()), s.list(ids.Len())[:0]
+		for _, code := range codes {
+			if code != 0 && hashes[code] == 0 {
+				hashes[code], present = hashOfID(ids.At(code)), append(present, code)
+			}
+		}
+
 		into.mutex.Lock()
 		defer into.mutex.Unlock()
 		into.origin = max(into.origin, s.origin)
-		seen := make([]bool, ids.Len())
-		for _, code := range codes {
-			if code != 0 && !seen[code] {
-				seen[code] = true
-				into.add(ids.At(code), sums[code], listed[code], r.ranking.Order.By)
-			}
+		for _, code := range present {
+			into.add(ids.At(code), hashes[code], sums[code], listed[code], r.ranking.Order.By)
 		}
 	})
 }
@@ -174,11 +178,16 @@ func (s *scan) eachStanding(by query.Number, rows []uint32, visit func(i int, st
 	}
 }
 
-func (s *standings) add(id string, standing query.Standing, listed bool, by query.Number) {
-	place, known := s.places[id]
+var idSeed = maphash.MakeSeed()
+
+// hashOfID is never 0.
+func hashOfID(id string) uint64 { return maphash.String(idSeed, id) | 1 }
+
+func (s *standings) add(id string, hash uint64, standing query.Standing, listed bool, by query.Number) {
+	place, known := s.places[hash]
 	if !known {
 		place = uint32(len(s.ids))
-		s.places[id], s.ids, s.sums, s.listed = place, append(s.ids, id), append(s.sums, query.Standing{}), append(s.listed, false)
+		s.places[hash], s.ids, s.sums, s.listed = place, append(s.ids, id), append(s.sums, query.Standing{}), append(s.listed, false)
 		s.bytes += standingBytes + len(id)
 	}
 	if listed && !s.listed[place] {
@@ -191,7 +200,7 @@ func (s *standings) add(id string, standing query.Standing, listed bool, by quer
 func (r *Ranker) Ranked() query.Ranked {
 	by, core, rest := r.ranking.Order.By, r.core, r.rest
 	for id, standing := range r.ranking.OwnStandings() {
-		rest.add(id, standing, false, by)
+		rest.add(id, hashOfID(id), standing, false, by)
 	}
 	page, count, open := query.NewCollector[string](r.ranking.Page), core.count, slices.Clone(core.listed)
 	offer := func(id string, value float64) {
@@ -201,7 +210,7 @@ func (r *Ranker) Ranked() query.Ranked {
 		}
 	}
 	for i, id := range rest.ids {
-		place, inCore := core.places[id]
+		place, inCore := core.places[hashOfID(id)]
 		if inCore {
 			rest.sums[i].Add(core.sums[place], by)
 		}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -191,15 +192,16 @@ func readIndex(file io.ReaderAt, size int64) (contents index, err error) {
 	if at.Length = size - trailerBytes - at.Offset; at.Offset < 0 || at.Length < 0 {
 		return contents, ErrDamaged
 	}
-	data, err := at.read(file)
+	data, err := at.read(file, nil)
 	if err == nil {
 		err = decoder.Unmarshal(data, &contents)
 	}
 	return contents, err
 }
 
-func (at place) read(from io.ReaderAt) ([]byte, error) {
-	data := make([]byte, at.Length)
+// read uses the buffer if it is large enough.
+func (at place) read(from io.ReaderAt, buffer []byte) ([]byte, error) {
+	data := slices.Grow(buffer[:0], int(at.Length))[:at.Length]
 	if _, err := from.ReadAt(data, at.Offset); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	} else if crc32.ChecksumIEEE(data) != at.Checksum {
@@ -211,19 +213,25 @@ func (at place) read(from io.ReaderAt) ([]byte, error) {
 // noColumn stands for a column in which no row has a value.
 var noColumn = new(column.Column)
 
-func (s *Segment) load(id columnID) (*column.Column, error) {
+// loadBuffers are reused, since the first touch of new memory takes longer than decompressing into it.
+type loadBuffers struct{ compressed, plain []byte }
+
+var spareBuffers = sync.Pool{New: func() any { return new(loadBuffers) }}
+
+func (s *Segment) load(id columnID) (_ *column.Column, err error) {
 	at, exists := s.places[id]
 	if !exists {
 		return noColumn, nil
 	}
-	data, err := at.read(*s.data.Load())
-	if err == nil {
-		data, err = decompressor.DecodeAll(data, nil)
+	b := spareBuffers.Get().(*loadBuffers)
+	defer spareBuffers.Put(b)
+	if b.compressed, err = at.read(*s.data.Load(), b.compressed); err == nil {
+		b.plain, err = decompressor.DecodeAll(b.compressed, b.plain[:0])
 	}
 	if err != nil {
 		return noColumn, err
 	}
-	return column.Parse(data), nil
+	return column.Parse(b.plain), nil
 }
 
 // writeTo moves the segment from memory to a new file in a folder.

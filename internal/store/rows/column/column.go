@@ -7,6 +7,7 @@ import (
 	"hash/maphash"
 	"math"
 	"math/bits"
+	"slices"
 	"sort"
 	"sync"
 )
@@ -225,7 +226,7 @@ func (c *Column) Append(to []byte) []byte {
 	return append(append(append(to, c.cells.data...), c.ends.data...), c.texts...)
 }
 
-// Parse is the reverse of Append. The caller has checked the bytes, and leaves them to the column.
+// Parse is the reverse of Append. The caller has checked the bytes, which the column does not keep.
 func Parse(data []byte) *Column {
 	c := new(Column)
 	next := func() uint64 {
@@ -235,9 +236,7 @@ func Parse(data []byte) *Column {
 	}
 	c.Kind, c.base, c.scale = Kind(next()), int64(next()), float64(next())
 	width, size, count, endsWidth, endsSize := next(), next(), next(), next(), next()
-	if c.texts = string(data[size+endsSize:]); len(c.texts) > len(data)/8 { // not to hold the texts twice
-		data = append([]byte(nil), data[:size+endsSize]...)
-	}
+	c.texts, data = string(data[size+endsSize:]), slices.Clone(data[:size+endsSize])
 	c.cells, c.ends, c.count = cellsOver(width, data[:size]), cellsOver(endsWidth, data[size:size+endsSize]), int(count)
 	c.bytes = cap(data) + len(c.texts)
 	return c
