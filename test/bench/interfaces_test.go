@@ -86,6 +86,9 @@ func (s *site) withCorpus(spans int) *site {
 	s.own, s.other, s.model, s.tool = full[0], full[1], "gpt-4.1", full[0].Tools[0].Tool
 	board := newDashboard(s.tb, s.space, s.rounds)
 	s.baselineName, s.baseline = "the dashboard", func() func() { return board.ask(s.client(), s.windows.next()) }
+	if s.store != "embedded" {
+		s.baselineName, s.baseline = "the plain ES|QL dashboard", func() func() { return board.askDirectly(s.windows.next()) }
+	}
 	return s
 }
 
@@ -124,7 +127,7 @@ func (s *site) measure() {
 		// It comes last, since it would fill the caches for the first times.
 		first, baseline := once(s.baseline), median(2*s.runs, s.baseline)
 		label := s.store + ", " + s.label + ": "
-		for _, f := range append(figures, figure{work: "GraphQL, " + s.baselineName, first: first, later: baseline}) {
+		for _, f := range append(figures, figure{work: s.baselineName, first: first, later: baseline}) {
 			report(s.tb, label+f.work, "%10s first, then %9s: %5.1f times %s%s", ms(f.first), ms(f.later), f.later.Seconds()/baseline.Seconds(), s.baselineName, f.note)
 		}
 	}

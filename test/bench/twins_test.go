@@ -42,8 +42,8 @@ func askTwins(tb testing.TB, label string, runs int, windows *slider, restart fu
 		time.Sleep(time.Duration(runs) * 50 * time.Millisecond)                                        // and lets the start-up end
 		for i, q := range twins {
 			all[i].first = append(all[i].first, q.ask(tb, client, windows.next()))
-			for range 3 {
-				if all[i].repeated = append(all[i].repeated, q.ask(tb, client, windows.next())); baseline != nil {
+			for n := range 9 {
+				if all[i].repeated = append(all[i].repeated, q.ask(tb, client, windows.next())); baseline != nil && n%3 == 0 {
 					all[i].baseline = append(all[i].baseline, baseline(q, windows.next()))
 				}
 			}

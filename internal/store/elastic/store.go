@@ -122,7 +122,8 @@ func Open(config Config) (*Store, error) {
 	s := &Store{
 		config: config, settings: &fetch.Settings{Rules: config.Rules, MaxSpans: config.MaxSpans},
 		cluster: &stream.Cluster{
-			Client: connection, Datasets: config.Datasets, Dialects: dialects, Named: append(dialects.FigureKeys(), config.Attributes.Opened()...),
+			Client: connection, Datasets: config.Datasets, Dialects: dialects,
+			Named: slices.Concat(dialects.FigureKeys(), dialect.ReleaseKeys, config.Attributes.Opened()),
 		},
 		loading: semaphore.NewWeighted(windowsAtOnce * windowSpans), spaces: map[string]*space{},
 	}
@@ -145,7 +146,7 @@ func Open(config Config) (*Store, error) {
 func (s *Store) openFolder() {
 	c := &s.config
 	origin := sha256.Sum256(fmt.Appendf(nil, "%q", []any{c.URL, c.CloudID, c.APIKey, c.Username, c.Datasets}))
-	version := fmt.Sprintf("%s %d %q", c.Rules.Version(), c.MaxSpans, c.Attributes.Opened())
+	version := fmt.Sprintf("%s %d %q", c.Rules.Version(), c.MaxSpans, slices.Concat(dialect.ReleaseKeys, c.Attributes.Opened()))
 	s.name, s.releaseFolder = fmt.Sprintf("%x %s", origin, version), func() {}
 	var dir string
 	if c.CacheDir != "" && c.CacheSize > 0 {
@@ -162,7 +163,8 @@ func (s *Store) openFolder() {
 // holds chooses the attributes that come with the first pass and stay in the rows.
 func (s *Store) holds(key string) bool {
 	attributes := s.config.Attributes
-	return (key == trace.ServiceKey || s.cluster.Dialects.Affects(key) || attributes.IsOpened(key)) && attributes.IsStructure(key)
+	wanted := key == trace.ServiceKey || slices.Contains(dialect.ReleaseKeys, key) || s.cluster.Dialects.Affects(key) || attributes.IsOpened(key)
+	return wanted && attributes.IsStructure(key)
 }
 
 func (s *Store) keepsRows() bool { return s.config.CacheSize > 0 }

@@ -143,9 +143,8 @@ var openTelemetry = &Dialect{
 	)),
 
 	// URLs, host names and command lines are left out: they often name a person or quote input.
-	Structure: slices.Concat([]string{
-		trace.ServiceKey, "service.namespace", "service.version", "service.instance.id",
-		"deployment.environment", "deployment.environment.name",
+	Structure: slices.Concat(ReleaseKeys, []string{
+		trace.ServiceKey, "service.namespace", "service.instance.id", "deployment.environment",
 		"telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "telemetry.distro.name", "telemetry.distro.version",
 		"cloud.provider", "cloud.platform", "cloud.region", "os.type", "process.runtime.name", "process.runtime.version",
 		"data_stream.type", "data_stream.dataset", "data_stream.namespace",
@@ -154,8 +153,8 @@ var openTelemetry = &Dialect{
 		evaluationSourceKey,
 		"span.type", "processor.event", "event.outcome", "timestamp.us", // Elastic's Collector adds these
 	}, prefixed("gen_ai.",
-		"workflow.name", "data_source.id", "agent.version", "agent.call.id", "tool.type", "tool.status",
-		"prompt.name", "prompt.version", "conversation.compacted", "request.reasoning.level", "response.status",
+		"workflow.name", "data_source.id", "agent.call.id", "tool.type", "tool.status",
+		"prompt.name", "conversation.compacted", "request.reasoning.level", "response.status",
 		"request.top_p", "request.top_k", "request.max_tokens", "request.seed",
 		"request.frequency_penalty", "request.presence_penalty", "request.choice.count", "request.stream",
 		"usage.*", "aggregated_usage.*", "output.type", "embeddings.dimension.count",
@@ -209,3 +208,6 @@ func Operations(kinds ...trace.Kind) []string {
 		return len(kinds) > 0 && !wanted
 	})
 }
+
+// ReleaseKeys say which version ran, and where. No rule reads them, but they are what people compare by.
+var ReleaseKeys = []string{"gen_ai.prompt.version", "gen_ai.agent.version", "service.version", "deployment.environment.name"}
