@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -50,6 +51,7 @@ type exchange struct {
 		Variables json.RawMessage
 	}
 	Reply json.RawMessage
+	Sent  float64 // in milliseconds since 1970
 	Ms    float64
 }
 
@@ -58,7 +60,7 @@ type visit struct {
 	Links, Notices []string
 }
 
-// visitViews adds up the times of each view's requests. The first are Chromium's own. The later ones are
+// visitViews gives the time for which each view waits for its requests. The first are Chromium's own. The later ones are
 // the same requests with their times moved on, sent one by one once the browser has left the processors alone.
 func (s *site) visitViews() []figure {
 	errands := s.possible(s.views(), url.QueryEscape)
@@ -126,17 +128,20 @@ func (x *exchange) repeat(s *site, client harness.Client, later time.Duration) {
 		return at.Add(later).Format(time.RFC3339Nano)
 	})
 	client.Variables, _ = gjson.Parse(moved).Value().(harness.Variables)
+	x.Sent = float64(time.Now().UnixMicro()) / 1000
 	x.Ms = timed(func() { x.Reply = client.Send(s.tb, x.Request.Query) }).Seconds() * 1000
 }
 
-// addUp also checks the answers.
+// addUp counts once the time in which several requests were under way. It also checks the answers.
 func (s *site) addUp(e errand, w window, exchanges []exchange) (took time.Duration, slowest string) {
 	var answers []string
 	var most time.Duration
-	for _, x := range exchanges {
+	var answered float64
+	for _, x := range slices.SortedFunc(slices.Values(exchanges), func(a, b exchange) int { return cmp.Compare(a.Sent, b.Sent) }) {
 		name, own := operationName.FindStringSubmatch(x.Request.Query)[1], time.Duration(x.Ms*float64(time.Millisecond))
 		answers = append(answers, fmt.Sprintf("%q: %s", name, harness.Data(s.tb, gjson.ParseBytes(x.Reply)).Get("space").Raw))
-		if took += own; own > most {
+		took += time.Duration(max(x.Sent+x.Ms-max(x.Sent, answered), 0) * float64(time.Millisecond))
+		if answered = max(answered, x.Sent+x.Ms); own > most {
 			most, slowest = own, name+" "+ms(own)
 		}
 	}

@@ -12,8 +12,8 @@ page.on("request", (request) => request.url().endsWith("/graphql") && exchanges.
 
 async function exchangeOf(request) {
   const reply = await (await request.response()).json();
-  const { requestStart, responseEnd } = request.timing();
-  return { request: request.postDataJSON(), reply, ms: responseEnd - requestStart };
+  const { startTime, requestStart, responseEnd } = request.timing();
+  return { request: request.postDataJSON(), reply, sent: startTime + requestStart, ms: responseEnd - requestStart };
 }
 
 /** An answer may lead to further requests, so the page must have stayed quiet for a moment. */

@@ -218,9 +218,23 @@ func (s *Store) Traces(ctx context.Context, refs []trace.Ref, detail store.Detai
 	return found, nil
 }
 
-// Turns implements store.Reader.
+// Turns implements store.Reader. Of a list, it loads only the traces that may have content.
 func (s *Store) Turns(ctx context.Context, refs []trace.Ref) (map[trace.Ref]store.Turn, error) {
-	return s.Load.Turns(ctx, refs)
+	if len(refs) == 1 {
+		return s.Load.Turns(ctx, refs)
+	}
+	var holders []trace.Ref
+	for space, ids := range trace.IDsBySpace(refs) {
+		if err := store.CheckSpace(space); err != nil {
+			return nil, err
+		}
+		ids, err := s.newReader(space).MaybeWithContent(ctx, ids)
+		if err != nil {
+			return nil, err
+		}
+		holders = append(holders, trace.RefsOf(space, ids)...)
+	}
+	return s.Load.Turns(ctx, holders)
 }
 
 // AttributeKeys implements store.Reader.

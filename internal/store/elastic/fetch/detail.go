@@ -122,7 +122,8 @@ func (r *Reader) readPicked(ctx context.Context, ids []string, detail store.Deta
 			}
 		}
 	}
-	for left, size := detail.Limit(), 2*firstBulkyPage; len(picked) > 0; {
+	const roomForCopies = 4 // so that one page mostly has them all
+	for left, size := detail.Limit(), firstBulkyPage-roomForCopies; len(picked) > 0; {
 		var traceIDs, spanIDs []string
 		for _, record := range picked[:min(size, len(picked))] {
 			traceIDs, spanIDs = append(traceIDs, record.TraceID), append(spanIDs, record.SpanID)
@@ -131,7 +132,9 @@ func (r *Reader) readPicked(ctx context.Context, ids []string, detail store.Deta
 		if size == 1 && left == detail.Limit() { // so that any read gets somewhere
 			limit = trace.MaxBytes
 		}
-		err := r.readSource(ctx, limit, r.picked(detail, slices.Compact(traceIDs), spanIDs, whole)...)
+		searches := r.picked(detail, slices.Compact(traceIDs), spanIDs, whole)
+		searches[0].page = max(searches[0].page, min(len(spanIDs)+roomForCopies, maxSourcePage))
+		err := r.readSource(ctx, limit, searches...)
 		if errors.Is(err, store.ErrTooMuchToLoad) && size > 1 && left == detail.Limit() {
 			size = (len(spanIDs) + 3) / 4
 			continue

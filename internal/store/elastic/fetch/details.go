@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"spangraph/internal/pressure"
 	"spangraph/internal/query"
@@ -78,7 +77,7 @@ func (r *Reader) holdersOf(m, ofEvents *stream.Mapping, detail query.Detail) (ho
 				stream.HoldingAny(stream.FieldsOf(arguments...)...), client.AllOf(tools, m.Holding(stream.FieldsOf(inputs...)...)),
 				client.AllOf(r.Foreign(m), r.maybeWithContent(m)),
 			),
-			client.AnyOf(stream.EventsNamed(content.MessageEvents()...), r.maybeWithContent(ofEvents)),
+			r.eventsWithContent(ofEvents),
 		}, nil
 	}
 	fields, events := []dialect.Field{dialect.FinishReason}, []string{dialect.ChoiceEvent}
@@ -93,13 +92,4 @@ func (r *Reader) holdersOf(m, ofEvents *stream.Mapping, detail query.Detail) (ho
 		}
 	}
 	return prefilter{m.Holding(slices.Sorted(maps.Keys(patterns))...), stream.EventsNamed(events...)}, patterns
-}
-
-// maybeWithContent matches at least the documents with content among their attributes. Only _ignored names a field that is not mapped.
-func (r *Reader) maybeWithContent(m *stream.Mapping) client.Object {
-	fields := slices.DeleteFunc(r.searchedAmong(m.Fields), func(field string) bool { return strings.HasPrefix(field, stream.BodyPrefix) })
-	if len(fields) > maxSearchedFields {
-		return client.AllOf()
-	}
-	return client.AnyOf(client.Exists(stream.Ignored), holdingText(m, fields))
 }

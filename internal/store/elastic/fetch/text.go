@@ -30,8 +30,12 @@ func (r *Reader) textSearch(ctx context.Context, in stream.Signal, ids []string,
 // maxSearchedFields keeps a query within 1,024 clauses, which may be all that Elasticsearch allows.
 const maxSearchedFields = 400
 
+// searchedAmong leaves out structure that is named like a part of content, as gen_ai.prompt.version is.
 func (r *Reader) searchedAmong(fields []string) []string {
 	return slices.DeleteFunc(slices.Clone(fields), func(field string) bool {
+		if key, isAttribute := strings.CutPrefix(field, stream.AttributePrefix); isAttribute && !r.mayHoldContent(key) {
+			return true
+		}
 		return !isSearched(field, func(key string) bool { return content.IsSearchedKey(r.Dialects.Content(), key) })
 	})
 }
