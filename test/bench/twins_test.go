@@ -36,10 +36,10 @@ func askTwins(tb testing.TB, label string, runs int, windows *slider, restart fu
 	}
 	type times struct{ first, repeated, baseline []time.Duration }
 	all := make([]times, len(twins))
-	for range runs/2 + 1 {
+	for range min(runs, 5) {
 		client := restart()
 		client.Query(tb, `{ space { traces(first: 1, range: {from: "now-1m"}) { nodes { name } } } }`) // opens the connections
-		time.Sleep(time.Duration(runs) * 50 * time.Millisecond)                                        // and lets the start-up end
+		time.Sleep(time.Duration(min(runs, 3)) * 150 * time.Millisecond)                               // and lets the start-up end
 		for i, q := range twins {
 			all[i].first = append(all[i].first, q.ask(tb, client, windows.next()))
 			for n := range 9 {

@@ -67,11 +67,7 @@ func TestAHistoryThatIsSentAgainIsStoredOnce(t *testing.T) {
 				t.Fatal(found, err)
 			}
 			s = reopen(t, s, Config{})
-			most := int64(emptyBytes + distinctBytes*3/2)
-			if name == "one text" { // its last piece is stored again each time that it grows
-				most = emptyBytes + distinctBytes*7/4
-			}
-			if info, err := os.Stat(s.folder.databasePath()); err != nil || info.Size() > most {
+			if info, err := os.Stat(s.folder.databasePath()); err != nil || info.Size() > emptyBytes+distinctBytes*3/2 {
 				t.Errorf("%d bytes hold %d: %v", info.Size(), distinctBytes, err)
 			}
 			for run := 1; run <= runs; run++ {

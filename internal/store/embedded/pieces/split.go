@@ -80,13 +80,16 @@ func appendRolled(pieces []Piece, text string) []Piece {
 	return pieces
 }
 
-// rollingCut finds the first place that the 64 bytes before it choose, as FastCDC does.
+// rollingCut finds the first place that the 64 bytes before it choose, as FastCDC does. It also cuts before
+// a line break, where a history that grows as one text ended the time before.
 func rollingCut(text string) int {
 	const longest = 64 << 10
 	text = text[:min(len(text), longest)]
 	var rolled uint64
 	for i := leastRolling; i < len(text); i++ {
-		if rolled = rolled<<1 + gears[text[i]]; rolled&rollingMask == 0 {
+		if text[i] == '\n' {
+			return i
+		} else if rolled = rolled<<1 + gears[text[i]]; rolled&rollingMask == 0 {
 			return i + 1
 		}
 	}
