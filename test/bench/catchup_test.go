@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,23 +30,26 @@ func (c *cluster) catchUp() (bareFetch time.Duration) {
 	return bareFetch
 }
 
-func (c *cluster) waitUntilHeld() {
-	c.client().Query(c.tb, `{ space { traces(first: 1, range: {from: "now-1m"}) { nodes { name } } } }`) // puts the space in use
-	c.waitUntil(func(gauges map[string]float64) bool {
+func (c *cluster) waitUntilHeld()     { waitUntilHeld(c.tb, c.client(), c.metrics) }
+func (c *cluster) waitUntilComplete() { waitUntilComplete(c.tb, c.client(), c.metrics) }
+
+func waitUntilHeld(tb testing.TB, client harness.Client, metrics string) {
+	client.Query(tb, `{ space { traces(first: 1, range: {from: "now-1m"}) { nodes { name } } } }`) // puts the space in use
+	waitForGauges(tb, metrics, func(gauges map[string]float64) bool {
 		return gauges["spangraph_catch_up_held_spans"] == gauges["spangraph_catch_up_spans"]
 	})
 }
 
-// waitUntilComplete also waits for the details, whose reading would slow a baseline.
-func (c *cluster) waitUntilComplete() {
-	c.waitUntilHeld()
-	c.waitUntil(func(gauges map[string]float64) bool { return gauges["spangraph_catch_up_incomplete_spans"] == 0 })
+// waitUntilComplete also waits for the details, whose reading would slow whatever is timed meanwhile.
+func waitUntilComplete(tb testing.TB, client harness.Client, metrics string) {
+	waitUntilHeld(tb, client, metrics)
+	waitForGauges(tb, metrics, func(gauges map[string]float64) bool { return gauges["spangraph_catch_up_incomplete_spans"] == 0 })
 }
 
-func (c *cluster) waitUntil(done func(gauges map[string]float64) bool) {
-	for deadline := time.Now().Add(time.Hour); !done(harness.Gauges(c.tb, c.metrics)); time.Sleep(50 * time.Millisecond) {
+func waitForGauges(tb testing.TB, metrics string, done func(gauges map[string]float64) bool) {
+	for deadline := time.Now().Add(time.Hour); !done(harness.Gauges(tb, metrics)); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			c.tb.Fatal("the server never caught up")
+			tb.Fatal("the server never caught up")
 		}
 	}
 }

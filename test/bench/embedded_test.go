@@ -29,7 +29,8 @@ func TestEmbedded(t *testing.T) { embedded(t, 3000, 1, nil) }
 
 func embedded(tb testing.TB, spans, runs int, rival *phoenix) {
 	folder, address, size := tb.TempDir(), testenv.FreeAddress(tb), fmt.Sprintf("embedded, %d spans: ", spans)
-	serve := slices.Concat([]string{"serve", "--data-dir", folder, "--otlp-http", address}, harness.PriceFlags(tb))
+	metrics := testenv.FreeAddress(tb)
+	serve := slices.Concat([]string{"serve", "--data-dir", folder, "--otlp-http", address, "--metrics-listen", metrics}, harness.PriceFlags(tb))
 	server := harness.Start(tb, serve...)
 	token := harness.Token(tb, []string{"*"}, "traces:write")
 	var ledger []corpus.Round
@@ -45,6 +46,7 @@ func embedded(tb testing.TB, spans, runs int, rival *phoenix) {
 		report(tb, "", "against %.0f spans/s: %.0f times as fast", rival.ingestRate, rate(took)/rival.ingestRate)
 	}
 
+	waitUntilComplete(tb, server.Reader(tb, store.DefaultSpace), metrics)
 	r := newReads(tb, server, store.DefaultSpace, ledger, &slider{corpusEnd})
 	for _, name := range slices.Concat(readNames, ownerReadNames) {
 		ours := median(runs, func() func() { return r.ask(name) })

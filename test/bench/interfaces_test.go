@@ -69,11 +69,11 @@ func (s *site) restart() {
 	flags := append(harness.PriceFlags(s.tb), "--open-attribute", "app.*", "--metrics-listen", s.metrics)
 	if s.store == "embedded" {
 		s.backend = harness.Embedded(s.tb, append(flags, "--data-dir", s.folder)...)
-		return
+	} else {
+		s.backend = harness.Elasticsearch(s.tb, append(flags, "--redis", testenv.StartRedis(s.tb).URL)...)
 	}
-	s.backend = harness.Elasticsearch(s.tb, append(flags, "--redis", testenv.StartRedis(s.tb).URL)...)
 	if s.rounds != nil {
-		(&cluster{tb: s.tb, space: s.space, server: s.backend.Server, metrics: s.metrics}).waitUntilComplete()
+		waitUntilComplete(s.tb, s.client(), s.metrics)
 	}
 }
 

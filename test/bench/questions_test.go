@@ -45,9 +45,7 @@ func newQuestioner(tb testing.TB, storeName string, spans, runs int) *questioner
 		tb: tb, label: fmt.Sprintf("%s, %d scored spans: ", storeName, spans), runs: runs, space: options.Space, server: backend.Server,
 		client: backend.Reader(tb, options.Space), ledger: questions.Write(tb, backend, options), windows: &slider{options.End},
 	}
-	if storeName == "elasticsearch" {
-		(&cluster{tb: tb, space: q.space, server: q.server, metrics: metrics}).waitUntilComplete()
-	} else { // a search waits for the indexing of text, which would else take a core from the first questions
+	if waitUntilComplete(tb, q.client, metrics); storeName == "embedded" { // a search waits for the indexing of text, which would else take a core from the first questions
 		q.client.With(q.windows.next().variables()).Query(tb, `query($range: TimeRange) { space { traces(range: $range, filter: {text: "nowhere"}) { totalCount } } }`)
 	}
 	return q

@@ -114,7 +114,7 @@ func (s *Store) catchUpAll() {
 
 // takeTurn tells how many fewer spans are missing afterwards.
 func (s *space) takeTurn(ctx context.Context, patience *time.Duration) (spans int64, err error) {
-	const windowsPerTurn = 16
+	const windowsPerTurn = 32
 	if !s.current.Load().Begun {
 		if err := s.refresh(ctx, query.Range{}); err != nil {
 			return 0, err

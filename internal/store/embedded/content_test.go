@@ -88,6 +88,30 @@ func loseContent(t *testing.T, s *Store) {
 	}
 }
 
+func TestRepeatedToolCallsAreFoundAtRestAndKept(t *testing.T) {
+	s, batch := open(t, Config{}), calls("a", 1, 4, 2200)
+	for number := 2; number <= 3; number++ {
+		tool := call(1, number)
+		tool.Attributes = trace.Attributes{
+			"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "look", "gen_ai.tool.call.id": spanID(number), "gen_ai.tool.call.arguments": strings.Repeat("word ", 200),
+		}
+		batch.Records = append(batch.Records, tool)
+	}
+	put(t, s, batch)
+	totals(t, s, "a")
+	for deadline := time.Now().Add(time.Minute); s.Incomplete() > 0; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the rows were never completed")
+		}
+	}
+	s = reopen(t, s, Config{})
+	loseContent(t, s)
+	found, err := s.FindSpans(t.Context(), query.Page{Space: "a", Range: query.AllTime, Filter: query.Has(query.RepeatTime), Order: query.Order{By: query.Start}})
+	if err != nil || len(found) != 1 {
+		t.Errorf("%d calls repeat another: %v", len(found), err)
+	}
+}
+
 func TestFiguresNeedNoContent(t *testing.T) {
 	record, long := call(1, 2), strings.Repeat("word ", 200)
 	record.Attributes = trace.Attributes{

@@ -40,7 +40,7 @@ type Config struct {
 	Logger       *slog.Logger
 }
 
-// Store is a store.Store, store.Writer, store.Deleter and store.Deriver.
+// Store is a store.Store, store.Writer, store.Deleter, store.Deriver and store.Completer.
 type Store struct {
 	rows.Finder
 	config   Config

@@ -2,8 +2,11 @@ package embedded
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
+
+	"spangraph/internal/store/rows"
 )
 
 const (
@@ -13,7 +16,7 @@ const (
 	quietFor = 2 * time.Second
 )
 
-// keepUp applies the retention, reads the content of the traces that have gone quiet, and empties SQLite's log.
+// keepUp applies the retention, reads the content of the traces that have gone quiet, completes the rows, and empties SQLite's log.
 func (s *Store) keepUp() {
 	var expired, noted time.Time
 	var quiet, settled map[string]spaceRow // the spaces as they were some time ago
@@ -40,11 +43,36 @@ func (s *Store) keepUp() {
 			}
 			quiet, noted = now, time.Now()
 		}
+		if err == nil {
+			err = s.completeRows(maps.Equal(s.spaceRows(), settled))
+		}
 		if err != nil && s.life.Err() == nil {
 			s.config.Logger.Error("the embedded store's upkeep failed", "error", err)
 			quiet, noted = nil, time.Now().Add(expireEvery)
 		}
 	}
+}
+
+// completeRows finds repeated tool calls, which need content, for one segment of each space, or for more while nothing is written.
+func (s *Store) completeRows(atRest bool) error {
+	for _, sp := range s.allSpaces() {
+		for began, more := time.Now(), true; more && sp.table.Snapshot().Incomplete() > 0; more = atRest && time.Since(began) < upkeepEvery {
+			if err := sp.table.CompleteNewest(s.life, source{s, *sp.row.Load()}); errors.Is(err, rows.ErrDamaged) {
+				break // the next query has them derived again
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Incomplete implements store.Completer.
+func (s *Store) Incomplete() (spans int64) {
+	for _, sp := range s.allSpaces() {
+		spans += sp.table.Snapshot().Incomplete()
+	}
+	return spans
 }
 
 func (s *Store) applyRetention(ctx context.Context) (err error) {

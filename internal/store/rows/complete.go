@@ -34,7 +34,9 @@ func (t *Table) CompleteNewest(ctx context.Context, source Source) error {
 	s, added := newest.scanUnused(ctx, source), map[columnID]*column.Column{}
 	for detail, ids := range detailColumns {
 		for _, id := range ids {
-			added[completed(id)] = s.detailed(id, detail)
+			if t.folder.lacks(detail) {
+				added[completed(id)] = s.detailed(id, detail)
+			}
 		}
 	}
 	if err := s.done(); err != nil {

@@ -26,9 +26,14 @@ var detailColumns = func() map[query.Detail][]columnID {
 
 func completed(id columnID) columnID { return columnID{id.Subject, detailFamily, id.Name} }
 
+// lacks reports whether rows are made without all of a detail.
+func (f *Folder) lacks(detail query.Detail) bool {
+	return detail == query.ToolArguments || detail != "" && f.config.Partial
+}
+
 // detailed gives the column of a field or a number, with what the Source has to add if it is read from a detail.
 func (s *scan) detailed(id columnID, detail query.Detail) *column.Column {
-	if detail == "" || detail != query.ToolArguments && !s.folder.config.Partial {
+	if !s.folder.lacks(detail) {
 		return s.column(id)
 	}
 	if detail == query.ToolArguments { // which are content

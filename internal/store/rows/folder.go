@@ -20,10 +20,10 @@ import (
 )
 
 const (
-	// columnBytes bounds the columns that are kept in memory.
-	columnBytes = 160 << 20
-	// extremesBytes is apart, since large columns would push out what is small and dear to make again.
-	extremesBytes = 12 << 20
+	// The columns that are kept in memory have two bounds, since the large ones of spans would push out the
+	// small ones that every page needs.
+	largeColumnBytes = 128 << 20
+	smallColumnBytes = 56 << 20
 	// maxUnwrittenBytes bounds the segments that a folder with a size keeps in memory while it cannot write them.
 	maxUnwrittenBytes = 96 << 20
 	saveEvery         = 10 * time.Second
@@ -48,10 +48,9 @@ type Config struct {
 
 // Folder holds the tables. Trouble with its files costs speed alone.
 type Folder struct {
-	config   Config
-	columns  *otter.Cache[cachedColumn, *column.Column]
-	extremes *otter.Cache[cachedColumn, *column.Column]
-	cores    *otter.Cache[coreKey, *standings]
+	config       Config
+	large, small *otter.Cache[cachedColumn, *column.Column]
+	cores        *otter.Cache[coreKey, *standings]
 
 	mutex  sync.Mutex
 	tables map[string]*Table
@@ -66,7 +65,7 @@ type Folder struct {
 func Open(config Config) *Folder {
 	config.Version = fmt.Sprint(formatVersion, query.Spans.Fields(), query.Traces.Fields(), query.Spans.Numbers(), query.Traces.Numbers(), config.Version)
 	f := &Folder{config: config, cores: newCores(), tables: map[string]*Table{}, closing: make(chan struct{})}
-	f.columns, f.extremes = newColumnCache(columnBytes), newColumnCache(extremesBytes)
+	f.large, f.small = newColumnCache(largeColumnBytes), newColumnCache(smallColumnBytes)
 	if config.Dir == "" {
 		return f
 	}
@@ -90,6 +89,13 @@ func newColumnCache(maxBytes uint64) *otter.Cache[cachedColumn, *column.Column] 
 			return uint32(c.Bytes() + overhead)
 		},
 	})
+}
+
+func (f *Folder) cacheOf(id columnID) *otter.Cache[cachedColumn, *column.Column] {
+	if id.Subject == query.Spans && id.Family != extremesFamily || id.Family == attributeFamily {
+		return f.large
+	}
+	return f.small
 }
 
 // Table gives the table of a space, whose id the caller has checked.
@@ -217,8 +223,8 @@ func (f *Folder) Close() {
 	close(f.closing)
 	f.running.Wait()
 	_ = f.Save() // a failure is logged
-	f.columns.StopAllGoroutines()
-	f.extremes.StopAllGoroutines()
+	f.large.StopAllGoroutines()
+	f.small.StopAllGoroutines()
 	f.cores.StopAllGoroutines()
 }
 

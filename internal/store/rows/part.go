@@ -63,10 +63,7 @@ func (r *reading) column(id columnID) *column.Column {
 
 // remembered gives a column from memory or from the segment, or else makes it.
 func (r *reading) remembered(id columnID, build func() *column.Column) *column.Column {
-	cache := r.folder.columns
-	if id.Family == extremesFamily {
-		cache = r.folder.extremes
-	}
+	cache := r.folder.cacheOf(id)
 	c, cached := cache.GetIfPresent(cachedColumn{r.id, id})
 	if !cached && r.err == nil {
 		if _, stored := r.places[id]; stored {

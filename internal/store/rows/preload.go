@@ -20,12 +20,9 @@ func (at place) isCommon() bool {
 // preload brings a segment's common columns into memory while there is room to spare. Reading
 // them takes longer than adding them up, which a question would else pay for the first time.
 func (s *Segment) preload() {
-	if s.folder.columns.WeightedSize() > columnBytes/2 {
-		return
-	}
 	r := wholePart(s).read()
 	for id, at := range s.places {
-		if at.isCommon() {
+		if cache := s.folder.cacheOf(id); at.isCommon() && cache.WeightedSize() < cache.GetMaximum()/2 {
 			r.column(id) // damage shows again when a question reads it
 		}
 	}

@@ -2,7 +2,6 @@ package client
 
 import (
 	"encoding/json"
-	"strconv"
 
 	"github.com/go-faster/jx"
 
@@ -12,13 +11,13 @@ import (
 // Table is a result of ES|QL. A cell has one of the types of trace.Attributes.
 type Table struct {
 	Rows    int
-	Columns map[string][]any
+	Columns map[string]*Column
 }
 
 // Cell gives nil in a column that the result lacks.
 func (t *Table) Cell(column string, row int) any {
-	if values := t.Columns[column]; values != nil {
-		return values[row]
+	if cells := t.Columns[column]; cells != nil {
+		return cells.At(row)
 	}
 	return nil
 }
@@ -43,9 +42,9 @@ func (t *Table) Double(column string, row int) float64 {
 
 func readTable(data []byte) (*Table, error) {
 	var names []string
-	var columns [][]any
+	var columns []*Column
 	var partial bool
-	t, reply := &Table{Columns: map[string][]any{}}, jx.DecodeBytes(data)
+	t, reply := &Table{Columns: map[string]*Column{}}, jx.DecodeBytes(data)
 	err := reply.Obj(func(d *jx.Decoder, key string) (err error) {
 		switch key {
 		case "is_partial":
@@ -59,8 +58,8 @@ func readTable(data []byte) (*Table, error) {
 			})
 		case "values":
 			return d.Arr(func(d *jx.Decoder) error {
-				cells, err := readCells(d, t.Rows)
-				t.Rows, columns = len(cells), append(columns, cells)
+				cells, err := readColumn(d, t.Rows)
+				t.Rows, columns = len(cells.kinds), append(columns, cells)
 				return err
 			})
 		}
@@ -72,7 +71,7 @@ func readTable(data []byte) (*Table, error) {
 		return nil, ErrPartial
 	}
 	for i, cells := range columns {
-		if t.Columns[names[i]] = cells; len(cells) != t.Rows {
+		if t.Columns[names[i]] = cells; len(cells.kinds) != t.Rows {
 			return nil, ErrPartial
 		}
 	}
@@ -88,50 +87,6 @@ func readName(column *jx.Decoder) (name string, err error) {
 		return err
 	})
 	return name, err
-}
-
-// fewTexts is how many texts of a column are shared. Most columns repeat a few.
-const fewTexts = 64
-
-func readCells(list *jx.Decoder, expected int) ([]any, error) {
-	cells, texts := make([]any, 0, expected), map[string]any{}
-	var last any = ""
-	err := list.Arr(func(d *jx.Decoder) error {
-		if d.Next() != jx.String {
-			cell, err := readCell(d)
-			cells = append(cells, cell)
-			return err
-		}
-		text, err := d.StrBytes()
-		if string(text) != last.(string) {
-			if last = texts[string(text)]; last == nil {
-				if last = string(text); len(texts) < fewTexts {
-					texts[last.(string)] = last
-				}
-			}
-		}
-		cells = append(cells, last)
-		return err
-	})
-	return cells, err
-}
-
-// readCell reads any but a text.
-func readCell(d *jx.Decoder) (any, error) {
-	switch d.Next() {
-	case jx.Number:
-		number, err := d.Num()
-		if whole, notWhole := strconv.ParseInt(string(number), 10, 64); notWhole == nil {
-			return whole, err
-		}
-		return Native(json.Number(number)), err
-	case jx.Array:
-		return readCells(d, 0)
-	case jx.Bool:
-		return d.Bool()
-	default:
-		return nil, d.Null()
-	}
 }
 
 // Native turns decoded JSON into the types of trace.Attributes, in place.

@@ -46,7 +46,7 @@ func (g gathered) addRows(rows *stream.Rows) {
 	all := make([]row, rows.Count)
 	for first, end := 0, 0; first < len(all); first = end {
 		id := rows.TraceID(first)
-		for ; end < len(all) && rows.TraceID(end) == id; end++ {
+		for ; end < len(all) && rows.SameTrace(first, end); end++ {
 			all[end] = row{rows, end}
 		}
 		if id == "" {

@@ -170,7 +170,10 @@ func (r *rowReader) unpack(d *documents) *documents {
 	for _, row := range d.unread {
 		d.records = append(d.records, trace.Record{})
 		record := &d.records[len(d.records)-1]
-		row.of.Read(row.number, record)
+		if row.of.Read(row.number, record); !isSpan(record) {
+			d.records = d.records[:len(d.records)-1]
+			continue
+		}
 		for _, name := range row.of.Ignored(row.number) {
 			if field := trace.AsText(name); r.matters(field, record) {
 				d.lossy, r.wanted = true, query.With(r.wanted, field)

@@ -36,16 +36,16 @@ func (c Columns) Select(filter client.Object) *client.Statement {
 // Rows is the result of Select. A record is made only when it is needed, so that it is used while the processor
 // still has it at hand, and is garbage before the collector sees it. It is for one goroutine.
 type Rows struct {
-	Count                              int
-	starts, traceIDs, spanIDs, ignored []any
-	own, ofResource                    []column
+	Count                     int
+	starts, traceIDs, ignored *client.Column
+	own, ofResource           []column
 
 	lastRow      int
 	lastResource trace.Attributes
 }
 
 type column struct {
-	cells   []any
+	cells   *client.Column
 	set     func(*trace.Record, any)
 	float32 bool
 }
@@ -55,14 +55,11 @@ func (c Columns) Rows(t *client.Table) *Rows {
 	rows := &Rows{Count: t.Rows, starts: t.Columns["start"], ignored: t.Columns[Ignored], lastRow: -1}
 	for i, field := range c.fields {
 		next := column{t.Columns[columnName(i)], SetterOf(field), c.mapping.Sometimes(field, "float")}
-		switch field {
-		case TraceID:
+		if field == TraceID {
 			rows.traceIDs = next.cells
-		case SpanID:
-			rows.spanIDs = next.cells
 		}
 		switch {
-		case !slices.ContainsFunc(next.cells, func(cell any) bool { return cell != nil }):
+		case next.cells.AllNull():
 		case strings.HasPrefix(field, ResourcePrefix):
 			rows.ofResource = append(rows.ofResource, next)
 		default:
@@ -72,28 +69,31 @@ func (c Columns) Rows(t *client.Table) *Rows {
 	return rows
 }
 
-// TraceID is empty for a row that is no span.
+// TraceID is empty for a row without one.
 func (r *Rows) TraceID(row int) string {
-	if r.traceIDs == nil || r.spanIDs == nil || trace.AsText(r.spanIDs[row]) == "" {
+	if r.traceIDs == nil {
 		return ""
 	}
-	return trace.AsText(r.traceIDs[row])
+	return trace.AsText(r.traceIDs.At(row))
 }
+
+// SameTrace reports whether two rows are known to have one TraceID.
+func (r *Rows) SameTrace(a, b int) bool { return r.traceIDs == nil || r.traceIDs.Same(a, b) }
 
 // Start is in milliseconds since 1970.
 func (r *Rows) Start(row int) int64 {
-	start, _ := r.starts[row].(int64)
+	start, _ := r.starts.At(row).(int64)
 	return start
 }
 
 // Ignored lists the fields whose values were not indexed.
-func (r *Rows) Ignored(row int) []any { return ListOf(r.ignored[row]) }
+func (r *Rows) Ignored(row int) []any { return ListOf(r.ignored.At(row)) }
 
 // Read fills in an empty record. It shares its resource with the last one, if they are equal.
 func (r *Rows) Read(row int, record *trace.Record) {
 	record.Start, record.OtelKind, record.Status = time.UnixMilli(r.Start(row)).UTC(), trace.OtelKinds[0], trace.StatusUnset
 	setAll(r.own, row, record)
-	if r.lastRow < 0 || slices.ContainsFunc(r.ofResource, func(c column) bool { return !sameScalar(c.cells[row], c.cells[r.lastRow]) }) {
+	if r.lastRow < 0 || slices.ContainsFunc(r.ofResource, func(c column) bool { return !c.cells.Same(row, r.lastRow) }) {
 		setAll(r.ofResource, row, record)
 		r.lastRow, r.lastResource = row, record.Resource
 	}
@@ -102,17 +102,14 @@ func (r *Rows) Read(row int, record *trace.Record) {
 
 func setAll(columns []column, row int, record *trace.Record) {
 	for i := range columns {
-		if cell := columns[i].cells[row]; cell != nil && columns[i].float32 {
-			columns[i].set(record, shorten(cell))
-		} else if cell != nil {
-			columns[i].set(record, cell)
+		switch c := &columns[i]; {
+		case c.cells.IsNull(row):
+		case c.float32:
+			c.set(record, shorten(c.cells.At(row)))
+		default:
+			c.set(record, c.cells.At(row))
 		}
 	}
-}
-
-func sameScalar(a, b any) bool {
-	_, isList := a.([]any)
-	return !isList && a == b
 }
 
 var setters = map[string]func(*trace.Record, any){
