@@ -193,7 +193,7 @@ type source struct {
 	space spaceRow
 }
 
-func (s source) Values(ctx context.Context, ids, copied []string, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
+func (s source) Values(ctx context.Context, ids, copied []string, _ query.Range, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
 	attribute := test.Of()
 	return s.db.read(ctx, func(t *transaction) {
 		s.eachTrace(t, s.space.id, findNamed(t, s.space.number, slices.Concat(ids, copied)), func(l *loaded) {

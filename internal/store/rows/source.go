@@ -13,8 +13,8 @@ import (
 // Source is where the rows of one space come from. It gives what they do not hold.
 type Source interface {
 	// Values visits the spans of some traces that have the attribute that a test reads, of their own or on their resource.
-	// It may pass over those that fail the test. The traces in copied have spans that were sent twice.
-	Values(ctx context.Context, ids, copied []string, test query.AttributeTest, visit func(traceID, spanID string, value any)) error
+	// It may pass over those that fail the test. The traces in copied have spans that were sent twice. The others' spans start within a range.
+	Values(ctx context.Context, ids, copied []string, within query.Range, test query.AttributeTest, visit func(traceID, spanID string, value any)) error
 	// Search visits the spans of some traces that a test of content matches.
 	Search(ctx context.Context, ids []string, test query.Filter, visit func(traceID, spanID string)) error
 	// Details visits, loaded with a detail, those of some traces that may have it beyond what their rows were made from.
@@ -54,7 +54,7 @@ func (s *scan) valuesAtSource(traces []uint32, test query.AttributeTest, visit f
 	if s.err != nil || len(ids) == 0 {
 		return
 	}
-	err := s.source.Values(s.ctx, plain, copied, test, func(traceID, spanID string, value any) {
+	err := s.source.Values(s.ctx, plain, copied, s.span(), test, func(traceID, spanID string, value any) {
 		if row, found := rowOf(traceID, spanID); found {
 			visit(row, value)
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 // Values implements rows.Source. It reads one more column of the spans that may pass.
-func (r *Reader) Values(ctx context.Context, ids, copied []string, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
+func (r *Reader) Values(ctx context.Context, ids, copied []string, within query.Range, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
 	m, err := r.Mapping(ctx, r.Traces)
 	if err != nil || m.Empty() {
 		return err
@@ -26,14 +26,15 @@ func (r *Reader) Values(ctx context.Context, ids, copied []string, test query.At
 	take := func(record *trace.Record) {
 		visit(record.TraceID, record.SpanID, query.Row{Span: &trace.Span{Record: record}}.Attribute(test.Of()))
 	}
-	sizes, err := r.CountAmong(ctx, slices.Concat(ids, copied), mayPass)
+	// Only the whole trace tells which copy of a span counts.
+	withCopies, err := r.CountAmong(ctx, copied, mayPass)
 	if err != nil {
 		return err
 	}
-	// Only the whole trace tells which copy of a span counts.
-	copied = slices.DeleteFunc(slices.Clone(copied), func(id string) bool { return sizes[id] == 0 })
-	for _, id := range copied {
-		delete(sizes, id)
+	mayPass = client.AllOf(client.During(within), mayPass) // so that the ids are not sought in all of a large index
+	sizes, err := r.CountAmong(ctx, ids, mayPass)
+	if err != nil {
+		return err
 	}
 	for group, spans := range sizes.Groups(rows.pageSize()) {
 		g := gathered{}
@@ -57,7 +58,7 @@ func (r *Reader) Values(ctx context.Context, ids, copied []string, test query.At
 	if r.Lagged.Load() { // the values would be kept
 		return fault.New(fault.Unavailable, "Elasticsearch's copies of a shard disagree; try again shortly")
 	}
-	return r.eachCounted(ctx, copied, test.Of().Key, take)
+	return r.eachCounted(ctx, withCopies.IDs(), test.Of().Key, take)
 }
 
 // eachSource visits some fields of the matching spans of some traces, and holds a page of them at a time.
