@@ -28,7 +28,10 @@ type Column struct {
 	Kind  Kind
 	cells cells
 	base  int64   // of integers, and of numbers that have a scale
-	scale float64 // numbers are whole multiples of its inverse; 0 if the cells hold their bits
+	scale float64 // numbers are whole multiples of its inverse; 0 if they are floats
+	// floats has only the numbers that exist, since most spans have no cost. A cell of one bit says which rows those are.
+	floats       []byte
+	floatsBefore []uint32 // each word of cells
 
 	Dictionary // of texts, whose cells are their codes
 	bytes      int
@@ -44,18 +47,28 @@ func (c *Column) Constant() bool { return c.cells.width == 0 }
 func (c *Column) Integer(row uint32) int64 { return c.base + int64(c.cells.at(row)) }
 
 // Number gives one item.
-func (c *Column) Number(row uint32) float64 { return c.numberOf(c.cells.at(row)) }
-
-func (c *Column) numberOf(cell uint64) float64 {
-	switch {
+func (c *Column) Number(row uint32) float64 {
+	switch cell := c.cells.at(row); {
 	case cell == 0:
 		return math.NaN()
 	case c.scale == 0:
-		return math.Float64frombits(cell - 1)
-	case c.scale == 1:
-		return float64(c.base + int64(cell))
+		return c.floatAt(row)
+	default:
+		return float64(c.base+int64(cell)) / c.scale
 	}
-	return float64(c.base+int64(cell)) / c.scale
+}
+
+func (c *Column) floatAt(row uint32) float64 {
+	earlier := binary.LittleEndian.Uint64(c.cells.data[row/wordBits*wordBytes:]) & (1<<(row%wordBits) - 1)
+	place := int(c.floatsBefore[row/wordBits]) + bits.OnesCount64(earlier)
+	return math.Float64frombits(binary.LittleEndian.Uint64(c.floats[place*wordBytes:]))
+}
+
+func (c *Column) countFloats() {
+	var count int
+	for word := c.cells.data; len(word) >= wordBytes && len(c.floats) > 0; word = word[wordBytes:] {
+		c.floatsBefore, count = append(c.floatsBefore, uint32(count)), count+bits.OnesCount64(binary.LittleEndian.Uint64(word))
+	}
 }
 
 // Lacks reports whether an item is the empty text or NaN.
@@ -108,8 +121,18 @@ func (c *Column) Known(rows, into []uint32) []uint32 {
 
 // Values puts the numbers of some rows into a list of the same length.
 func (c *Column) Values(rows []uint32, into []float64) []float64 {
+	cells, base, scale := c.cells, c.base, c.scale
 	for i, row := range rows {
-		into[i] = c.numberOf(c.cells.at(row))
+		switch cell := cells.at(row); { // as Number does, which is too long to be inlined
+		case cell == 0:
+			into[i] = math.NaN()
+		case scale == 0:
+			into[i] = c.floatAt(row)
+		case scale == 1:
+			into[i] = float64(base + int64(cell))
+		default:
+			into[i] = float64(base+int64(cell)) / scale
+		}
 	}
 	return into
 }
@@ -188,7 +211,7 @@ type cells struct {
 	data  []byte
 }
 
-const wordBytes = 8
+const wordBytes, wordBits = 8, 64
 
 func (c *cells) at(i uint32) uint64 {
 	if c.width == 0 {
@@ -219,11 +242,12 @@ func cellsOver(width uint64, data []byte) cells { return cells{width, 1<<width -
 func (c *Column) Append(to []byte) []byte {
 	header := []uint64{
 		uint64(c.Kind), uint64(c.base), uint64(c.scale), c.cells.width, uint64(len(c.cells.data)), uint64(c.count), c.ends.width, uint64(len(c.ends.data)),
+		uint64(len(c.floats)),
 	}
 	for _, number := range header {
 		to = binary.AppendUvarint(to, number)
 	}
-	return append(append(append(to, c.cells.data...), c.ends.data...), c.texts...)
+	return append(append(append(append(to, c.cells.data...), c.ends.data...), c.floats...), c.texts...)
 }
 
 // Parse is the reverse of Append. The caller has checked the bytes, which the column does not keep.
@@ -235,9 +259,11 @@ func Parse(data []byte) *Column {
 		return number
 	}
 	c.Kind, c.base, c.scale = Kind(next()), int64(next()), float64(next())
-	width, size, count, endsWidth, endsSize := next(), next(), next(), next(), next()
-	c.texts, data = string(data[size+endsSize:]), slices.Clone(data[:size+endsSize])
+	width, size, count, endsWidth, endsSize, floatsSize := next(), next(), next(), next(), next(), next()
+	c.texts, data = string(data[size+endsSize+floatsSize:]), slices.Clone(data[:size+endsSize+floatsSize])
 	c.cells, c.ends, c.count = cellsOver(width, data[:size]), cellsOver(endsWidth, data[size:size+endsSize]), int(count)
+	c.floats = data[size+endsSize:]
+	c.countFloats()
 	c.bytes = cap(data) + len(c.texts)
 	return c
 }

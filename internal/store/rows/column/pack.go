@@ -1,6 +1,7 @@
 package column
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 	"strings"
@@ -44,23 +45,30 @@ func OfNumbers(values []float64) *Column {
 			break
 		}
 	}
-	cellOf := func(value float64) uint64 {
-		if c.scale == 0 {
-			return math.Float64bits(value) + 1
-		}
-		return uint64(int64(math.RoundToEven(value*c.scale)) - c.base)
-	}
 	if c.scale == 0 {
-		c.cells = newCells(len(values), math.MaxUint64)
-	} else {
-		c.cells = newCells(len(values), cellOf(greatest))
+		return ofFloats(values)
 	}
+	cellOf := func(value float64) uint64 { return uint64(int64(math.RoundToEven(value*c.scale)) - c.base) }
+	c.cells = newCells(len(values), cellOf(greatest))
 	for i, value := range values {
 		if !math.IsNaN(value) {
 			c.cells.set(uint32(i), cellOf(value))
 		}
 	}
 	c.bytes = len(c.cells.data)
+	return c
+}
+
+func ofFloats(values []float64) *Column {
+	c := &Column{Kind: Numbers, cells: newCells(len(values), 1)}
+	for i, value := range values {
+		if !math.IsNaN(value) {
+			c.cells.set(uint32(i), 1)
+			c.floats = binary.LittleEndian.AppendUint64(c.floats, math.Float64bits(value))
+		}
+	}
+	c.countFloats()
+	c.bytes = len(c.cells.data) + cap(c.floats)
 	return c
 }
 
