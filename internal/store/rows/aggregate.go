@@ -105,8 +105,7 @@ type groups struct {
 func (s *scan) refine(g groups, codes []uint32, count int) groups {
 	refined := groups{of: s.list(len(g.of)), first: s.list(min(len(g.of), len(g.first)*count))[:0]}
 	if combinations := len(g.first) * count; combinations <= 8*len(g.of) {
-		plusOne := s.list(combinations)
-		clear(plusOne)
+		plusOne := s.rowLists.takeZeros(combinations)
 		for i, group := range g.of {
 			slot := &plusOne[int(group)*count+int(codes[i])]
 			if *slot == 0 {
@@ -137,8 +136,7 @@ type cellKey struct {
 
 // split makes the groups, and gives their keys.
 func (g *grouping) split(by query.Grouping, ranges []query.Range) []cellKey {
-	g.groups = groups{of: g.list(len(g.rows)), first: []uint32{0}}
-	clear(g.of)
+	g.groups = groups{of: g.rowLists.takeZeros(len(g.rows)), first: []uint32{0}}
 	type texts struct {
 		codes []uint32
 		dictionary

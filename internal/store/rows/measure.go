@@ -47,8 +47,7 @@ func (g *grouping) measure(m query.Measures) []query.Partial {
 func (g *grouping) count(partials []query.Partial) {
 	statuses, texts := g.field(g.subject, query.Status, g.rows)
 	failure, anyFailed := texts.Seek(string(trace.StatusError))
-	sizes := g.list(len(partials))
-	clear(sizes)
+	sizes := g.rowLists.takeZeros(len(partials))
 	for i, group := range g.of {
 		if sizes[group]++; statuses[i] == failure && anyFailed {
 			partials[group].Errors++

@@ -26,7 +26,7 @@ func (s *scan) numbers(subject query.Subject, number query.Number, rows []uint32
 }
 
 func (s *scan) ofFigures(subject query.Subject, number query.Number, of func(*trace.Usage, *trace.Cost) (float64, bool)) *column.Column {
-	values, counted := make([]float64, s.size(subject)), s.column(usages(subject))
+	values, counted := s.numberLists.take(s.size(subject)), s.column(usages(subject))
 	input, output, unknown := s.column(ownColumn(subject, "input")), s.column(ownColumn(subject, "output")), s.column(ownColumn(subject, "unknownCalls"))
 	costOf := func(uint32) trace.Cost { return trace.Cost{} }
 	if number == query.Cost {

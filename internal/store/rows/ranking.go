@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"spangraph/internal/pressure"
 	"spangraph/internal/query"
+	"spangraph/internal/store/rows/column"
 )
 
 // Ranker adds up one number for each conversation, which takes a tenth of the time and memory of a cell for each.
@@ -24,15 +26,16 @@ type Ranker struct {
 
 // standings are conversations, each with what some of its traces add up to.
 type standings struct {
-	mutex  sync.Mutex
-	places map[uint64]uint32 // by hashOfID, which is quicker to find and leaves the collector nothing to follow
-	ids    []string
-	sums   []query.Standing
-	listed []bool    // some trace has matched HasTrace
-	values []float64 // only of a core
-	count  int64     // of the listed
-	bytes  int
-	origin origin
+	mutex    sync.Mutex
+	places   map[int64]uint32 // by hashOfID, which is quicker to find and leaves the collector nothing to follow
+	ids      []string
+	sums     []query.Standing
+	listed   []bool         // some trace has matched HasTrace
+	values   []float64      // only of a core
+	extremes *column.Column // of its values
+	count    int64          // of the listed
+	bytes    int
+	origin   origin
 }
 
 const (
@@ -82,7 +85,7 @@ func (r *Ranker) standingsFor(parts []*part) *standings {
 	for i := 0; i < len(parts) && r.ranking.Filter == nil; i++ {
 		room += parts[i].Traces / tracesPerConversation
 	}
-	return &standings{places: make(map[uint64]uint32, room), ids: make([]string, 0, room), sums: make([]query.Standing, 0, room)}
+	return &standings{places: make(map[int64]uint32, room), ids: make([]string, 0, room), sums: make([]query.Standing, 0, room)}
 }
 
 func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, within query.Ranges) (*standings, error) {
@@ -104,6 +107,7 @@ func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, withi
 	for i, sum := range core.sums {
 		core.values[i] = orNaN(sum.Value(r.ranking.Order.By))
 	}
+	core.extremes = extremesOf(core.values, noColumn)
 	if core.origin == fromRows && !r.ranking.Private {
 		cores.Set(key, core)
 	}
@@ -128,7 +132,7 @@ func (r *Ranker) add(ctx context.Context, source Source, parts []*part, within q
 		if s.err != nil {
 			return
 		}
-		sums := make([]query.Standing, ids.Len())
+		sums := s.standingLists.takeZeros(ids.Len())
 		s.eachStanding(r.ranking.Order.By, rows, func(i int, standing query.Standing) { sums[codes[i]].Add(standing, r.ranking.Order.By) })
 		listed := make([]bool, ids.Len())
 		matching, _ := s.field(query.Traces, query.Conversation, s.matching(query.Traces, r.ranking.HasTrace, rows))
@@ -136,7 +140,7 @@ func (r *Ranker) add(ctx context.Context, source Source, parts []*part, within q
 			listed[code] = true
 		}
 
-		hashes, present := make([]uint64, ids.Len()), s.list(ids.Len())[:0]
+		hashes, present := s.integerLists.takeZeros(ids.Len()), s.list(ids.Len())[:0]
 		for _, code := range codes {
 			if code != 0 && hashes[code] == 0 {
 				hashes[code], present = hashOfID(ids.At(code)), append(present, code)
@@ -181,9 +185,9 @@ func (s *scan) eachStanding(by query.Number, rows []uint32, visit func(i int, st
 var idSeed = maphash.MakeSeed()
 
 // hashOfID is never 0.
-func hashOfID(id string) uint64 { return maphash.String(idSeed, id) | 1 }
+func hashOfID(id string) int64 { return int64(maphash.String(idSeed, id) | 1) }
 
-func (s *standings) add(id string, hash uint64, standing query.Standing, listed bool, by query.Number) {
+func (s *standings) add(id string, hash int64, standing query.Standing, listed bool, by query.Number) {
 	place, known := s.places[hash]
 	if !known {
 		place = uint32(len(s.ids))
@@ -202,7 +206,7 @@ func (r *Ranker) Ranked() query.Ranked {
 	for id, standing := range r.ranking.OwnStandings() {
 		rest.add(id, hashOfID(id), standing, false, by)
 	}
-	page, count, open := query.NewCollector[string](r.ranking.Page), core.count, slices.Clone(core.listed)
+	page, count, offered := query.NewCollector[string](r.ranking.Page), core.count, make(map[uint32]bool, len(rest.ids))
 	offer := func(id string, value float64) {
 		if position := positionAt(value); page.Admits(position.Value, position.Null) {
 			position.TraceID = id
@@ -215,8 +219,8 @@ func (r *Ranker) Ranked() query.Ranked {
 			rest.sums[i].Add(core.sums[place], by)
 		}
 		switch {
-		case inCore && open[place]:
-			open[place] = false
+		case inCore && core.listed[place]:
+			offered[place] = true
 		case rest.listed[i]:
 			count++
 		default:
@@ -224,13 +228,29 @@ func (r *Ranker) Ranked() query.Ranked {
 		}
 		offer(id, orNaN(rest.sums[i].Value(by)))
 	}
-	least, greatest := page.Open()
-	for place, value := range slices.Backward(core.values) {
-		if value < least || value > greatest || !open[place] {
-			continue
+	for _, zone := range core.zonesInOrder(r.ranking.Order) {
+		if page.Hits(); page.ClosedTo(zone.best, math.IsNaN(zone.best)) {
+			break
 		}
-		offer(core.ids[place], value)
-		least, greatest = page.Open()
+		for place := zone.first; place < zone.end; place++ {
+			if value := core.values[place]; core.listed[place] && !page.ClosedTo(value, math.IsNaN(value)) && !offered[place] {
+				offer(core.ids[place], value)
+			}
+		}
 	}
 	return query.Ranked{Hits: page.Hits(), Count: count}
+}
+
+// zone is some consecutive places of a core, with a value that none of theirs comes before.
+type zone struct {
+	run
+	best float64
+}
+
+func (s *standings) zonesInOrder(order query.Order) (zones []zone) {
+	for number, places := range byZone([]run{{0, uint32(len(s.values))}}) {
+		zones = append(zones, zone{places, better(order, s.extremes.Number(2*number), s.extremes.Number(2*number+1))})
+	}
+	slices.SortFunc(zones, func(a, b zone) int { return order.Compare(positionAt(a.best), positionAt(b.best)) })
+	return zones
 }

@@ -53,16 +53,17 @@ func scanEach(ctx context.Context, source Source, parts []*part, visit func(plac
 
 // done ends the life of all lists that the scan gave.
 func (s *scan) done() error {
-	s.rowLists.used, s.numberLists.used, s.integerLists.used = 0, 0, 0
+	s.rowLists.used, s.numberLists.used, s.integerLists.used, s.standingLists.used = 0, 0, 0, 0
 	scratches.Put(s.scratch)
 	return s.err
 }
 
 // scratch is memory for lists that live as long as a scan. Allocating them took longer than filling them.
 type scratch struct {
-	rowLists     arena[uint32]
-	numberLists  arena[float64]
-	integerLists arena[int64]
+	rowLists      arena[uint32]
+	numberLists   arena[float64]
+	integerLists  arena[int64]
+	standingLists arena[query.Standing]
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -80,6 +81,12 @@ func (a *arena[T]) take(length int) []T {
 	}
 	a.used += length
 	return a.block[a.used-length : a.used : a.used]
+}
+
+func (a *arena[T]) takeZeros(length int) []T {
+	list := a.take(length)
+	clear(list)
+	return list
 }
 
 func (s *scan) list(length int) []uint32 { return s.rowLists.take(length) }
