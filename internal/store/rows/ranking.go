@@ -229,7 +229,7 @@ func (r *Ranker) Ranked() query.Ranked {
 		offer(id, orNaN(rest.sums[i].Value(by)))
 	}
 	for _, zone := range core.zonesInOrder(r.ranking.Order) {
-		if page.Hits(); page.ClosedTo(zone.best, math.IsNaN(zone.best)) {
+		if page.ClosedTo(zone.best, math.IsNaN(zone.best)) {
 			break
 		}
 		for place := zone.first; place < zone.end; place++ {
