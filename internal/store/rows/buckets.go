@@ -56,8 +56,7 @@ func (s *scan) countSlots(slots []int64, limit int64) (distinct int, counted ite
 			}
 		}
 	}
-	counts := s.list(int(limit))
-	clear(counts)
+	counts := s.rowLists.takeZeros(int(limit))
 	for _, slot := range slots {
 		if counts[slot]++; counts[slot] == 1 {
 			distinct++

@@ -7,10 +7,14 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"spangraph/internal/cache"
+	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/store/rows"
@@ -98,21 +102,40 @@ func Aggregate(ctx context.Context, c cache.Cache, source Source, aggregates []q
 
 	fresh := map[string][]byte{}
 	for i, t := range tasks {
+		entries, err := t.entries(cuts[i])
+		if err != nil {
+			return nil, err
+		}
 		for j, s := range cuts[i] {
-			cells := t.Cells[j]
-			if s.key != "" && t.Lasting {
-				parts := len(cells)
-				if cells = cells.Compact(); s.worthKeeping(cells, parts) {
-					fresh[s.key] = encode(cells)
-				}
+			if results[i] = results[i].Take(t.Cells[j]...); entries[j] != nil {
+				fresh[s.key] = entries[j]
 			}
-			results[i] = results[i].Take(cells...)
 		}
 	}
 	if len(fresh) > 0 {
 		c.Put(ctx, fresh)
 	}
 	return results, nil
+}
+
+// entries compacts the cells of the slices that may be cached, on all processors, and encodes those that are worth it.
+func (t *Task) entries(cuts []slice) ([][]byte, error) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	entries := make([][]byte, len(cuts))
+	for i, s := range cuts {
+		if s.key == "" || !t.Lasting {
+			continue
+		}
+		group.Go(fault.Contained(func() error {
+			parts := len(t.Cells[i])
+			if t.Cells[i] = t.Cells[i].Compact(); s.worthKeeping(t.Cells[i], parts) {
+				entries[i] = encode(t.Cells[i])
+			}
+			return nil
+		}))
+	}
+	return entries, group.Wait()
 }
 
 // worthKeeping is false for so many cells that reading them would take longer than adding up the rows, and merging the parts that segments give.
