@@ -110,6 +110,9 @@ func TestRepeatedToolCallsAreFoundAtRestAndKept(t *testing.T) {
 	if err != nil || len(found) != 1 {
 		t.Errorf("%d calls repeat another: %v", len(found), err)
 	}
+	if found, err := s.FindTraces(t.Context(), query.Page{Space: "a", Range: query.AllTime, Filter: query.Has(query.RepeatTime), Order: query.Order{By: query.Start}}); err != nil || len(found) > 0 {
+		t.Errorf("%d traces have what only spans can: %v", len(found), err)
+	}
 }
 
 func TestFiguresNeedNoContent(t *testing.T) {

@@ -33,7 +33,7 @@ func (f *Folder) lacks(detail query.Detail) bool {
 
 // detailed gives the column of a field or a number, with what the Source has to add if it is read from a detail.
 func (s *scan) detailed(id columnID, detail query.Detail) *column.Column {
-	if !s.folder.lacks(detail) {
+	if !s.folder.lacks(detail) || !slices.Contains(detailColumns[detail], id) { // a trace has no value for what only spans have
 		return s.column(id)
 	}
 	if detail == query.ToolArguments { // which are content
