@@ -75,6 +75,8 @@ type Trace struct {
 
 	// ContentWithheld tells readers that content was removed, so that its absence says nothing.
 	ContentWithheld bool
+	// KnownRepeats, unless nil, is what timing.Repeats found in its content earlier.
+	KnownRepeats [][]*Span
 
 	byID map[string]*Span
 }

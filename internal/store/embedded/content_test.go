@@ -88,29 +88,49 @@ func loseContent(t *testing.T, s *Store) {
 	}
 }
 
-func TestRepeatedToolCallsAreFoundAtRestAndKept(t *testing.T) {
-	s, batch := open(t, Config{}), calls("a", 1, 4, 2200)
-	for number := 2; number <= 3; number++ {
+func TestRepeatedToolCallsAreReadOnceWhateverThePrices(t *testing.T) {
+	s, batch := open(t, Config{}), calls("a", 1, 10, 2200)
+	look := func(number int) trace.Record {
 		tool := call(1, number)
 		tool.Attributes = trace.Attributes{
 			"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "look", "gen_ai.tool.call.id": spanID(number), "gen_ai.tool.call.arguments": strings.Repeat("word ", 200),
 		}
-		batch.Records = append(batch.Records, tool)
+		return tool
 	}
-	put(t, s, batch)
-	totals(t, s, "a")
-	for deadline := time.Now().Add(time.Minute); s.Incomplete() > 0; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the rows were never completed")
+	repeating := query.Page{Space: "a", Range: query.AllTime, Filter: query.Has(query.RepeatTime), Order: query.Order{By: query.Start}}
+	expect := func(want int) {
+		t.Helper()
+		if found, err := s.FindSpans(t.Context(), repeating); err != nil || len(found) != want {
+			t.Fatalf("%d calls repeat another, not %d: %v", len(found), want, err)
 		}
 	}
-	s = reopen(t, s, Config{})
-	loseContent(t, s)
-	found, err := s.FindSpans(t.Context(), query.Page{Space: "a", Range: query.AllTime, Filter: query.Has(query.RepeatTime), Order: query.Order{By: query.Start}})
-	if err != nil || len(found) != 1 {
-		t.Errorf("%d calls repeat another: %v", len(found), err)
+	awaitRest := func() {
+		t.Helper()
+		totals(t, s, "a")
+		for deadline, unread := time.Now().Add(time.Minute), true; unread || s.Incomplete() > 0; time.Sleep(50 * time.Millisecond) {
+			err := s.db.read(t.Context(), func(tx *transaction) { unread = len(findTraces(tx, "unread > ?", allRead)) > 0 })
+			if err != nil || time.Now().After(deadline) {
+				t.Fatal("the content was never read", err)
+			}
+		}
 	}
-	if found, err := s.FindTraces(t.Context(), query.Page{Space: "a", Range: query.AllTime, Filter: query.Has(query.RepeatTime), Order: query.Order{By: query.Start}}); err != nil || len(found) > 0 {
+	batch.Records = append(batch.Records, look(2), look(3))
+	put(t, s, batch)
+	awaitRest()
+	expect(1)
+	put(t, s, store.Batch{Space: "a", Records: []trace.Record{look(4)}})
+	expect(2)
+	awaitRest()
+
+	prices, err := pricing.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	loseContent(t, s)
+	s = reopen(t, s, Config{Rules: trace.Rules{Pricer: prices}})
+	expect(2)
+	awaitRest()
+	if found, err := s.FindTraces(t.Context(), repeating); err != nil || len(found) > 0 {
 		t.Errorf("%d traces have what only spans can: %v", len(found), err)
 	}
 }

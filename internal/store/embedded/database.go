@@ -65,13 +65,14 @@ CREATE INDEX IF NOT EXISTS scores_of_responses ON scores (space, changed) WHERE 
 CREATE TABLE IF NOT EXISTS turns (trace INTEGER PRIMARY KEY, input TEXT NOT NULL, output TEXT NOT NULL) STRICT;
 CREATE TABLE IF NOT EXISTS sayings (trace INTEGER NOT NULL, texts BLOB NOT NULL, spans BLOB NOT NULL) STRICT;
 CREATE INDEX IF NOT EXISTS sayings_by_trace ON sayings (trace);
+CREATE TABLE IF NOT EXISTS repeats (trace INTEGER PRIMARY KEY, calls BLOB NOT NULL) STRICT;
 `
 
 // pageBytes is twice the default, which chunks would leave a tenth empty.
 const pageBytes = 8192
 
 // traceTables have a column "trace" with a trace's number.
-var traceTables = []string{"chunks", "blocks", "turns", "sayings"}
+var traceTables = []string{"chunks", "blocks", "turns", "sayings", "repeats"}
 
 // database is a SQLite file. One connection writes, and any number read beside it.
 type database struct{ writer, readers *sql.DB }

@@ -210,10 +210,6 @@ func (s source) Values(ctx context.Context, ids, copied []string, _ query.Range,
 	})
 }
 
-func (s source) Details(ctx context.Context, ids []string, detail query.Detail, visit func(*trace.Trace)) error {
-	return s.eachFilled(ctx, ids, store.DetailOf(detail), visit)
-}
-
 func (s source) eachFilled(ctx context.Context, ids []string, detail store.Detail, visit func(*trace.Trace)) error {
 	return s.db.read(pressure.WithoutBudget(ctx), func(t *transaction) {
 		s.eachTrace(t, s.space.id, findNamed(t, s.space.number, ids), func(l *loaded) {

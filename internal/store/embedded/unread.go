@@ -18,14 +18,17 @@ type unread int
 
 const (
 	silent        unread = iota // it has none
-	allRead                     // the tables turns and sayings are up to date
+	allRead                     // the tables turns, sayings and repeats are up to date
 	unreadSayings               // its turn is
 	unreadTurn
 )
 
+// readingsVersion changes with what is read from content.
+const readingsVersion = "2 "
+
 // checkReadings has all content read again if the rules that read it have changed. Prices are not among those.
 func (s *Store) checkReadings() error {
-	version := trace.Rules{Dialects: s.dialects, AgentTracesOnly: s.config.Rules.AgentTracesOnly}.Version()
+	version := readingsVersion + trace.Rules{Dialects: s.dialects, AgentTracesOnly: s.config.Rules.AgentTracesOnly}.Version()
 	var stored string
 	if err := s.db.read(s.life, func(t *transaction) { stored = setting[string](t, "read by") }); err != nil || stored == version {
 		return err
@@ -33,6 +36,7 @@ func (s *Store) checkReadings() error {
 	return s.db.write(s.life, func(t *transaction) {
 		t.exec("DELETE FROM turns")
 		t.exec("DELETE FROM sayings")
+		t.exec("DELETE FROM repeats")
 		t.exec("UPDATE traces SET unread = ?", unreadTurn) // other rules can find content where there was none
 		setSetting(t, "read by", version)
 	})
@@ -119,7 +123,7 @@ func (s *Store) readContent(ctx context.Context, space spaceRow, numbers []int64
 		}
 		results, bytes = nil, 0
 	}
-	err := s.db.read(ctx, func(t *transaction) {
+	err := s.db.read(pressure.WithoutBudget(ctx), func(t *transaction) {
 		found := findTraces(t, "number "+among+" AND unread > ?", list(numbers), upTo)
 		resolved := map[int64]bool{}
 		s.eachTrace(t, space.id, found, func(l *loaded) {
@@ -129,6 +133,7 @@ func (s *Store) readContent(ctx context.Context, space spaceRow, numbers []int64
 			}
 			if upTo == allRead {
 				r.sayings = l.newSayings()
+				r.repeats = s.readRepeats(l)
 			}
 			if results, bytes = append(results, r), bytes+r.bytes(); bytes > 4<<20 && t.ok() {
 				save()
@@ -159,6 +164,7 @@ type reading struct {
 	row     traceRow
 	turn    *store.Turn // nil if it was read before, or is not saved
 	sayings []sayings
+	repeats repeats
 }
 
 func (r *reading) bytes() (bytes int) {
@@ -188,6 +194,9 @@ func (r *reading) save(t *transaction, upTo unread) {
 		t.exec("INSERT OR REPLACE INTO turns VALUES (?, ?, ?)", number, r.turn.Input, r.turn.Output)
 	} else if r.row.unread == unreadTurn { // it may have been larger
 		t.exec("DELETE FROM turns WHERE trace = ?", number)
+	}
+	if upTo == allRead {
+		r.repeats.save(t, number)
 	}
 	t.exec("UPDATE traces SET unread = min(unread, ?) WHERE number = ?", upTo, number)
 }

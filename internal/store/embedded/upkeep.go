@@ -53,7 +53,7 @@ func (s *Store) keepUp() {
 	}
 }
 
-// completeRows finds repeated tool calls, which need content, for one segment of each space, or for more while nothing is written.
+// completeRows adds repeated tool calls to one segment of each space, or for more while nothing is written.
 func (s *Store) completeRows(atRest bool) error {
 	for _, sp := range s.allSpaces() {
 		for began, more := time.Now(), true; more && sp.table.Snapshot().Incomplete() > 0; more = atRest && time.Since(began) < upkeepEvery {

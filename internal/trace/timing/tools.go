@@ -18,6 +18,8 @@ import (
 func Repeats(t *trace.Trace) [][]*trace.Span {
 	if t.ContentWithheld {
 		return nil
+	} else if t.KnownRepeats != nil {
+		return t.KnownRepeats
 	}
 	groups := groupTools(t, func(tool *trace.Span) (string, bool) {
 		if content.Gap(tool) != "" {
