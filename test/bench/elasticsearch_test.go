@@ -22,6 +22,9 @@ func BenchmarkElasticsearch(b *testing.B) {
 	for _, variant := range []string{"messy", "doubled", "openinference"} {
 		b.Run(variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 9).catchUp() })
 	}
+	if *otherBuild != "" {
+		b.Run("cold", func(b *testing.B) { newCluster(b, 1_000_000, "clean", 9).besideOtherBuild() })
+	}
 	b.Run("live", func(b *testing.B) { newCluster(b, 1_000_000, "live", 9).live() })
 }
 
@@ -69,13 +72,17 @@ func newCluster(tb testing.TB, spans int, variant string, runs int) *cluster {
 
 // restart keeps the cache folder, and empties Redis and Elasticsearch's cache of requests.
 func (c *cluster) restart(flags ...string) {
+	c.start(c.program, append(flags, "--cache-dir", c.folder)...)
+}
+
+func (c *cluster) start(program harness.Program, flags ...string) {
 	if c.server != nil {
 		c.server.Stop()
 	}
 	c.redis.Restart()
 	harness.AskElasticsearch(c.tb, http.MethodPost, "/"+c.stream()+"/_cache/clear?request=true", nil)
-	c.server = c.program.Start(c.tb, slices.Concat([]string{
-		"serve", "--elasticsearch", testenv.Elasticsearch(c.tb), "--redis", c.redis.URL, "--cache-dir", c.folder, "--metrics-listen", c.metrics,
+	c.server = program.Start(c.tb, slices.Concat([]string{
+		"serve", "--elasticsearch", testenv.Elasticsearch(c.tb), "--redis", c.redis.URL, "--metrics-listen", c.metrics,
 	}, harness.PriceFlags(c.tb), flags)...)
 }
 
@@ -116,16 +123,17 @@ func (c *cluster) measure(viewers int) {
 	r := newReads(c.tb, c.server, c.space, c.ledger, &c.windows)
 	c.beside("a page of traces", func() func() { return r.ask("TracePage") }, c.pageDirectly)
 	c.beside("one trace", func() func() { return r.ask("OneTrace") }, func() func() { return c.traceDirectly(r.nextRound()) })
+	quickRuns := min(3*c.runs, 9) // as many at each size
 	for _, name := range append([]string{"TokensByModel", "LatencySeries", "SessionPage"}, ownerReadNames...) {
-		report(c.tb, c.label+name, "%10s", ms(median(c.runs, func() func() { return r.ask(name) })))
+		report(c.tb, c.label+name, "%10s", ms(median(quickRuns, func() func() { return r.ask(name) })))
 	}
-	compare(c.tb, c.label+"an attribute that is not held", c.byAttributeNotHeld(), bareFetch)
+	compare(c.tb, c.label+"an attribute that is not held", median(min(c.runs, 3), c.byAttributeNotHeld), bareFetch)
 	report(c.tb, c.label+"peak memory", "%d MB", c.server.PeakMemory()/1e6)
 	held := harness.AskElasticsearch(c.tb, http.MethodGet, "/"+c.stream()+"/_stats/store,docs", nil).Get("_all.primaries")
 	report(c.tb, c.label+"disk", "%d bytes a span", held.Get("store.size_in_bytes").Int()/held.Get("docs.count").Int())
 	report(c.tb, c.label+"cache folder", "%d bytes a span", sizeOf(c.tb, c.folder)/held.Get("docs.count").Int())
 
-	askTwins(c.tb, c.label, c.runs, &c.windows, func() harness.Client { c.restart(); return c.client() }, c.askTwin)
+	askTwins(c.tb, c.label, quickRuns, &c.windows, func() harness.Client { c.restart(); return c.client() }, c.askTwin)
 	c.coldDashboards()
 	c.withDefaultCollector()
 }
@@ -175,6 +183,18 @@ func (c *cluster) coldDashboards() {
 		compare(c.tb, c.label+start.work, ours, baseline)
 	}
 	compare(c.tb, c.label+"later ones with --cache-size 0", median(c.runs, c.askDashboard), c.plainDashboards())
+}
+
+// besideOtherBuild times the first dashboard of servers that hold nothing.
+func (c *cluster) besideOtherBuild() {
+	other := c.program
+	other.Path = *otherBuild
+	for work, flags := range map[string][]string{"from nothing": nil, "with --cache-size 0": {"--cache-size", "0"}} {
+		ours, theirs := medians(c.runs,
+			func() time.Duration { c.startEmpty(flags...); return once(c.askDashboard) },
+			func() time.Duration { c.start(other); return once(c.askDashboard) })
+		compare(c.tb, c.label+"the first dashboard "+work+", against the other build", ours, theirs)
+	}
 }
 
 func (c *cluster) dashboards() {

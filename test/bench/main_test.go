@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 var (
 	largest          = flag.Int("largest", 1_000_000, "grow the stores tenfold up to this many spans")
 	clickHousePython = flag.String("clickhouse", "", "a Python that has chDB, to time ClickHouse with")
-	otherBuild       = flag.String("baseline", "", "another build of spangraph, to compare ingest with")
+	otherBuild       = flag.String("baseline", "", "another build of spangraph, to compare ingest and the first dashboard with")
 	soakFor          = flag.Duration("soak", 5*time.Minute, "how long BenchmarkSoak runs")
 )
 

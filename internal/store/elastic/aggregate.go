@@ -72,11 +72,11 @@ func (a *aggregation) run(ctx context.Context, held *rows.Snapshot, within query
 // add adds the rows of some time to some of the aggregates.
 func (a *aggregation) add(ctx context.Context, from *rows.Snapshot, within query.Ranges, places ...int) error {
 	for _, i := range places {
-		cells, _, err := from.Aggregate(ctx, a.source, &a.aggregates[i], within.Within(a.aggregates[i].Range))
+		sums, err := from.Aggregate(ctx, a.source, &a.aggregates[i], within.Within(a.aggregates[i].Range))
 		if err != nil {
 			return err
 		}
-		a.take(i, cells...)
+		a.take(i, sums.Cells...)
 	}
 	return nil
 }
@@ -147,17 +147,20 @@ func (a *aggregation) clusterSource() slicecache.Source {
 		}
 		err = a.loadTraces(ctx, reader, irregular, func(segment *rows.Segment) error {
 			for _, t := range tasks {
-				cells, _, err := segment.Snapshot().Aggregate(ctx, reader, t.Aggregate, t.Slices)
+				sums, err := segment.Snapshot().Aggregate(ctx, reader, t.Aggregate, t.Slices)
 				if err != nil {
 					return err
 				}
-				for i := range cells {
-					t.Cells[i] = t.Cells[i].Take(cells[i]...)
+				for i, cells := range sums.Cells {
+					t.Cells[i] = t.Cells[i].Take(cells...)
 				}
 			}
 			return nil
 		})
 		for _, t := range tasks {
+			for i, cells := range t.Cells {
+				t.Merged, t.Cells[i] = append(t.Merged, len(cells)), cells.Compact()
+			}
 			t.Lasting = !reader.Lagged.Load()
 		}
 		return err

@@ -10,12 +10,29 @@ import (
 	"spangraph/internal/query"
 )
 
-// Aggregate gives the cells of each of some ascending ranges, in place of the aggregate's own range and spaces.
-// It also tells whether they hold for as long as the digests of HoursFor do.
-func (s *Snapshot) Aggregate(ctx context.Context, source Source, a *query.Aggregate, ranges []query.Range) (cells []query.Cells, lasting bool, err error) {
-	sum := sums{cells: make([]query.Cells, len(ranges))}
-	err = scanEach(ctx, source, s.partsIn(query.Union(ranges...)), func(_ int, scan *scan) { scan.aggregate(a, ranges, &sum) })
-	return sum.cells, sum.origin == fromRows || sum.origin == fromKept && s.readsKept(a), err
+// Sums is an aggregate's result for each of some ranges.
+type Sums struct {
+	Cells []query.Cells
+	// Merged is how many cells of segments each was made from.
+	Merged []int
+	// Lasting says that the cells hold for as long as the digests of HoursFor do.
+	Lasting bool
+}
+
+// Aggregate takes some ascending ranges in place of the aggregate's own range and spaces.
+func (s *Snapshot) Aggregate(ctx context.Context, source Source, a *query.Aggregate, ranges []query.Range) (sums Sums, err error) {
+	parts, mergers := s.partsIn(query.Union(ranges...)), make([]merger, len(ranges))
+	origins := make([]origin, len(parts)+1)
+	err = scanEach(ctx, source, parts, func(place int, scan *scan) {
+		scan.aggregate(a, ranges, mergers)
+		origins[place] = scan.origin
+	})
+	for i := range mergers {
+		sums.Cells, sums.Merged = append(sums.Cells, mergers[i].cells), append(sums.Merged, mergers[i].taken)
+	}
+	from := slices.Max(origins)
+	sums.Lasting = from == fromRows || from == fromKept && s.readsKept(a)
+	return sums, err
 }
 
 // HoursFor gives the hours with digests for an aggregate. A digest of rows says nothing of what the Source adds to them, but a change
@@ -46,13 +63,7 @@ func (s *Snapshot) readsKept(a *query.Aggregate) bool {
 // These are about what a cell takes until its answer is written.
 const cellBytes, seriesBytes, setBytes = 500, 150, 250
 
-type sums struct {
-	mutex  sync.Mutex
-	cells  []query.Cells
-	origin origin
-}
-
-func (s *scan) aggregate(a *query.Aggregate, ranges []query.Range, into *sums) {
+func (s *scan) aggregate(a *query.Aggregate, ranges []query.Range, into []merger) {
 	if s.excludes(a.Subject, a.Filter) {
 		return
 	}
@@ -68,13 +79,47 @@ func (s *scan) aggregate(a *query.Aggregate, ranges []query.Range, into *sums) {
 			g.addSubtrees(a, partials)
 		}
 	}
-
-	into.mutex.Lock()
-	defer into.mutex.Unlock()
-	into.origin = max(into.origin, s.origin)
-	for i, key := range keys {
-		into.cells[key.within] = into.cells[key.within].Take(query.Cell{Key: key.Key, Partial: &partials[i]})
+	for first, end := 0, 0; first < len(keys); first = end {
+		for end < len(keys) && keys[end].within == keys[first].within {
+			end++
+		}
+		into[keys[first].within].take(keys[first:end], partials[first:end])
 	}
+}
+
+// merger adds up the cells of one range as segments give them, so that its memory follows the keys and not the segments.
+type merger struct {
+	mutex sync.Mutex
+	cells query.Cells
+	byKey map[query.Key]*query.Partial // made once there is something to merge
+	room  []query.Partial
+	taken int
+}
+
+// take uses up the partials, and does not keep their list.
+func (m *merger) take(keys []cellKey, partials []query.Partial) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.taken > 0 && m.byKey == nil {
+		m.byKey = make(map[query.Key]*query.Partial, len(m.cells)+len(keys))
+		for _, cell := range m.cells {
+			m.byKey[cell.Key] = cell.Partial
+		}
+	}
+	for i, key := range keys {
+		if known := m.byKey[key.Key]; known != nil {
+			known.Merge(&partials[i])
+			continue
+		} else if len(m.room) == 0 {
+			m.room = make([]query.Partial, len(keys)-i)
+		}
+		cell := query.Cell{Key: key.Key, Partial: &m.room[0]}
+		*cell.Partial, m.room, m.cells = partials[i], m.room[1:], append(m.cells, cell)
+		if m.byKey != nil {
+			m.byKey[cell.Key] = cell.Partial
+		}
+	}
+	m.taken += len(keys)
 }
 
 // chosen gives the rows that an aggregate measures in some time.

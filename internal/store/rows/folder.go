@@ -22,8 +22,8 @@ import (
 const (
 	// The columns that are kept in memory have two bounds, since the large ones of spans would push out the
 	// small ones that every page needs.
-	largeColumnBytes = 128 << 20
-	smallColumnBytes = 56 << 20
+	largeColumnBytes = 120 << 20
+	smallColumnBytes = 80 << 20
 	// maxUnwrittenBytes bounds the segments that a folder with a size keeps in memory while it cannot write them.
 	maxUnwrittenBytes = 96 << 20
 	saveEvery         = 10 * time.Second

@@ -9,7 +9,7 @@ import (
 
 // measure gives the measures of each group.
 func (g *grouping) measure(m query.Measures) []query.Partial {
-	partials := make([]query.Partial, len(g.first))
+	partials := g.partialLists.takeZeros(len(g.first))
 	g.count(partials)
 	g.addFigures(partials, m)
 	if m.Extent {

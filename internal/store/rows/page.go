@@ -55,24 +55,24 @@ type prospect struct {
 }
 
 func prospectsOf(ctx context.Context, source Source, parts []*part, subject query.Subject, page query.Page) ([]prospect, error) {
-	prospects := make([]prospect, len(parts))
-	if by := page.Order.By; by == query.Start || by.Detail() != "" || page.Limit == 0 { // no extremes are worth reading
-		for i, p := range parts {
-			if prospects[i] = (prospect{part: p, best: better(page.Order, math.Inf(-1), math.Inf(1))}); by == query.Start {
-				prospects[i].best = better(page.Order, float64(p.From), float64(p.To-1))
-			}
+	prospects, by := make([]prospect, len(parts)), page.Order.By
+	for i, p := range parts {
+		if prospects[i] = (prospect{part: p, best: better(page.Order, math.Inf(-1), math.Inf(1))}); by == query.Start {
+			prospects[i].best = better(page.Order, float64(p.From), float64(p.To-1))
 		}
+	}
+	if page.Limit > 0 && (by == query.Start || by.Detail() != "") { // no extremes are worth reading, and few parts may be
 		return prospects, nil
 	}
 	err := scanEach(ctx, source, parts, func(i int, s *scan) {
-		if s.excludes(subject, page.Filter) {
-			return
+		if p := &prospects[i]; s.excludes(subject, page.Filter) {
+			p.part = nil
+		} else if page.Limit > 0 {
+			p.best, p.zones = math.NaN(), s.bests(subject, page.Order, page.Filter)
+			for _, best := range p.zones {
+				p.best = better(page.Order, p.best, best)
+			}
 		}
-		p := prospect{part: s.part, best: math.NaN(), zones: s.bests(subject, page.Order, page.Filter)}
-		for _, best := range p.zones {
-			p.best = better(page.Order, p.best, best)
-		}
-		prospects[i] = p
 	})
 	return slices.DeleteFunc(prospects, func(p prospect) bool { return p.part == nil }), err
 }

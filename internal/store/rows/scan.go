@@ -53,7 +53,8 @@ func scanEach(ctx context.Context, source Source, parts []*part, visit func(plac
 
 // done ends the life of all lists that the scan gave.
 func (s *scan) done() error {
-	s.rowLists.used, s.numberLists.used, s.integerLists.used, s.standingLists.used = 0, 0, 0, 0
+	clear(s.partialLists.block[:s.partialLists.used]) // which point to sets and series
+	s.rowLists.used, s.numberLists.used, s.integerLists.used, s.standingLists.used, s.partialLists.used = 0, 0, 0, 0, 0
 	scratches.Put(s.scratch)
 	return s.err
 }
@@ -64,6 +65,7 @@ type scratch struct {
 	numberLists   arena[float64]
 	integerLists  arena[int64]
 	standingLists arena[query.Standing]
+	partialLists  arena[query.Partial]
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}

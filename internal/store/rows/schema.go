@@ -14,7 +14,7 @@ import (
 )
 
 // formatVersion goes up when a segment's bytes, or what package query gives for a column, change.
-const formatVersion = 5
+const formatVersion = 6
 
 // scoreRows is the third kind of row. Those of one trace are consecutive.
 const scoreRows query.Subject = "scores"

@@ -101,24 +101,28 @@ func (s *scan) searchAtSource(test query.Filter, rows []uint32) []uint32 {
 
 // spanFinder gives the ids of some traces, and a function that finds the row of each of their spans, once.
 func (s *scan) spanFinder(traces []uint32) (ids []string, rowOf func(traceID, spanID string) (uint32, bool)) {
-	names, traceOf, rowsOf := s.column(traceIDs), make(map[string]uint32, len(traces)), map[uint32]map[string]uint32{}
+	names, traceOf := s.column(traceIDs), make(map[string]uint32, len(traces))
 	for _, t := range traces {
-		ids, traceOf[names.Text(t)] = append(ids, names.Text(t)), t
+		id := names.Text(t)
+		ids, traceOf[id] = append(ids, id), t
 	}
+	var spans *column.Column
+	var taken []bool // a copy may have come since
+	finders := map[uint32]func(string) (uint32, bool){}
 	return ids, func(traceID, spanID string) (uint32, bool) {
 		t, known := traceOf[traceID]
-		if known && rowsOf[t] == nil {
-			first, end := s.spansOf(t)
-			spans := s.column(spanIDs)
-			rowsOf[t] = make(map[string]uint32, end-first)
-			for row := first; row < end; row++ {
-				rowsOf[t][spans.Text(row)] = row
-			}
+		if !known {
+			return 0, false
+		} else if spans == nil {
+			spans, taken = s.column(spanIDs), make([]bool, s.Spans)
 		}
-		row, found := rowsOf[t][spanID]
-		if known {
-			delete(rowsOf[t], spanID) // a copy may have come since
+		if finders[t] == nil {
+			finders[t] = spans.Finder(s.spansOf(t))
 		}
-		return row, known && found
+		row, found := finders[t](spanID)
+		if found = found && !taken[row]; found {
+			taken[row] = true
+		}
+		return row, found
 	}
 }

@@ -37,16 +37,14 @@ type Task struct {
 	Aggregate *query.Aggregate
 	Slices    []query.Range // ascending
 
-	Cells []query.Cells // one for each slice
-	// Lasting says that the cells hold for as long as the digests do.
-	Lasting bool
+	rows.Sums // of each slice
 }
 
 // OfRows gives the source that computes from a snapshot.
 func OfRows(name string, snapshot *rows.Snapshot, from rows.Source) Source {
 	return Source{name, snapshot.HoursFor, func(ctx context.Context, tasks []*Task) (err error) {
 		for _, t := range tasks {
-			if t.Cells, t.Lasting, err = snapshot.Aggregate(ctx, from, t.Aggregate, t.Slices); err != nil {
+			if t.Sums, err = snapshot.Aggregate(ctx, from, t.Aggregate, t.Slices); err != nil {
 				return err
 			}
 		}
@@ -118,7 +116,7 @@ func Aggregate(ctx context.Context, c cache.Cache, source Source, aggregates []q
 	return results, nil
 }
 
-// entries compacts the cells of the slices that may be cached, on all processors, and encodes those that are worth it.
+// entries encodes, on all processors, the cells of the slices that may be cached and are worth it.
 func (t *Task) entries(cuts []slice) ([][]byte, error) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -128,8 +126,7 @@ func (t *Task) entries(cuts []slice) ([][]byte, error) {
 			continue
 		}
 		group.Go(fault.Contained(func() error {
-			parts := len(t.Cells[i])
-			if t.Cells[i] = t.Cells[i].Compact(); s.worthKeeping(t.Cells[i], parts) {
+			if s.worthKeeping(t.Cells[i], t.Merged[i]) {
 				entries[i] = encode(t.Cells[i])
 			}
 			return nil

@@ -107,6 +107,24 @@ func (s *suite) testAttributeValues(t *testing.T) {
 		}
 	})
 
+	t.Run("of so many traces that a store reads them by time", func(t *testing.T) {
+		in := s.freshDay()
+		var batches []store.Batch
+		for i := range 600 {
+			call := chat(1, 1).model([]string{"small", "small", "large"}[i%3]).with("user.email", []string{"a", "b"}[i%2])
+			if i == 0 {
+				call.with("user.email", long)
+			}
+			if batches = append(batches, s.build(in.at(time.Duration(i)*time.Second), round("a", call))); i == 1 {
+				early := copyOf(call).with("user.email", "replaced")
+				early.record.End = early.record.End.Add(-time.Millisecond)
+				batches = slices.Insert(batches, 0, only(early))
+			}
+		}
+		s.write(t, s.space, batches...)
+		s.expectGroups(t, in.where(query.Is(query.Model, "small")), own("user.email"), map[string]int64{`"a"`: 199, `"b"`: 200, `"` + long + `"`: 1, `"replaced"`: 0})
+	})
+
 	// Access goes by a key's text, so a store that took one key for another would give away what is withheld.
 	t.Run("an open key with the xxHash of a withheld one", func(t *testing.T) {
 		in := s.freshDay()

@@ -32,18 +32,21 @@ func (r *Reader) Values(ctx context.Context, ids, copied []string, within query.
 		return err
 	}
 	mayPass = client.AllOf(client.During(within), mayPass) // so that the ids are not sought in all of a large index
-	sizes, err := r.CountAmong(ctx, ids, mayPass)
+	batches, err := r.batchesOf(ctx, ids, mayPass, rows.pageSize())
 	if err != nil {
 		return err
 	}
-	for group, spans := range sizes.Groups(rows.pageSize()) {
+	for _, b := range batches {
 		g := gathered{}
-		if err := rows.read(ctx, client.AllOf(client.Terms(stream.TraceID, group...), mayPass), spans, g, nil); err != nil {
+		if err := rows.read(ctx, b.filter, b.spans, g, nil); err != nil {
 			return err
 		}
 		var lossy []string
-		for id, d := range g {
-			if rows.unpack(d).lossy {
+		for _, id := range b.ids {
+			d := g[id]
+			if d == nil {
+				continue
+			} else if rows.unpack(d).lossy {
 				lossy = append(lossy, id)
 				continue
 			}
@@ -59,6 +62,32 @@ func (r *Reader) Values(ctx context.Context, ids, copied []string, within query.
 		return fault.New(fault.Unavailable, "Elasticsearch's copies of a shard disagree; try again shortly")
 	}
 	return r.eachCounted(ctx, withCopies.IDs(), test.Of().Key, take)
+}
+
+// batch is a filter that matches some spans of some traces, and maybe others.
+type batch struct {
+	ids    []string
+	filter client.Object
+	spans  int
+}
+
+// batchesOf divides the matching spans of some traces. Seeking a trace's id takes as long as
+// reading several rows, so the ids are left out where few other spans match.
+func (r *Reader) batchesOf(ctx context.Context, ids []string, filter client.Object, pageSize int) (batches []batch, err error) {
+	const fewIDs, rowsPerID = 200, 10
+	if len(ids) > fewIDs {
+		results, err := r.Client.Search(ctx, r.Traces.Search(client.Counting(filter, nil)))
+		if err != nil {
+			return nil, err
+		} else if spans := int(results[0].Total()); spans <= rowsPerID*len(ids) {
+			return []batch{{ids, filter, spans}}, nil
+		}
+	}
+	sizes, err := r.CountAmong(ctx, ids, filter)
+	for group, spans := range sizes.Groups(pageSize) {
+		batches = append(batches, batch{group, client.AllOf(client.Terms(stream.TraceID, group...), filter), spans})
+	}
+	return batches, err
 }
 
 // eachSource visits some fields of the matching spans of some traces, and holds a page of them at a time.

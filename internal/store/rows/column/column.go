@@ -85,6 +85,30 @@ func (c *Column) Text(row uint32) string {
 	return c.At(c.Code(row))
 }
 
+// Finder gives a function that finds the row of a text, among some rows whose texts differ.
+func (c *Column) Finder(first, end uint32) func(text string) (row uint32, found bool) {
+	const few = 64
+	if c.Kind == IDs && end-first <= few {
+		return func(text string) (uint32, bool) {
+			id, valid := parseID(text)
+			for row := first; row < end && valid; row++ {
+				if c.cells.at(row) == id {
+					return row, true
+				}
+			}
+			return 0, false
+		}
+	}
+	rows := make(map[string]uint32, end-first)
+	for row := first; row < end; row++ {
+		rows[c.Text(row)] = row
+	}
+	return func(text string) (uint32, bool) {
+		row, found := rows[text]
+		return row, found
+	}
+}
+
 // Codes puts the codes of some rows, or their small integers, into a list of the same length.
 func (c *Column) Codes(rows, into []uint32) []uint32 {
 	return unpack(c.cells, uint32(c.base), rows, into)
@@ -142,6 +166,8 @@ type Dictionary struct {
 	ends  cells
 	texts string
 	count int // without the first
+	// halved says that the texts are all 32 lower-case hex digits, as trace ids are, and that it has their bytes.
+	halved bool
 
 	// sieve has two bits set for each text. It is made when many texts are first looked for at once.
 	sieve struct {
@@ -158,7 +184,11 @@ func (d *Dictionary) At(code uint32) string {
 	if code == 0 {
 		return ""
 	}
-	return d.texts[d.ends.at(code-1):d.ends.at(code)]
+	text := d.texts[d.ends.at(code-1):d.ends.at(code)]
+	if d.halved {
+		return hex.EncodeToString([]byte(text))
+	}
+	return text
 }
 
 // Seek gives the code of the first text that is not before this one, and whether they are equal.
@@ -242,7 +272,10 @@ func cellsOver(width uint64, data []byte) cells { return cells{width, 1<<width -
 func (c *Column) Append(to []byte) []byte {
 	header := []uint64{
 		uint64(c.Kind), uint64(c.base), uint64(c.scale), c.cells.width, uint64(len(c.cells.data)), uint64(c.count), c.ends.width, uint64(len(c.ends.data)),
-		uint64(len(c.floats)),
+		uint64(len(c.floats)), 0,
+	}
+	if c.halved {
+		header[len(header)-1] = 1
 	}
 	for _, number := range header {
 		to = binary.AppendUvarint(to, number)
@@ -260,6 +293,7 @@ func Parse(data []byte) *Column {
 	}
 	c.Kind, c.base, c.scale = Kind(next()), int64(next()), float64(next())
 	width, size, count, endsWidth, endsSize, floatsSize := next(), next(), next(), next(), next(), next()
+	c.halved = next() == 1
 	c.texts, data = string(data[size+endsSize+floatsSize:]), slices.Clone(data[:size+endsSize+floatsSize])
 	c.cells, c.ends, c.count = cellsOver(width, data[:size]), cellsOver(endsWidth, data[size:size+endsSize]), int(count)
 	c.floats = data[size+endsSize:]

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"spangraph/internal/store/rows/column"
@@ -32,6 +33,27 @@ func TestNumbersComeBackExactly(t *testing.T) {
 				if want := fmt.Sprint(values); fmt.Sprint(singly) != want || fmt.Sprint(c.Values(rows, make([]float64, size))) != want {
 					t.Fatalf("%s: got %v, want %v", name, singly, values)
 				}
+			}
+		}
+	}
+}
+
+func TestTextsComeBackExactlyAndAreFound(t *testing.T) {
+	const low, high = "00f067aa0ba902b74bf92f3577b34da6", "f0f067aa0ba902b74bf92f3577b34da6"
+	for _, texts := range [][]string{{}, {high, "", low, high}, {high, low, strings.ToUpper(low)}, {high, low[:31]}, {low, high + "0"}, {"b", low}} {
+		var list column.TextList
+		for row, text := range texts {
+			list.Add(uint32(row), text)
+		}
+		packed := list.Pack(len(texts))
+		for _, c := range []*column.Column{packed, column.Parse(packed.Append(nil))} {
+			for row, text := range texts {
+				if code, found := c.Seek(text); c.Text(uint32(row)) != text || !found || code != c.Code(uint32(row)) {
+					t.Errorf("%q of %q came back as %q, and was sought at %d", text, texts, c.Text(uint32(row)), code)
+				}
+			}
+			if _, found := c.Seek("00f0"); found {
+				t.Errorf("%q has the beginning of an id", texts)
 			}
 		}
 	}

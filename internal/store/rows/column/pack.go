@@ -2,6 +2,7 @@ package column
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"math"
 	"slices"
 	"strings"
@@ -103,6 +104,12 @@ func parseID(text string) (id uint64, ok bool) {
 	return id, len(text) == 16
 }
 
+func isLongID(text string) bool {
+	_, first := parseID(text[:len(text)/2])
+	_, second := parseID(text[len(text)/2:])
+	return first && second
+}
+
 // TextList gathers texts for a column. Rows that it is not told of have the empty text. The zero value is ready.
 type TextList struct {
 	Distinct []string // in the order of their first use; only NewPlace can repeat one
@@ -182,10 +189,15 @@ func (l *TextList) Pack(rows int) *Column {
 	}
 	c := &Column{Kind: Texts, cells: newCells(rows, uint64(len(sorted)))}
 	c.texts, c.count = strings.Join(sorted, ""), len(sorted)
+	digitsPerByte := 1
+	if !slices.ContainsFunc(sorted, func(text string) bool { return !isLongID(text) }) {
+		bytes, _ := hex.DecodeString(c.texts) // it is all digits
+		c.texts, c.halved, digitsPerByte = string(bytes), true, 2
+	}
 	c.ends = newCells(len(sorted)+1, uint64(len(c.texts)))
 	var end uint64
 	for i, text := range sorted {
-		end += uint64(len(text))
+		end += uint64(len(text) / digitsPerByte)
 		c.ends.set(uint32(i+1), end)
 	}
 	for i, row := range l.Rows {
