@@ -5,6 +5,9 @@ import (
 	"errors"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
+	"spangraph/internal/fault"
 	"spangraph/internal/pressure"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
@@ -61,12 +64,24 @@ func (a *aggregation) run(ctx context.Context, held *rows.Snapshot, within query
 	if len(open) == 0 {
 		return nil
 	}
-	if missing, err = a.pushDown(ctx, missing, open); err != nil {
-		return err
+	load := func(ctx context.Context, time query.Ranges) error {
+		return a.eachWindow(ctx, time, func(ctx context.Context, from *rows.Snapshot, window query.Range) error {
+			return a.add(ctx, from, query.Ranges{window}, open...)
+		})
 	}
-	return a.eachWindow(ctx, missing, func(ctx context.Context, from *rows.Snapshot, window query.Range) error {
-		return a.add(ctx, from, query.Ranges{window}, open...)
-	})
+	whole := a.worthPushing(missing, open)
+	if len(whole) == 0 {
+		return load(ctx, missing)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(fault.Contained(func() error { return load(ctx, missing.Without(whole)) }))
+	group.Go(fault.Contained(func() error {
+		if err := a.pushDown(ctx, whole, open); !errors.Is(err, pushdown.ErrDeclined) {
+			return err
+		}
+		return load(ctx, whole)
+	}))
+	return group.Wait()
 }
 
 // add adds the rows of some time to some of the aggregates.
@@ -89,42 +104,44 @@ func (a *aggregation) take(place int, all ...query.Cells) {
 	}
 }
 
-// pushDown has the cluster add up the whole hours of the missing time, if it can for all of the aggregates. It gives the rest.
-func (a *aggregation) pushDown(ctx context.Context, missing query.Ranges, places []int) (query.Ranges, error) {
-	var aggregates []query.Aggregate
+// worthPushing gives the whole hours of the missing time, if they have many spans and the cluster can add up all of the aggregates.
+func (a *aggregation) worthPushing(missing query.Ranges, places []int) (whole query.Ranges) {
 	var edges []query.Range
 	for _, i := range places {
-		aggregate := a.aggregates[i]
-		if !pushdown.Serves(aggregate) {
-			return missing, nil
+		if !pushdown.Serves(a.aggregates[i]) {
+			return nil
 		}
-		aggregates = append(aggregates, aggregate)
-		for _, r := range missing.Within(aggregate.Range) {
+		for _, r := range missing.Within(a.aggregates[i].Range) {
 			edges = append(edges, query.Ranges{r}.Without(query.Union(slicecache.WholeHours(r)))...)
 		}
 	}
-	var whole query.Ranges
 	for _, r := range missing.Without(query.Union(edges...)) {
 		whole = query.Union(append(whole, slicecache.WholeHours(r))...)
 	}
 	if a.current.Load().counts.Estimate(whole...) < a.config.PushdownFrom {
-		return missing, nil
+		return nil
 	}
+	return whole
+}
 
+// pushDown has the cluster add up some whole hours.
+func (a *aggregation) pushDown(ctx context.Context, whole query.Ranges, places []int) error {
 	if err := a.pushing.Acquire(ctx, 1); err != nil {
-		return nil, err
+		return err
 	}
 	defer a.pushing.Release(1)
+	aggregates := make([]query.Aggregate, len(places))
+	for i, place := range places {
+		aggregates[i] = a.aggregates[place]
+	}
 	cells, err := slicecache.Aggregate(pressure.WithoutBudget(ctx), a.config.Cache, a.clusterSource(), aggregates, whole)
-	if errors.Is(err, pushdown.ErrDeclined) {
-		return missing, nil
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return err
 	}
 	for i, place := range places {
 		a.take(place, cells[i])
 	}
-	return missing.Without(whole), nil
+	return nil
 }
 
 // clusterSource gives every hour the digest of the whole space, since a span of any time can join a trace.

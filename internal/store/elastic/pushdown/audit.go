@@ -57,11 +57,21 @@ func (c *Cluster) audit(ctx context.Context, time query.Ranges, about concerns) 
 
 	var mutex sync.Mutex
 	irregular := stream.Counts{}
-	steps := []func(context.Context) (stream.Counts, error){func(ctx context.Context) (stream.Counts, error) { return c.reachingOut(ctx, time) }}
+	steps := []func(context.Context) (stream.Counts, error){
+		func(ctx context.Context) (stream.Counts, error) { return c.reachingOut(ctx, time) },
+		func(ctx context.Context) (stream.Counts, error) {
+			return c.matchingAny(ctx, during, c.oddSpans(c.mapping, about))
+		},
+	}
+	var checks []*client.Statement
+	if about.Tokens {
+		checks = append(checks, c.oddCounts(c.mapping, during, about))
+	}
 	for _, share := range sharesOfTraces(int(c.Counts.Estimate(time...)/spansPerCheck) + 1) {
-		for _, check := range c.checks(client.AllOf(during, share), about, severalRecorders) {
-			steps = append(steps, func(ctx context.Context) (stream.Counts, error) { return c.runCheck(ctx, check) })
-		}
+		checks = append(checks, c.traceChecks(client.AllOf(during, share), about, severalRecorders)...)
+	}
+	for _, check := range checks {
+		steps = append(steps, func(ctx context.Context) (stream.Counts, error) { return c.runCheck(ctx, check) })
 	}
 	err = inParallel(ctx, steps, func(ctx context.Context, step func(context.Context) (stream.Counts, error)) error {
 		found, err := step(ctx)
@@ -117,6 +127,22 @@ func (c *Cluster) runCheck(ctx context.Context, check *client.Statement) (stream
 	}
 	delete(found, "")
 	return found, nil
+}
+
+// matchingAny has a search for each clause, which together take half as long as one for all.
+func (c *Cluster) matchingAny(ctx context.Context, among client.Object, clauses []client.Object) (stream.Counts, error) {
+	var searches []client.Search
+	for _, clause := range clauses {
+		if clause != nil {
+			searches = append(searches, c.Traces.Search(client.Counting(client.AllOf(among, clause), stream.ByTrace(c.rowCap))))
+		}
+	}
+	results, err := c.Search(ctx, searches...)
+	found := stream.Counts{}
+	if err == nil && (!found.Add(results...) || len(found) >= c.rowCap) {
+		err = ErrDeclined
+	}
+	return found, err
 }
 
 // reachingOut finds the traces that also have spans at other times, which the checks do not see. It lists the

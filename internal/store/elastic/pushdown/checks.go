@@ -12,21 +12,18 @@ import (
 	"spangraph/internal/trace/dialect"
 )
 
-// checks gives the audit's statements. Each lists trace ids with a count of their spans.
-//
-// They are apart because each reads other documents and few columns. None uses COALESCE, or CASE on
-// anything but columns, since those work row by row and took three quarters of the time.
-func (c *Cluster) checks(among client.Object, about concerns, severalRecorders bool) []*client.Statement {
+// The audit's statements each list trace ids with a count of their spans. They are apart because each reads other documents and few
+// columns. None uses COALESCE, or CASE on anything but columns, since those work row by row and took three quarters of the time.
+
+// traceChecks compare the spans of each trace.
+func (c *Cluster) traceChecks(among client.Object, about concerns, severalRecorders bool) []*client.Statement {
 	m := c.mapping
-	checks := []*client.Statement{c.copied(among), c.oddSpans(m, among, about)}
+	checks := []*client.Statement{c.copied(among)}
 	if about.Doubles {
 		checks = append(checks, nested(m, among))
 	}
 	if severalRecorders || about.Doubles && len(m.Mapped(stream.PlainFields(dialect.ResponseID)...)) > 0 {
 		checks = append(checks, twinned(m, among))
-	}
-	if about.Tokens {
-		checks = append(checks, c.oddCounts(m, among, about))
 	}
 	return checks
 }
@@ -39,21 +36,20 @@ func isCallOrTool() client.Object {
 	return client.Terms(operationField, dialect.Operations(trace.KindModel, trace.KindEmbedding, trace.KindTool)...)
 }
 
-// oddSpans finds the traces with a span that is odd by itself. The index alone answers it.
-func (c *Cluster) oddSpans(m *stream.Mapping, among client.Object, about concerns) *client.Statement {
+// oddSpans gives a clause for each way in which a span can be odd by itself. The index alone answers them.
+func (c *Cluster) oddSpans(m *stream.Mapping, about concerns) []client.Object {
 	toolNames := stream.PlainFields(dialect.ToolName)
 	namedLikeOperation := client.AnyOf(stream.NamedLikeOperation(), client.AllOf(client.Exists(labelField), client.NoneOf(client.Terms(labelField, "CHAIN"))))
 	isRoot := client.AnyOf(client.NoneOf(client.Exists(stream.ParentID)), client.Terms(stream.ParentID, ""))
 	odd := []client.Object{
 		c.Foreign(m),
 		m.Holding(stream.FieldsOf("gen_ai.tool.status", dialect.ExceptionTypeKey)...),
-		client.AllOf(isRoot, client.NoneOf(client.Terms(operationField, dialect.Operations()...))), // a request, whose agent may outlast it
+		client.AllOf(client.NoneOf(client.Terms(operationField, dialect.Operations()...)), client.AnyOf(isRoot, namedLikeOperation)), // a root's agent may outlast it
 		client.Terms(operationField, dialect.Operations(trace.KindEvaluator)...),
 		client.AllOf(isCall(), client.Compare(stream.Duration, "lt", time.Millisecond.Nanoseconds())), // the end of a stream
 		client.AllOf(stream.Failed(), client.AnyOf(client.NoneOf(m.Holding(errorTypeField)), m.MaybeEqual([]string{errorTypeField}, []string{""}), paused(m))),
 		client.Terms(stream.Ignored, slices.Concat(allSignatureFields(), tokenFields, stream.PlainFields(dialect.ResponseID))...),
 		client.NoneOf(client.Compare(stream.Duration, "gte", 0)),
-		client.AllOf(client.NoneOf(client.Terms(operationField, dialect.Operations()...)), namedLikeOperation),
 		client.AllOf(client.Terms(operationField, dialect.Operations(trace.KindTool)...),
 			client.AnyOf(client.NoneOf(m.Holding(toolNames...)), m.MaybeEqual(toolNames, []string{""}))),
 		client.AllOf(m.Holding(errorTypeField), client.NoneOf(stream.Failed())), // the type alone can mark a span as failed
@@ -64,7 +60,7 @@ func (c *Cluster) oddSpans(m *stream.Mapping, among client.Object, about concern
 	if about.Cost {
 		odd = append(odd, m.Holding(stream.FieldsOf(slices.Concat(c.Dialects.Sources(dialect.Cost, dialect.InputCost))...)...))
 	}
-	return client.From(m.Streams, client.AllOf(among, client.AnyOf(odd...))).Pipe("STATS spans = COUNT(*) BY trace_id")
+	return odd
 }
 
 func paused(m *stream.Mapping) client.Object {
