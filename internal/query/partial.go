@@ -1,10 +1,7 @@
 package query
 
 import (
-	"maps"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/timing"
@@ -76,16 +73,9 @@ func (r *Rare) merge(other *Rare) {
 // KindPlace is a kind's place in Rare.ByKind.
 func KindPlace(kind trace.Kind) int { return slices.Index(trace.Kinds[:], kind) }
 
-// Set holds 64-bit hashes of distinct values.
-type Set map[uint64]struct{}
-
 // NewPartial gives the measures of no rows.
 func NewPartial(measures Measures) *Partial {
-	partial := &Partial{Distinct: make([]Set, len(measures.Distinct)), Series: make([]Distribution, len(measures.Series)), Rare: NewRare(measures)}
-	for i := range partial.Distinct {
-		partial.Distinct[i] = Set{}
-	}
-	return partial
+	return &Partial{Distinct: make([]Set, len(measures.Distinct)), Series: make([]Distribution, len(measures.Series)), Rare: NewRare(measures)}
 }
 
 func (p *Partial) add(row Row, measures *Measures) {
@@ -107,7 +97,7 @@ func (p *Partial) add(row Row, measures *Measures) {
 	}
 	for i, field := range measures.Distinct {
 		if value := row.Field(field); value != "" {
-			p.Distinct[i][DistinctHash(row.Trace.Space, field, value)] = struct{}{}
+			p.Distinct[i].Merge(SetOf([]uint64{DistinctHash(row.Trace.Space, field, value)}))
 		}
 	}
 	for i, series := range measures.Series {
@@ -125,15 +115,6 @@ func (p *Partial) add(row Row, measures *Measures) {
 			p.ByKind[KindPlace(spent.Kind)] = Milliseconds(spent.Duration)
 		}
 	}
-}
-
-// DistinctHash gives a value's place in a Set. It tells spaces apart, since an id means nothing outside its space. Only a user is the
-// same person everywhere.
-func DistinctHash(space string, field Field, value string) uint64 {
-	if field == User {
-		space = ""
-	}
-	return xxhash.Sum64String(value) + 31*xxhash.Sum64String(space)
 }
 
 // AddScore counts one in the measures that are about its name.
@@ -180,7 +161,7 @@ func (p *Partial) Merge(other *Partial) {
 	p.Usage.Add(other.Usage)
 	p.Cost.Add(other.Cost)
 	for i, set := range other.Distinct {
-		maps.Copy(p.Distinct[i], set)
+		p.Distinct[i].Merge(set)
 	}
 	for i := range other.Series {
 		p.Series[i].Merge(&other.Series[i])

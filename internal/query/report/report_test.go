@@ -87,7 +87,10 @@ func TestAPlanAnswersAsEachAggregateAloneWould(t *testing.T) {
 	describe := func(cells query.Cells, m *query.Measures) map[query.Key]string {
 		described := map[query.Key]string{}
 		for key, p := range cells.ByKey(*m) {
-			text := fmt.Sprint(p.Count, p.Distinct)
+			text := fmt.Sprint(p.Count)
+			for _, set := range p.Distinct {
+				text += fmt.Sprint(slices.Sorted(slices.Values(set.Hashes())))
+			}
 			if m.Usage {
 				text += fmt.Sprint(p.Usage)
 			}

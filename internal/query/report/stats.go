@@ -18,7 +18,7 @@ func Empty(measures *query.Measures) Stats { return Stats{query.NewPartial(*meas
 
 // DistinctCount gives the number of different values of a field that is among the measures.
 func (s Stats) DistinctCount(field query.Field) int64 {
-	return int64(len(s.Distinct[slices.Index(s.Measures.Distinct, field)]))
+	return int64(len(s.Distinct[slices.Index(s.Measures.Distinct, field)].Hashes()))
 }
 
 // LabelCounts gives the counts of scores with a name that is among the measures.

@@ -13,7 +13,48 @@ import (
 func (s *scan) matching(subject query.Subject, filter query.Filter, rows []uint32) []uint32 {
 	if len(rows) == 0 || s.err != nil {
 		return nil
+	} else if len(rows) < s.size(subject)/4 || !isWorthRemembering(filter) {
+		return s.matchingAnew(subject, filter, rows)
 	}
+	verdicts := s.remembered(columnID{subject, matchFamily, fmt.Sprintf("%#v", filter)}, func() *column.Column {
+		all := s.integerLists.takeZeros(s.size(subject))
+		for _, row := range s.matchingAnew(subject, filter, run{0, uint32(len(all))}.appendTo(s.list(len(all))[:0])) {
+			all[row] = 1
+		}
+		return column.OfIntegers(all)
+	})
+	kept, n := s.list(len(rows)), 0
+	for i, verdict := range s.codes(verdicts, rows) {
+		kept[n], n = rows[i], n+int(verdict)
+	}
+	return kept[:n]
+}
+
+// isWorthRemembering picks out the filters that take several passes, and that say what sort of row is meant, not whose. The
+// questions of one view share those, such as "an agent's trace" or "a span with tokens or a cost".
+func isWorthRemembering(filter query.Filter) bool {
+	var isOfSort func(query.Filter) bool
+	isOfSort = func(filter query.Filter) bool {
+		const few = 16
+		switch f := filter.(type) {
+		case query.In:
+			return (f.Field == query.Kind || f.Field == query.Status) && len(f.Values) <= few
+		case query.Compare:
+			return f.Number.OfFigures() != nil && (f.Value == 0 || f == query.Has(f.Number))
+		case query.All, query.Any, query.Not, query.HasSpan, query.InTrace:
+			parts := query.Parts(f)
+			return len(parts) <= few && !slices.ContainsFunc(parts, func(part query.Filter) bool { return !isOfSort(part) })
+		}
+		return false
+	}
+	switch filter.(type) {
+	case query.Any, query.HasSpan, query.Compare:
+		return isOfSort(filter)
+	}
+	return false
+}
+
+func (s *scan) matchingAnew(subject query.Subject, filter query.Filter, rows []uint32) []uint32 {
 	switch f := filter.(type) {
 	case nil:
 		return rows
@@ -111,11 +152,13 @@ func (s *scan) havingSpan(subject query.Subject, filter query.Filter, rows []uin
 // allSpansOf lists the spans of some ascending traces, which may repeat.
 func (s *scan) allSpansOf(traces []uint32) []uint32 {
 	spans := s.list(s.Spans)[:0]
-	for i, t := range traces {
-		if i == 0 || t != traces[i-1] {
-			first, end := s.spansOf(t)
-			spans = run{first, end}.appendTo(spans)
+	for i, next := 0, 1; i < len(traces); i, next = next, next+1 {
+		for next < len(traces) && traces[next] <= traces[next-1]+1 {
+			next++
 		}
+		first, _ := s.spansOf(traces[i])
+		_, end := s.spansOf(traces[next-1])
+		spans = run{first, end}.appendTo(spans)
 	}
 	return spans
 }

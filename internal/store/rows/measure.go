@@ -110,13 +110,21 @@ func (g *grouping) addDistinct(field query.Field, in func(group uint32) *query.S
 	codes, texts := g.field(g.subject, field, g.rows)
 	space := g.column(fieldColumn(query.Traces, query.Space)).Text(0)
 	hashOf := byCode(texts, func(text string) uint64 { return query.DistinctHash(space, field, text) })
-	for group := range g.first {
-		*in(uint32(group)) = query.Set{}
+	items, sizes := g.refine(g.groups, codes, texts.Len()).first, g.rowLists.takeZeros(len(g.first))
+	for _, item := range items {
+		sizes[g.of[item]]++
 	}
-	for _, item := range g.refine(g.groups, codes, texts.Len()).first {
+	room, hashes := make([]uint64, len(items)), make([][]uint64, len(g.first))
+	for group, size := range sizes {
+		hashes[group], room = room[:0:size], room[size:]
+	}
+	for _, item := range items {
 		if code := codes[item]; code != 0 {
-			(*in(g.of[item]))[hashOf(code)] = struct{}{}
+			hashes[g.of[item]] = append(hashes[g.of[item]], hashOf(code))
 		}
+	}
+	for group := range hashes {
+		*in(uint32(group)) = query.SetOf(hashes[group])
 	}
 }
 

@@ -10,13 +10,12 @@ import (
 
 // numbers gives each row's value, or NaN.
 func (s *scan) numbers(subject query.Subject, number query.Number, rows []uint32) []float64 {
-	id := numberColumn(subject, number)
 	if name, isScore := number.ScoreName(); isScore {
 		return s.meanScores(subject, name, rows)
 	} else if of := number.OfFigures(); of != nil {
-		return s.values(s.remembered(id, func() *column.Column { return s.ofFigures(subject, number, of) }), rows)
+		return s.ofFigures(subject, number, of, rows)
 	} else if number != query.End {
-		return s.values(s.detailed(id, number.Detail()), rows)
+		return s.values(s.detailed(numberColumn(subject, number), number.Detail()), rows)
 	}
 	ends := s.numbers(subject, query.Start, rows)
 	for i, duration := range s.numbers(subject, query.Duration, rows) {
@@ -25,24 +24,41 @@ func (s *scan) numbers(subject query.Subject, number query.Number, rows []uint32
 	return ends
 }
 
-func (s *scan) ofFigures(subject query.Subject, number query.Number, of func(*trace.Usage, *trace.Cost) (float64, bool)) *column.Column {
-	values, counted := s.numberLists.take(s.size(subject)), s.column(usages(subject))
-	input, output, unknown := s.column(ownColumn(subject, "input")), s.column(ownColumn(subject, "output")), s.column(ownColumn(subject, "unknownCalls"))
-	costOf := func(uint32) trace.Cost { return trace.Cost{} }
-	if number == query.Cost {
-		costOf = s.costReader(subject)
-	}
+func (s *scan) ofFigures(subject query.Subject, number query.Number, of func(*trace.Usage, *trace.Cost) (float64, bool), rows []uint32) []float64 {
 	var usage trace.Usage
 	var cost trace.Cost
-	for row := range uint32(len(values)) {
-		usage.Input, usage.Output, usage.UnknownCalls = input.Integer(row), output.Integer(row), unknown.Integer(row)
-		if cost = costOf(row); counted.Integer(row) == 1 {
-			values[row] = orNaN(of(&usage, &cost))
-		} else {
-			values[row] = orNaN(of(nil, &cost))
+	values, counted, none := s.numberLists.take(len(rows)), s.codes(s.column(usages(subject)), rows), orNaN(of(nil, &cost))
+	input, output, unknown := s.column(ownColumn(subject, "input")), s.column(ownColumn(subject, "output")), s.column(ownColumn(subject, "unknownCalls"))
+	costOf, charged := func(uint32) trace.Cost { return trace.Cost{} }, counted
+	if number == query.Cost {
+		costOf, charged = s.costReader(subject), s.charged(subject, rows)
+	}
+	for i, row := range rows {
+		switch {
+		case counted[i] == 1:
+			usage.Input, usage.Output, usage.UnknownCalls, cost = input.Integer(row), output.Integer(row), unknown.Integer(row), costOf(row)
+			values[i] = orNaN(of(&usage, &cost))
+		case charged[i] != 0:
+			cost = costOf(row)
+			values[i] = orNaN(of(nil, &cost))
+		default: // as most spans are
+			values[i] = none
 		}
 	}
-	return column.OfNumbers(values)
+	return values
+}
+
+// charged is not 0 for the rows that have any part of a cost.
+func (s *scan) charged(subject query.Subject, rows []uint32) []uint32 {
+	charged := s.codes(s.column(ownColumn(subject, "unpricedCalls")), rows)
+	for _, amount := range amounts {
+		if c := s.column(ownColumn(subject, amount.name)); !c.Constant() {
+			for _, i := range c.Known(rows, s.list(len(rows))) {
+				charged[i] = 1
+			}
+		}
+	}
+	return charged
 }
 
 func (r *reading) costReader(subject query.Subject) func(row uint32) trace.Cost {

@@ -219,11 +219,17 @@ func (s *scan) keep(rows []uint32, holds func(i int) bool) []uint32 {
 
 // except gives the rows that are not among some of them.
 func (s *scan) except(rows, some []uint32) []uint32 {
-	return s.keep(rows, func(i int) bool {
-		found := len(some) > 0 && some[0] == rows[i]
-		if found {
-			some = some[1:]
+	kept, n, next := s.list(len(rows)), 0, 0
+	for i, row := range rows {
+		if next == len(some) {
+			n += copy(kept[n:], rows[i:])
+			break
 		}
-		return !found
-	})
+		found := 0
+		if some[next] == row { // which compiles to no branch
+			found = 1
+		}
+		kept[n], n, next = row, n+1-found, next+found
+	}
+	return kept[:n]
 }

@@ -38,6 +38,7 @@ const (
 	detailFamily   // a column with what the Source has added
 	linkFamily     // a place in the segment, which says nothing of the trace
 	extremesFamily // see extremesOf
+	matchFamily    // 1 where a filter matches; it is only ever in memory
 )
 
 func fieldColumn(subject query.Subject, field query.Field) columnID {

@@ -174,14 +174,16 @@ func (c *codec) rare(r *query.Rare) {
 }
 
 func (c *codec) set(set *query.Set) {
-	if c.reading {
-		*set = query.Set{}
-	}
-	codeMap(c, set, func(hash uint64, _ struct{}) (uint64, struct{}) {
-		number := int64(hash)
-		c.int(&number)
-		return uint64(number), struct{}{}
+	hashes := set.Hashes()
+	codeList(c, &hashes, func(hash *uint64) {
+		number := int64(*hash)
+		if c.int(&number); c.reading {
+			*hash = uint64(number)
+		}
 	})
+	if c.reading {
+		*set = query.SetOf(hashes)
+	}
 }
 
 func (c *codec) distribution(d *query.Distribution) {

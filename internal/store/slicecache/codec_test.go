@@ -14,8 +14,14 @@ import (
 func TestCellsSurviveTheCache(t *testing.T) {
 	random := rand.New(rand.NewSource(1))
 	for range 10 {
-		value, _ := quick.Value(reflect.TypeFor[query.Partial](), random)
-		key, want := query.Key{Step: 7, Group: query.GroupOf("a", "\xff")}, new(value.Interface().(query.Partial))
+		key, want := query.Key{Step: 7, Group: query.GroupOf("a", "\xff")}, new(query.Partial)
+		for field, value := range reflect.ValueOf(want).Elem().Fields() {
+			if field.Name != "Distinct" { // whose fields are hidden
+				filled, _ := quick.Value(field.Type, random)
+				value.Set(filled)
+			}
+		}
+		want.Distinct = []query.Set{query.SetOf([]uint64{random.Uint64(), 0, 1 << 63}), {}}
 		encoded := encode(query.Cells{{Key: key, Partial: want}})
 		if read, ok := decode(encoded); !ok || len(read) != 1 || read[0].Key != key || !equalButForEmpties(read[0].Partial, want) {
 			t.Fatalf("got %+v, want %+v", read, want)

@@ -137,11 +137,12 @@ func (t *Task) entries(cuts []slice) ([][]byte, error) {
 
 // worthKeeping is false for so many cells that reading them would take longer than adding up the rows, and merging the parts that segments give.
 func (s slice) worthKeeping(cells query.Cells, parts int) bool {
-	const few, spansPerCell = 1000, 100
+	const few, spansPerCell, hashesPerCell = 1000, 100, 8
 	size := len(cells)
 	for _, cell := range cells {
-		for _, set := range cell.Distinct {
-			size += len(set) / 8
+		for i := range cell.Distinct {
+			cell.Distinct[i].Compact()
+			size += len(cell.Distinct[i].Hashes()) / hashesPerCell
 		}
 	}
 	return size <= few || int64(size-parts/2)*spansPerCell <= s.spans

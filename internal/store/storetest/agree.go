@@ -102,7 +102,7 @@ func sameDistribution(a, b query.Distribution) bool {
 func sizes(sets []query.Set) []int {
 	counts := make([]int, len(sets))
 	for i, set := range sets {
-		counts[i] = len(set)
+		counts[i] = len(set.Hashes())
 	}
 	return counts
 }

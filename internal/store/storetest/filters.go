@@ -194,7 +194,7 @@ func (s *suite) testMeasures(t *testing.T) {
 		for range 3 {
 			for _, cell := range s.agreeOnAggregates(t, in.aggregate(query.Spans, measures, query.Kind))[0] {
 				cell.Count += 100
-				clear(cell.Distinct[0])
+				clear(cell.Distinct[0].Hashes())
 				clear(cell.Series[0].Buckets)
 			}
 		}
