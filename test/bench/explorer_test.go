@@ -60,8 +60,8 @@ type visit struct {
 	Links, Notices []string
 }
 
-// visitViews gives the time for which each view waits for its requests. The first are Chromium's own. The later ones are
-// the same requests with their times moved on, sent one by one once the browser has left the processors alone.
+// visitViews gives the time for which each view waits for its requests. Chromium sends them first, and shares the processors as no baseline's
+// client does. So they are sent again, one by one, to a restarted server, and then some more times with their times moved on.
 func (s *site) visitViews() []figure {
 	errands := s.possible(s.views(), url.QueryEscape)
 	var addresses []string
@@ -72,7 +72,10 @@ func (s *site) visitViews() []figure {
 		addresses, windows = append(addresses, strings.NewReplacer("$week", w.params(), "$late", late.params()).Replace(e.ask)), append(windows, w)
 	}
 	var figures []figure
-	for i, v := range s.browse(addresses) {
+	visits, sliding := s.browse(addresses), s.windows
+	s.restart()
+	s.windows = sliding
+	for i, v := range visits {
 		e, client := errands[i], s.client()
 		for _, link := range v.Links {
 			if !slices.ContainsFunc(s.views(), func(e errand) bool { return strings.HasPrefix(e.ask, link+"?") }) {
@@ -82,23 +85,22 @@ func (s *site) visitViews() []figure {
 		if len(v.Notices) > 0 {
 			s.tb.Errorf("%s shows %q", e.name, v.Notices)
 		}
-		first, slowestFirst := s.addUp(e, windows[i], v.Exchanges)
+		inBrowser, _ := s.addUp(e, windows[i], v.Exchanges)
 		var times []time.Duration
-		var slowest string
-		for range s.runs {
+		var slowest []string
+		for range 1 + s.runs {
 			w := s.windows.next()
 			for j := range v.Exchanges {
 				v.Exchanges[j].repeat(s, client, w.to.Sub(windows[i].to))
 			}
-			var took time.Duration
-			took, slowest = s.addUp(e, w, v.Exchanges)
-			times = append(times, took)
+			took, name := s.addUp(e, w, v.Exchanges)
+			times, slowest = append(times, took), append(slowest, name)
 		}
-		note := fmt.Sprintf("; the slowest of %d: %s, then %s", len(v.Exchanges), slowestFirst, slowest)
-		if len(v.Exchanges) == 1 {
-			note = ""
+		note := "; first in Chromium " + ms(inBrowser)
+		if len(v.Exchanges) > 1 {
+			note += fmt.Sprintf("; the slowest of %d: %s, then %s", len(v.Exchanges), slowest[0], slowest[s.runs])
 		}
-		figures = append(figures, figure{"explorer, " + e.name, note, first, middle(times)})
+		figures = append(figures, figure{"explorer, " + e.name, note, times[0], middle(times[1:])})
 	}
 	return figures
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"runtime"
 	"slices"
 
 	"spangraph/internal/query"
@@ -31,21 +32,27 @@ func (s *Snapshot) Find(ctx context.Context, source Source, subject query.Subjec
 	}
 	slices.SortFunc(prospects, func(a, b prospect) int { return page.Order.Compare(positionAt(a.best), positionAt(b.best)) })
 	search := pageSearch{subject: subject, page: page, within: within, into: into, portion: 2 * page.Limit}
-	for _, p := range prospects {
-		if into.ClosedTo(p.best, math.IsNaN(p.best)) {
-			break
+	for len(prospects) > 0 && !into.ClosedTo(prospects[0].best, math.IsNaN(prospects[0].best)) {
+		count := 1
+		if search.findsFew() {
+			count = min(len(prospects), runtime.GOMAXPROCS(0), maxPartsAtOnce)
+			err = search.offerParts(ctx, source, prospects[:count])
+		} else {
+			scan := prospects[0].scan(ctx, source)
+			search.offerPart(scan, prospects[0].zones)
+			err = scan.done()
 		}
-		scan := p.scan(ctx, source)
-		search.offerPart(scan, p.zones)
-		if err := scan.done(); err != nil {
+		if err != nil {
 			return err
-		}
-		if page.Limit > 0 {
+		} else if prospects = prospects[count:]; page.Limit > 0 {
 			into.Hits()
 		}
 	}
 	return nil
 }
+
+// maxPartsAtOnce bounds what one page asks of the Source.
+const maxPartsAtOnce = 4
 
 // prospect is a part, with a value that none of its matching rows comes before.
 type prospect struct {
@@ -84,6 +91,26 @@ type pageSearch struct {
 	within  query.Ranges
 	into    *Found
 	portion int // how many rows a slow test gets next; 0 for all
+}
+
+// findsFew reports whether a slow test has had many rows, and the page is still not full.
+func (f *pageSearch) findsFew() bool {
+	return f.portion > 16*f.page.Limit && len(f.into.Hits()) < f.page.Limit
+}
+
+// offerParts searches parts side by side, each for a page of its own.
+func (f *pageSearch) offerParts(ctx context.Context, source Source, some []prospect) error {
+	parts, searches := make([]*part, len(some)), slices.Repeat([]pageSearch{*f}, len(some))
+	for i, p := range some {
+		parts[i], searches[i].into = p.part, query.NewCollector[Row](f.page)
+	}
+	err := scanEach(ctx, source, parts, func(i int, s *scan) { searches[i].offerPart(s, some[i].zones) })
+	for _, search := range searches {
+		for _, hit := range search.into.Hits() {
+			f.into.Offer(hit)
+		}
+	}
+	return err
 }
 
 func (f *pageSearch) offerPart(s *scan, bests []float64) {

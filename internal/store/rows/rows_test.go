@@ -1,6 +1,7 @@
 package rows_test
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -17,7 +18,7 @@ import (
 // The store suite has too little data for full segments, which alone are skipped by zone or kept in a ranking's core.
 func TestPagesAndRankingsOverFullSegments(t *testing.T) {
 	random, end := rand.New(rand.NewPCG(1, 2)), time.Date(2026, time.March, 5, 0, 0, 0, 0, time.UTC)
-	folder := rows.Open(rows.Config{Holds: func(string) bool { return false }})
+	folder := rows.Open(rows.Config{Holds: func(string) bool { return false }, Partial: true})
 	defer folder.Close()
 	table, traces := folder.Table("s"), scoredCorpus(random, corpus.Options{Space: "s", Spans: 70_000, Days: 4, End: end, Seed: 3})
 	update := func(edit func(*rows.Change)) {
@@ -47,6 +48,11 @@ func TestPagesAndRankingsOverFullSegments(t *testing.T) {
 				ofKind := page
 				ofKind.Filter = query.Is(query.Kind, []trace.Kind{trace.KindTool, trace.KindModel}[round%2])
 				agreeOnPage(t, table.Snapshot(), query.Spans, ofKind, traces)
+				if round == 0 { // the page needs several segments, and the Source for each
+					ofFew := page
+					ofFew.Filter = query.HasAttribute{Attribute: query.Attribute{Key: rareKey, On: query.Root}}
+					agreeOnPage(t, table.Snapshot(), query.Traces, ofFew, traces)
+				}
 
 				if round == 1 { // what was kept of the segments must not bring them back
 					var ids []string
@@ -64,6 +70,23 @@ func TestPagesAndRankingsOverFullSegments(t *testing.T) {
 	}
 }
 
+const rareKey = "app.rare"
+
+// inMemory is a Source of attributes.
+type inMemory struct {
+	rows.Source
+	traces []*trace.Trace
+}
+
+func (m inMemory) Values(_ context.Context, _, _ []string, _ query.Range, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
+	for _, t := range m.traces {
+		if value := t.Root.Record.Attributes[test.Of().Key]; value != nil {
+			visit(t.TraceID, t.Root.Record.SpanID, value)
+		}
+	}
+	return nil
+}
+
 func scoredCorpus(random *rand.Rand, options corpus.Options) (traces []*trace.Trace) {
 	records := map[string][]trace.Record{}
 	for batch := range corpus.Batches(options) {
@@ -75,7 +98,10 @@ func scoredCorpus(random *rand.Rand, options corpus.Options) (traces []*trace.Tr
 		traces = append(traces, trace.Rules{Dialects: dialect.Builtin}.Resolve(options.Space, own, nil))
 	}
 	slices.SortFunc(traces, func(a, b *trace.Trace) int { return query.Order{By: query.Start}.Compare(positionOf(a), positionOf(b)) })
-	for _, resolved := range traces {
+	for i, resolved := range traces {
+		if i%250 == 0 {
+			resolved.Root.Record.Attributes[rareKey] = "x"
+		}
 		for range random.IntN(3) {
 			resolved.Scores = append(resolved.Scores, trace.Score{Name: "good", Value: new(float64(random.IntN(11)) / 10), Time: resolved.Start})
 		}
@@ -120,7 +146,7 @@ func agreeOnPage(t *testing.T, held *rows.Snapshot, subject query.Subject, page 
 	t.Helper()
 	for range 2 {
 		found := query.NewCollector[rows.Row](page)
-		if err := held.Find(t.Context(), nil, subject, page, query.Ranges{page.Range}, found); err != nil {
+		if err := held.Find(t.Context(), inMemory{traces: traces}, subject, page, query.Ranges{page.Range}, found); err != nil {
 			t.Fatal(err)
 		}
 		got, want := found.Hits(), page.Evaluate(subject, traces)
