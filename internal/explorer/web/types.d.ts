@@ -50,13 +50,16 @@ declare namespace Api {
     to?: string;
   }
 
-  interface Score {
+  interface Verdict {
     name: string;
     value: number | null;
     label: string | null;
-    explanation: string | null;
     source: "HUMAN" | "MODEL" | "CODE" | null;
     author: string | null;
+  }
+
+  interface Score extends Verdict {
+    explanation: string | null;
     span: { spanId: string } | null;
   }
 
@@ -124,11 +127,15 @@ declare namespace Api {
     errorCount: number;
     input: string | null;
     output: string | null;
-    scores: Score[];
+    scores: Verdict[];
     usage: Tokens;
     cost: Cost;
   }
-  interface Trace extends TraceRow {
+  interface ExplainedRow extends TraceRow {
+    scores: Score[];
+  }
+
+  interface Trace extends ExplainedRow {
     root: { spanId: string };
     failures: { nodes: Failure[] };
     hits?: { nodes: { spanId: string }[] };
@@ -215,7 +222,7 @@ declare namespace Api {
     parent: { spanId: string } | null;
   }
 
-  interface Turn extends TraceRow {
+  interface Turn extends ExplainedRow {
     agent: Agent | null;
     spans: { totalCount: number; nodes: (Omit<SpanRow, "depth" | "offsetMs" | "totalUsage"> & Branch)[] };
     ancestors: { nodes: Branch[] };

@@ -34,7 +34,7 @@ func (s *Snapshot) Find(ctx context.Context, source Source, subject query.Subjec
 	search := pageSearch{subject: subject, page: page, within: within, into: into, portion: 2 * page.Limit}
 	for len(prospects) > 0 && !into.ClosedTo(prospects[0].best, math.IsNaN(prospects[0].best)) {
 		count := 1
-		if search.findsFew() {
+		if search.findsFew(prospects[0].part) {
 			count = min(len(prospects), runtime.GOMAXPROCS(0), maxPartsAtOnce)
 			err = search.offerParts(ctx, source, prospects[:count])
 		} else {
@@ -91,11 +91,12 @@ type pageSearch struct {
 	within  query.Ranges
 	into    *Found
 	portion int // how many rows a slow test gets next; 0 for all
+	tested  int
 }
 
-// findsFew reports whether a slow test has had many rows, and the page is still not full.
-func (f *pageSearch) findsFew() bool {
-	return f.portion > 16*f.page.Limit && len(f.into.Hits()) < f.page.Limit
+// findsFew reports whether the page is not full, and a slow test is likely to need all of the next part.
+func (f *pageSearch) findsFew(next *part) bool {
+	return f.tested > 0 && f.portion > next.size(f.subject) && len(f.into.Hits()) < f.page.Limit
 }
 
 // offerParts searches parts side by side, each for a page of its own.
@@ -105,11 +106,14 @@ func (f *pageSearch) offerParts(ctx context.Context, source Source, some []prosp
 		parts[i], searches[i].into = p.part, query.NewCollector[Row](f.page)
 	}
 	err := scanEach(ctx, source, parts, func(i int, s *scan) { searches[i].offerPart(s, some[i].zones) })
+	before := f.tested
 	for _, search := range searches {
 		for _, hit := range search.into.Hits() {
 			f.into.Offer(hit)
 		}
+		f.tested += search.tested - before
 	}
+	f.sizePortion(len(f.into.Hits()))
 	return err
 }
 
@@ -151,16 +155,23 @@ func (f *pageSearch) offerPart(s *scan, bests []float64) {
 	slices.SortFunc(candidates, func(a, b candidate) int { return page.Order.Compare(positionAt(a.value), positionAt(b.value)) })
 	for len(candidates) > 0 && admitted(candidates[0].value) && s.err == nil {
 		next := make([]uint32, min(cmp.Or(f.portion, len(candidates)), len(candidates)))
-		if len(next) == f.portion {
-			f.portion *= 8
-		}
 		for i := range next {
 			next[i] = candidates[i].row
 		}
 		slices.Sort(next)
 		s.offer(subject, page.Order, s.matching(subject, query.All(slow), next), into)
-		candidates = candidates[len(next):]
-		into.Hits()
+		candidates, f.tested = candidates[len(next):], f.tested+len(next)
+		f.sizePortion(len(into.Hits()))
+	}
+}
+
+// sizePortion aims a little past a full page, at the rate of hits so far.
+func (f *pageSearch) sizePortion(hits int) {
+	limit := f.page.Limit
+	if limit == 0 {
+		return
+	} else if f.portion = 8 * max(f.tested, limit); hits > 0 && hits < limit {
+		f.portion = min(f.portion, f.tested*(limit-hits)/hits*3/2+limit)
 	}
 }
 

@@ -6,7 +6,8 @@ const fragments = {
   Agent: "on Agent { key name anonymized }",
   User: "on User { key userId displayName }",
   More: "on PageInfo { hasNextPage endCursor }",
-  Score: "on Score { name value label explanation source author span { spanId } }",
+  Verdict: "on Score { name value label source author }",
+  Score: "on Score { ...Verdict explanation span { spanId } }",
   Failure: `on Span {
   spanId name errorType statusMessage
   errorMessage: attribute(key: "error.message")
@@ -17,8 +18,10 @@ const fragments = {
   traceId name startTime durationMs status hasRoot errorCount input output
   usage { ...Tokens }
   cost { ...Cost }
-  scores { ...Score }
+  scores { ...Verdict }
 }`,
+  // Lists do without explanations, for which Elasticsearch reads every span's _source.
+  ExplainedRow: "on Trace { ...TraceRow scores { ...Score } }",
 };
 
 /**

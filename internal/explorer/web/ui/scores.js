@@ -31,14 +31,14 @@ export const summaryChip = (name, stats) =>
   stats &&
   scoreChip(name, (stats.count === 1 && stats.labels[0]?.label) || summary(stats), `Of ${format.plural(stats.count, "score")}`);
 
-/** A thumb's number says no more than its label. @param {Api.Score} score */
+/** A thumb's number says no more than its label. @param {Api.Verdict} score */
 const verdictOf = ({ name, label, value }) =>
   [label, value !== null && !(name === thumbs && label) && format.decimal(value)].filter(Boolean).join(" ") || "note";
 
-/** @param {Api.Score} score */
+/** @param {Api.Verdict} score */
 const judgeOf = ({ author, source }) => author ?? (source && { HUMAN: "a person", MODEL: "a model", CODE: "a program" }[source]);
 
-/** One chip for each name and verdict. @param {Api.Score[]} scores */
+/** One chip for each name and verdict. @param {Api.Verdict[]} scores */
 export const scoreChips = (scores) =>
   [...Map.groupBy(scores, (score) => JSON.stringify([score.name, verdictOf(score)])).values()].map((alike) => {
     const judges = [...new Set(alike.flatMap((score) => judgeOf(score) ?? []))].join(", ");

@@ -68,24 +68,33 @@ func (r *Reader) searchLoaded(ctx context.Context, ids []string, test query.Filt
 	return nil
 }
 
-func (r *Reader) maybeMatching(ctx context.Context, ids []string, test query.Filter) (_ []string, err error) {
-	searches := make([]client.Search, 2)
-	for i, in := range []stream.Signal{r.Traces, r.Logs} {
-		switch f := test.(type) {
-		case query.Text:
-			searches[i], err = r.textSearch(ctx, in, ids, patternFor(content.Fold(f.Needle)))
-		case query.ErrorText:
-			patterns := map[string]string{}
-			for _, field := range append(stream.FieldsOf(content.ErrorKeys...), stream.Message) {
-				patterns[field] = patternFor(content.Fold(f.Needle))
-			}
-			searches[i], err = r.saying(ctx, in, ids, patterns)
-		default:
-			return ids, nil
+func (r *Reader) maybeMatching(ctx context.Context, ids []string, test query.Filter) ([]string, error) {
+	var prepare func(context.Context, stream.Signal) (client.Search, error)
+	switch f := test.(type) {
+	case query.Text:
+		prepare = func(ctx context.Context, in stream.Signal) (client.Search, error) {
+			return r.textSearch(ctx, in, ids, patternFor(content.Fold(f.Needle)))
 		}
-		if err != nil {
-			return nil, err
+	case query.ErrorText:
+		patterns := map[string]string{}
+		for _, field := range append(stream.FieldsOf(content.ErrorKeys...), stream.Message) {
+			patterns[field] = patternFor(content.Fold(f.Needle))
 		}
+		prepare = func(ctx context.Context, in stream.Signal) (client.Search, error) {
+			return r.saying(ctx, in, ids, patterns)
+		}
+	default:
+		return ids, nil
 	}
-	return r.tracesIn(ctx, searches...)
+	var spans, events client.Search
+	if err := together(ctx, func(ctx context.Context) (err error) {
+		spans, err = prepare(ctx, r.Traces)
+		return err
+	}, func(ctx context.Context) (err error) {
+		events, err = prepare(ctx, r.Logs)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return r.tracesIn(ctx, spans, events)
 }

@@ -26,7 +26,7 @@ const query = withFragments(`query Transcript($space: ID, $id: ID!, $after: Stri
       traces(first: 50, after: $after) {
         pageInfo { ...More }
         nodes {
-          ...TraceRow
+          ...ExplainedRow
           agent { ...Agent }
           spans(filter: ${isStep}, first: 50) {
             totalCount

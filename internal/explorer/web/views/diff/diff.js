@@ -16,10 +16,10 @@ import { fetchSpan } from "../trace/queries.js";
 const query = withFragments(`query Diff($space: ID, $id: ID!, $other: ID!) {
   space(id: $space) {
     own: trace(traceId: $id) {
-      ...TraceRow
+      ...ExplainedRow
       diff(otherTraceId: $other) { change own { ...Step } other { ...Step } }
     }
-    other: trace(traceId: $other) { ...TraceRow }
+    other: trace(traceId: $other) { ...ExplainedRow }
   }
 }
 
@@ -34,7 +34,7 @@ export function diff(context) {
   return [
     pageHeader([crumb("traces", "Traces"), h("h1", "Two traces")], swap, queryLink(operation)),
     load(h("div.page-body"), signal, async () => {
-      /** @type {{own: (Api.TraceRow & {diff: Api.StepPair[]}) | null, other: Api.TraceRow | null}} */
+      /** @type {{own: (Api.ExplainedRow & {diff: Api.StepPair[]}) | null, other: Api.ExplainedRow | null}} */
       const { own, other } = (await request(operation, signal)).space;
       if (!own || !other) return missing({ ...context, id: own ? otherId : id }, "trace");
       const alone = own.diff.filter(({ change }) => change !== "SAME").length;
@@ -55,14 +55,14 @@ export function diff(context) {
   ];
 }
 
-/** A figure that leaves calls out is not compared. @param {Api.TraceRow} trace */
+/** A figure that leaves calls out is not compared. @param {Api.ExplainedRow} trace */
 const comparable = ({ durationMs, usage, cost }) => ({
   latency: durationMs,
   tokens: usage.unknownCalls === 0 ? usage.totalTokens : null,
   cost: cost.unpricedCalls === 0 ? cost.usd : null,
 });
 
-/** @param {Api.TraceRow} trace @param {Api.TraceRow} first */
+/** @param {Api.ExplainedRow} trace @param {Api.ExplainedRow} first */
 function changes(trace, first) {
   const before = Object.values(comparable(first));
   const parts = Object.entries(comparable(trace)).flatMap(([what, value], i) => {
@@ -72,7 +72,7 @@ function changes(trace, first) {
   return parts.length > 0 && h("p.faint", `Against the first: ${parts.join(", ")}`);
 }
 
-/** @param {Context} context @param {Api.TraceRow} trace @param {Api.TraceRow} [first] */
+/** @param {Context} context @param {Api.ExplainedRow} trace @param {Api.ExplainedRow} [first] */
 function head(context, trace, first) {
   const { traceId, name, startTime, input, output, scores } = trace;
   /** @param {string} role @param {string | null} text */

@@ -10,7 +10,7 @@ export const traceQuery =
   withFragments(`query Trace($space: ID, $id: ID!, $after: String, $find: String, $search: Boolean! = false) {
   space(id: $space) {
     trace(traceId: $id) {
-      ...TraceRow
+      ...ExplainedRow
       spanCount
       root { spanId }
       agent { ...Agent }
