@@ -16,7 +16,6 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"spangraph/internal/query"
-	"spangraph/internal/store/rows/column"
 )
 
 const (
@@ -49,7 +48,7 @@ type Config struct {
 // Folder holds the tables. Trouble with its files costs speed alone.
 type Folder struct {
 	config       Config
-	large, small *otter.Cache[cachedColumn, *column.Column]
+	large, small *recentColumns
 	cores        *otter.Cache[coreKey, *standings]
 
 	mutex  sync.Mutex
@@ -65,7 +64,7 @@ type Folder struct {
 func Open(config Config) *Folder {
 	config.Version = fmt.Sprint(formatVersion, query.Spans.Fields(), query.Traces.Fields(), query.Spans.Numbers(), query.Traces.Numbers(), config.Version)
 	f := &Folder{config: config, cores: newCores(), tables: map[string]*Table{}, closing: make(chan struct{})}
-	f.large, f.small = newColumnCache(largeColumnBytes), newColumnCache(smallColumnBytes)
+	f.large, f.small = newRecentColumns(largeColumnBytes), newRecentColumns(smallColumnBytes)
 	if config.Dir == "" {
 		return f
 	}
@@ -81,17 +80,7 @@ func Open(config Config) *Folder {
 	return f
 }
 
-func newColumnCache(maxBytes uint64) *otter.Cache[cachedColumn, *column.Column] {
-	return otter.Must(&otter.Options[cachedColumn, *column.Column]{
-		MaximumWeight: maxBytes,
-		Weigher: func(_ cachedColumn, c *column.Column) uint32 {
-			const overhead = 300
-			return uint32(c.Bytes() + overhead)
-		},
-	})
-}
-
-func (f *Folder) cacheOf(id columnID) *otter.Cache[cachedColumn, *column.Column] {
+func (f *Folder) cacheOf(id columnID) *recentColumns {
 	if id.Subject == query.Spans && id.Family != extremesFamily || id.Family == attributeFamily {
 		return f.large
 	}
@@ -223,8 +212,6 @@ func (f *Folder) Close() {
 	close(f.closing)
 	f.running.Wait()
 	_ = f.Save() // a failure is logged
-	f.large.StopAllGoroutines()
-	f.small.StopAllGoroutines()
 	f.cores.StopAllGoroutines()
 }
 

@@ -49,11 +49,6 @@ type reading struct {
 
 func (p *part) read() *reading { return &reading{part: p} }
 
-type cachedColumn struct {
-	segment uint64
-	id      columnID
-}
-
 func (r *reading) column(id columnID) *column.Column {
 	if _, exists := r.places[id]; !exists {
 		return noColumn
@@ -64,7 +59,7 @@ func (r *reading) column(id columnID) *column.Column {
 // remembered gives a column from memory or from the segment, or else makes it.
 func (r *reading) remembered(id columnID, build func() *column.Column) *column.Column {
 	cache := r.folder.cacheOf(id)
-	c, cached := cache.GetIfPresent(cachedColumn{r.id, id})
+	c, cached := cache.get(cachedColumn{r.id, id})
 	if !cached && r.err == nil {
 		if _, stored := r.places[id]; stored {
 			c = r.columnOnce(id)
@@ -72,7 +67,7 @@ func (r *reading) remembered(id columnID, build func() *column.Column) *column.C
 			c = build()
 		}
 		if r.err == nil {
-			cache.Set(cachedColumn{r.id, id}, c)
+			cache.put(cachedColumn{r.id, id}, c)
 		}
 	}
 	if r.err != nil {

@@ -22,7 +22,7 @@ func (at place) isCommon() bool {
 func (s *Segment) preload() {
 	r := wholePart(s).read()
 	for id, at := range s.places {
-		if cache := s.folder.cacheOf(id); at.isCommon() && cache.WeightedSize() < cache.GetMaximum()/2 {
+		if at.isCommon() && s.folder.cacheOf(id).halfEmpty() {
 			r.column(id) // damage shows again when a question reads it
 		}
 	}

@@ -24,8 +24,16 @@ type Ranker struct {
 	rest *standings
 }
 
-// standings are conversations, each with what some of its traces add up to.
+// standings are conversations, each with what some of its traces add up to. They have shards so that several processors can add to them.
 type standings struct {
+	shards [shardCount]shard
+}
+
+const shardCount = 4
+
+func shardOf(hash int64) int { return int(uint64(hash) >> 1 % shardCount) }
+
+type shard struct {
 	mutex    sync.Mutex
 	places   map[int64]uint32 // by hashOfID, which is quicker to find and leaves the collector nothing to follow
 	ids      []string
@@ -52,7 +60,11 @@ func newCores() *otter.Cache[coreKey, *standings] {
 	return otter.Must(&otter.Options[coreKey, *standings]{
 		MaximumWeight: coreBytes,
 		Weigher: func(key coreKey, core *standings) uint32 {
-			return uint32(min(len(key.question)+core.bytes, coreBytes+1))
+			bytes := len(key.question)
+			for i := range core.shards {
+				bytes += core.shards[i].bytes
+			}
+			return uint32(min(bytes, coreBytes+1))
 		},
 		ExpiryCalculator: otter.ExpiryAccessing[coreKey, *standings](2 * time.Minute),
 	})
@@ -83,9 +95,13 @@ func (r *Ranker) standingsFor(parts []*part) *standings {
 	const tracesPerConversation = 3
 	var room int
 	for i := 0; i < len(parts) && r.ranking.Filter == nil; i++ {
-		room += parts[i].Traces / tracesPerConversation
+		room += parts[i].Traces / tracesPerConversation / shardCount
 	}
-	return &standings{places: make(map[int64]uint32, room), ids: make([]string, 0, room), sums: make([]query.Standing, 0, room)}
+	all := new(standings)
+	for i := range all.shards {
+		all.shards[i] = shard{places: make(map[int64]uint32, room), ids: make([]string, 0, room), sums: make([]query.Standing, 0, room)}
+	}
+	return all
 }
 
 func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, within query.Ranges) (*standings, error) {
@@ -103,12 +119,15 @@ func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, withi
 	if err := r.add(ctx, source, parts, within, core); err != nil {
 		return nil, err
 	}
-	core.values = make([]float64, len(core.sums))
-	for i, sum := range core.sums {
-		core.values[i] = orNaN(sum.Value(r.ranking.Order.By))
+	for i := range core.shards {
+		s := &core.shards[i]
+		s.values = make([]float64, len(s.sums))
+		for i, sum := range s.sums {
+			s.values[i] = orNaN(sum.Value(r.ranking.Order.By))
+		}
+		s.extremes = extremesOf(s.values, noColumn)
 	}
-	core.extremes = extremesOf(core.values, noColumn)
-	if core.origin == fromRows && !r.ranking.Private {
+	if core.shards[0].origin == fromRows && !r.ranking.Private {
 		cores.Set(key, core)
 	}
 	return core, nil
@@ -120,7 +139,7 @@ func (r *Ranker) Add(ctx context.Context, from *Snapshot, source Source, within 
 }
 
 func (r *Ranker) add(ctx context.Context, source Source, parts []*part, within query.Ranges, into *standings) error {
-	return scanEach(ctx, source, parts, func(_ int, s *scan) {
+	return scanEach(ctx, source, parts, func(place int, s *scan) {
 		if s.excludes(query.Traces, r.ranking.Filter) {
 			return
 		}
@@ -147,11 +166,17 @@ func (r *Ranker) add(ctx context.Context, source Source, parts []*part, within q
 			}
 		}
 
-		into.mutex.Lock()
-		defer into.mutex.Unlock()
-		into.origin = max(into.origin, s.origin)
-		for _, code := range present {
-			into.add(ids.At(code), hashes[code], sums[code], listed[code], r.ranking.Order.By)
+		for turn := range shardCount {
+			number := (2*place + turn) % shardCount // neighbours begin apart
+			shard := &into.shards[number]
+			shard.mutex.Lock()
+			shard.origin = max(shard.origin, s.origin)
+			for _, code := range present {
+				if shardOf(hashes[code]) == number {
+					shard.add(ids.At(code), hashes[code], sums[code], listed[code], r.ranking.Order.By)
+				}
+			}
+			shard.mutex.Unlock()
 		}
 	})
 }
@@ -187,7 +212,7 @@ var idSeed = maphash.MakeSeed()
 // hashOfID is never 0.
 func hashOfID(id string) int64 { return int64(maphash.String(idSeed, id) | 1) }
 
-func (s *standings) add(id string, hash int64, standing query.Standing, listed bool, by query.Number) {
+func (s *shard) add(id string, hash int64, standing query.Standing, listed bool, by query.Number) {
 	place, known := s.places[hash]
 	if !known {
 		place = uint32(len(s.ids))
@@ -201,12 +226,21 @@ func (s *standings) add(id string, hash int64, standing query.Standing, listed b
 }
 
 // Ranked ends the ranking.
-func (r *Ranker) Ranked() query.Ranked {
-	by, core, rest := r.ranking.Order.By, r.core, r.rest
+func (r *Ranker) Ranked() (ranked query.Ranked) {
 	for id, standing := range r.ranking.OwnStandings() {
-		rest.add(id, hashOfID(id), standing, false, by)
+		r.rest.shards[shardOf(hashOfID(id))].add(id, hashOfID(id), standing, false, r.ranking.Order.By)
 	}
-	page, count, offered := query.NewCollector[string](r.ranking.Page), core.count, make(map[uint32]bool, len(rest.ids))
+	page := query.NewCollector[string](r.ranking.Page)
+	for i := range shardCount {
+		ranked.Count += r.offer(&r.core.shards[i], &r.rest.shards[i], page)
+	}
+	ranked.Hits = page.Hits()
+	return ranked
+}
+
+// offer gives the number of conversations that are listed in one shard.
+func (r *Ranker) offer(core, rest *shard, page *query.Collector[string]) int64 {
+	by, count, offered := r.ranking.Order.By, core.count, make(map[uint32]bool, len(rest.ids))
 	offer := func(id string, value float64) {
 		if position := positionAt(value); page.Admits(position.Value, position.Null) {
 			position.TraceID = id
@@ -238,7 +272,7 @@ func (r *Ranker) Ranked() query.Ranked {
 			}
 		}
 	}
-	return query.Ranked{Hits: page.Hits(), Count: count}
+	return count
 }
 
 // zone is some consecutive places of a core, with a value that none of theirs comes before.
@@ -247,7 +281,7 @@ type zone struct {
 	best float64
 }
 
-func (s *standings) zonesInOrder(order query.Order) (zones []zone) {
+func (s *shard) zonesInOrder(order query.Order) (zones []zone) {
 	for number, places := range byZone([]run{{0, uint32(len(s.values))}}) {
 		zones = append(zones, zone{places, better(order, s.extremes.Number(2*number), s.extremes.Number(2*number+1))})
 	}
