@@ -18,6 +18,9 @@ import (
 func BenchmarkElasticsearch(b *testing.B) {
 	for spans, runs := 1_000_000, 9; spans <= *largest; spans, runs = spans*10, 3 {
 		b.Run(fmt.Sprint(spans), func(b *testing.B) { newCluster(b, spans, "clean", runs).measure(20) })
+		if spans > 1_000_000 {
+			b.Run(fmt.Sprint("growth-", spans), func(b *testing.B) { compareGrowth(newCluster(b, spans/10, "clean", 7), newCluster(b, spans, "clean", 7)) })
+		}
 	}
 	for _, variant := range []string{"messy", "doubled", "openinference"} {
 		b.Run(variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 9).catchUp() })
@@ -32,6 +35,7 @@ func TestElasticsearch(t *testing.T) {
 	newCluster(t, 6000, "messy", 1).measure(2)
 	newCluster(t, 6000, "openinference", 1).catchUp()
 	newCluster(t, 6000, "live", 1).live()
+	compareGrowth(newCluster(t, 6000, "clean", 1), newCluster(t, 6000, "messy", 1))
 }
 
 // cluster is a space of Elasticsearch with a server and a Redis before it.

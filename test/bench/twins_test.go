@@ -15,6 +15,13 @@ import (
 // twin is a question in three languages.
 type twin struct{ Name, GraphQL, ESQL, SQL string }
 
+func readTwins(tb testing.TB) (twins []twin) {
+	if err := yaml.Unmarshal(fixture.Read(tb, "operations/twins.yaml"), &twins); err != nil {
+		tb.Fatal(err)
+	}
+	return twins
+}
+
 func expectRows(tb testing.TB, q twin, rows int64) {
 	if rows == 0 {
 		tb.Errorf("%s gave no rows", q.Name)
@@ -30,10 +37,7 @@ func (q twin) ask(tb testing.TB, client harness.Client, w window) time.Duration 
 
 // askTwins times each question the first time that a new server is asked it, and repeated, beside a baseline unless that is nil.
 func askTwins(tb testing.TB, label string, runs int, windows *slider, restart func() harness.Client, baseline func(twin, window) time.Duration) {
-	var twins []twin
-	if err := yaml.Unmarshal(fixture.Read(tb, "operations/twins.yaml"), &twins); err != nil {
-		tb.Fatal(err)
-	}
+	twins := readTwins(tb)
 	type times struct{ first, repeated, baseline []time.Duration }
 	all := make([]times, len(twins))
 	for range min(runs, 5) {
