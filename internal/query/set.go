@@ -51,7 +51,7 @@ func (s Set) Hashes() []uint64 {
 
 var spareTables = sync.Pool{New: func() any { return new([]uint32) }}
 
-// Compact drops the repeats now. A map takes four times as long, and counting the traces of groups is little else.
+// Compact drops the repeats now. Counting the traces of groups is little else, and a map would be made anew each time.
 func (s *Set) Compact() {
 	if s.distinct == len(s.hashes) {
 		return

@@ -187,10 +187,18 @@ suite("one trace", {
   async "deleting asks first, and takes this trace alone"({ page, open, rows, button }) {
     const { trace } = await sendAlone([...run({ name: "doomed" }), ...run({ name: "spared" })]);
     await open(trace);
+    await button("Delete").waitFor();
+    await page.route("**/graphql", (route) =>
+      route.request().postData().includes("mutation") ? route.abort() : route.continue(),
+    );
+    await button("Delete").click();
+    await shows(page.getByRole("alert"), /^The trace was not deleted\./);
+    await page.unrouteAll();
     await button("Delete").click();
     await shows(page.getByRole("dialog").locator("p"), /^This deletes 1 trace,/);
     await button("Delete the trace").click();
-    await shows(page.getByRole("alert"), "Deleted 1 trace.");
+    await page.getByText("Deleted 1 trace.").waitFor();
+    assert.equal(await page.getByRole("alert").count(), 1);
     await shows(rows.getByRole("link"), ["invoke_agent spared"]);
   },
 

@@ -92,7 +92,11 @@ export function notify(text) {
  * @param {string} failed
  * @param {() => Promise<unknown>} action
  */
-export const attempt = (failed, action) => action().catch((error) => notify(`${failed} ${withoutRecord(messageOf(error))}`));
+export function attempt(failed, action) {
+  // An earlier try's failure would stand beside this one's success.
+  [...toasts.children].find(({ textContent }) => textContent?.startsWith(failed))?.remove();
+  return action().catch((error) => notify(`${failed} ${withoutRecord(messageOf(error))}`));
+}
 
 /** A store that is only read answers with a record for a program to send, which is of no use in a toast. @param {string} message */
 const withoutRecord = (message) => message.replace(/; send this .*/s, ".");

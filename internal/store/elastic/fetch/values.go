@@ -74,12 +74,12 @@ type batch struct {
 // batchesOf divides the matching spans of some traces. Seeking a trace's id takes as long as
 // reading several rows, so the ids are left out where few other spans match.
 func (r *Reader) batchesOf(ctx context.Context, ids []string, filter client.Object, pageSize int) (batches []batch, err error) {
-	const fewIDs, rowsPerID = 200, 10
+	const fewIDs, rowsPerID, pagesInMemory = 200, 10, 4
 	if len(ids) > fewIDs {
 		results, err := r.Client.Search(ctx, r.Traces.Search(client.Counting(filter, nil)))
 		if err != nil {
 			return nil, err
-		} else if spans := int(results[0].Total()); spans <= rowsPerID*len(ids) {
+		} else if spans := int(results[0].Total()); spans <= min(rowsPerID*len(ids), pagesInMemory*pageSize) {
 			return []batch{{ids, filter, spans}}, nil
 		}
 	}
