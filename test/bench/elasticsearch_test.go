@@ -19,7 +19,9 @@ func BenchmarkElasticsearch(b *testing.B) {
 	for spans, runs := 1_000_000, 9; spans <= *largest; spans, runs = spans*10, 3 {
 		b.Run(fmt.Sprint(spans), func(b *testing.B) { newCluster(b, spans, "clean", runs).measure(20) })
 		if spans > 1_000_000 {
-			b.Run(fmt.Sprint("growth-", spans), func(b *testing.B) { compareGrowth(newCluster(b, spans/10, "clean", 7), newCluster(b, spans, "clean", 7)) })
+			b.Run(fmt.Sprint("growth-", spans), func(b *testing.B) {
+				compareGrowth(newCluster(b, spans/10, "clean", 7), newCluster(b, spans, "clean", 7))
+			})
 		}
 	}
 	for _, variant := range []string{"messy", "doubled", "openinference"} {
