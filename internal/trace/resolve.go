@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// rulesVersion goes up with every change to what Resolve gives, or to the text that search sees.
+// rulesVersion goes up with every change to what Resolve gives, or to what is read from content, such as the text that search sees.
 // Stores then drop or rebuild what they derived.
-const rulesVersion = 6
+const rulesVersion = 7
 
 // Rules are the counting rules with their settings.
 type Rules struct {

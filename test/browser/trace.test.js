@@ -199,6 +199,7 @@ suite("one trace", {
     await button("Delete the trace").click();
     await page.getByText("Deleted 1 trace.").waitFor();
     assert.equal(await page.getByRole("alert").count(), 1);
+    await shows(page.getByRole("alert"), "Deleted 1 trace.");
     await shows(rows.getByRole("link"), ["invoke_agent spared"]);
   },
 

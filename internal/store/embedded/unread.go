@@ -23,12 +23,9 @@ const (
 	unreadTurn
 )
 
-// readingsVersion changes with what is read from content.
-const readingsVersion = "2 "
-
 // checkReadings has all content read again if the rules that read it have changed. Prices are not among those.
 func (s *Store) checkReadings() error {
-	version := readingsVersion + trace.Rules{Dialects: s.dialects, AgentTracesOnly: s.config.Rules.AgentTracesOnly}.Version()
+	version := trace.Rules{Dialects: s.dialects, AgentTracesOnly: s.config.Rules.AgentTracesOnly}.Version()
 	var stored string
 	if err := s.db.read(s.life, func(t *transaction) { stored = setting[string](t, "read by") }); err != nil || stored == version {
 		return err

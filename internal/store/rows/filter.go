@@ -18,7 +18,7 @@ func (s *scan) matching(subject query.Subject, filter query.Filter, rows []uint3
 	}
 	verdicts := s.remembered(columnID{subject, matchFamily, fmt.Sprintf("%#v", filter)}, func() *column.Column {
 		all := s.integerLists.takeZeros(s.size(subject))
-		for _, row := range s.matchingAnew(subject, filter, run{0, uint32(len(all))}.appendTo(s.list(len(all))[:0])) {
+		for _, row := range s.matchingAnew(subject, filter, s.allRows(subject)) {
 			all[row] = 1
 		}
 		return column.OfIntegers(all)

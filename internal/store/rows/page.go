@@ -170,7 +170,9 @@ func (f *pageSearch) sizePortion(hits int) {
 	limit := f.page.Limit
 	if limit == 0 {
 		return
-	} else if f.portion = 8 * max(f.tested, limit); hits > 0 && hits < limit {
+	}
+	f.portion = 8 * max(f.tested, limit)
+	if hits > 0 && hits < limit {
 		f.portion = min(f.portion, f.tested*(limit-hits)/hits*3/2+limit)
 	}
 }

@@ -122,8 +122,8 @@ func (r *Ranker) coreOf(ctx context.Context, source Source, parts []*part, withi
 	for i := range core.shards {
 		s := &core.shards[i]
 		s.values = make([]float64, len(s.sums))
-		for i, sum := range s.sums {
-			s.values[i] = orNaN(sum.Value(r.ranking.Order.By))
+		for place, sum := range s.sums {
+			s.values[place] = orNaN(sum.Value(r.ranking.Order.By))
 		}
 		s.extremes = extremesOf(s.values, noColumn)
 	}

@@ -126,6 +126,7 @@ func (t *Task) entries(cuts []slice) ([][]byte, error) {
 			continue
 		}
 		group.Go(fault.Contained(func() error {
+			compactSets(t.Cells[i])
 			if s.worthKeeping(t.Cells[i], t.Merged[i]) {
 				entries[i] = encode(t.Cells[i])
 			}
@@ -135,14 +136,22 @@ func (t *Task) entries(cuts []slice) ([][]byte, error) {
 	return entries, group.Wait()
 }
 
+// compactSets drops repeats once, for all that count or encode the sets afterwards.
+func compactSets(cells query.Cells) {
+	for _, cell := range cells {
+		for i := range cell.Distinct {
+			cell.Distinct[i].Compact()
+		}
+	}
+}
+
 // worthKeeping is false for so many cells that reading them would take longer than adding up the rows, and merging the parts that segments give.
 func (s slice) worthKeeping(cells query.Cells, parts int) bool {
 	const few, spansPerCell, hashesPerCell = 1000, 100, 8
 	size := len(cells)
 	for _, cell := range cells {
-		for i := range cell.Distinct {
-			cell.Distinct[i].Compact()
-			size += len(cell.Distinct[i].Hashes()) / hashesPerCell
+		for _, set := range cell.Distinct {
+			size += len(set.Hashes()) / hashesPerCell
 		}
 	}
 	return size <= few || int64(size-parts/2)*spansPerCell <= s.spans

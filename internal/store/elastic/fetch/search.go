@@ -72,8 +72,9 @@ func (r *Reader) maybeMatching(ctx context.Context, ids []string, test query.Fil
 	var prepare func(context.Context, stream.Signal) (client.Search, error)
 	switch f := test.(type) {
 	case query.Text:
+		pattern := patternFor(content.Fold(f.Needle))
 		prepare = func(ctx context.Context, in stream.Signal) (client.Search, error) {
-			return r.textSearch(ctx, in, ids, patternFor(content.Fold(f.Needle)))
+			return r.textSearch(ctx, in, ids, pattern)
 		}
 	case query.ErrorText:
 		patterns := map[string]string{}
