@@ -26,15 +26,21 @@ func SizeOf(value any) (size int) {
 	return size
 }
 
+// Size is about that of the span's own attributes and events as text.
+func (s *Span) Size() int64 {
+	size := SizeOf(map[string]any(s.Record.Attributes))
+	for _, event := range s.Events {
+		size += SizeOf(map[string]any(event.Attributes)) + SizeOf(event.Body)
+	}
+	return int64(size)
+}
+
 // ReadingSizes gives, for each of the trace's spans, about how much must be parsed to read its content.
 // Any number of calls can borrow from one double, so the sum can be far more than the trace's size.
 func (t *Trace) ReadingSizes() []int64 {
 	own := make([]int64, len(t.Spans))
 	for i, span := range t.Spans {
-		own[i] = int64(SizeOf(map[string]any(span.Record.Attributes)))
-		for _, event := range span.Events {
-			own[i] += int64(SizeOf(map[string]any(event.Attributes)) + SizeOf(event.Body))
-		}
+		own[i] = span.Size()
 	}
 	sizes := make([]int64, len(t.Spans))
 	for i, span := range t.Spans {

@@ -1,10 +1,12 @@
 package elastic
 
 import (
-	"slices"
+	"fmt"
 	"time"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/store"
+	"spangraph/internal/store/rows"
 )
 
 const (
@@ -14,7 +16,7 @@ const (
 	completeAtLeastEvery = 15 * time.Second
 )
 
-// keepCompleting reads, once a space is caught up, the details that its rows lack. They lie in _source, so
+// keepCompleting reads, once a space is caught up, the details that its rows lack and the text to search. They lie in _source, so
 // reading them with the rows would hold up all the questions that do not need them.
 func (s *Store) keepCompleting() {
 	ticker := time.NewTicker(restTime / 4)
@@ -26,13 +28,13 @@ func (s *Store) keepCompleting() {
 		case <-ticker.C:
 		}
 		for s.life.Err() == nil && (s.catchUp.atRest() && !failed || time.Since(last) > completeAtLeastEvery) {
-			due := slices.DeleteFunc(s.inUse(), func(sp *space) bool { return sp.table.Snapshot().Incomplete() == 0 })
+			due := s.dueAtRest()
 			if last, failed = time.Now(), false; len(due) == 0 {
 				break
 			}
-			for _, sp := range due {
-				if err := fault.Contained(sp.completeNewest)(); err != nil {
-					s.config.Logger.Debug("details could not be read", "space", sp.id, "error", err)
+			for _, read := range due {
+				if err := fault.Contained(read)(); err != nil {
+					s.config.Logger.Debug("details or text could not be read ahead", "error", err)
 					failed = true
 				}
 			}
@@ -41,12 +43,42 @@ func (s *Store) keepCompleting() {
 	}
 }
 
-func (s *space) completeNewest() error { return s.table.CompleteNewest(s.life, s.newReader(s.id)) }
+// dueAtRest gives the next portion of each kind of reading.
+func (s *Store) dueAtRest() (due []func() error) {
+	for _, sp := range s.inUse() {
+		if sp.table.Snapshot().Incomplete() > 0 {
+			due = append(due, func() error {
+				if err := sp.table.CompleteNewest(s.life, s.newReader(sp.id)); err != nil {
+					return fmt.Errorf("space %s: %w", sp.id, err)
+				}
+				return nil
+			})
+		}
+	}
+	if s.folder.LackingText() > 0 {
+		due = append(due, s.readText)
+	}
+	return due
+}
+
+func (s *Store) readText() error {
+	id, within, err := s.folder.ReadText(s.life, func(space string) rows.TextSource { return s.newReader(space) })
+	if id == "" {
+		return err
+	}
+	sp, err := s.space(id)
+	if err != nil {
+		return err
+	}
+	// The text may be newer than the rows. A document that came and went between two looks at the streams would stay in it.
+	ctx, _ := store.WithTally(s.life)
+	return sp.refresh(ctx, within)
+}
 
 // Incomplete implements store.Completer.
 func (s *Store) Incomplete() (spans int64) {
 	for _, sp := range s.inUse() {
 		spans += sp.table.Snapshot().Incomplete()
 	}
-	return spans
+	return max(spans, s.folder.LackingText())
 }

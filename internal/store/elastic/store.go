@@ -50,6 +50,9 @@ type Config struct {
 	Cache     cache.Cache // of aggregates; nil keeps none
 	CacheDir  string      // of rows; empty keeps fewer in memory
 	CacheSize int64       // of rows, in bytes; 0 keeps none
+	// SearchCacheSize bounds the text that is kept in memory for search, in bytes; 0 keeps none.
+	SearchCacheSize int64
+	SearchCacheFrom int // the least spans of a segment whose text is worth keeping; 0 for the usual number
 	// PushdownFrom is the least number of spans that are worth an audit. Fewer are simply loaded.
 	PushdownFrom int64
 
@@ -156,7 +159,8 @@ func (s *Store) openFolder() {
 		}
 	}
 	s.folder = rows.Open(rows.Config{
-		Dir: dir, Version: version, MaxBytes: c.CacheSize, Holds: s.holds, Partial: true, Keeps: c.Attributes.IsStructure, Logger: c.Logger,
+		Dir: dir, Version: version, MaxBytes: c.CacheSize, Holds: s.holds, Partial: true, Keeps: c.Attributes.IsStructure,
+		TextBytes: c.SearchCacheSize, TextFrom: c.SearchCacheFrom, Logger: c.Logger,
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"spangraph/internal/cache"
+	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic"
 	"spangraph/internal/store/storetest"
@@ -45,15 +46,42 @@ func holding(t *testing.T, config elastic.Config) elastic.Config {
 	return config
 }
 
+// rested reads the text that it has room for before it searches.
+type rested struct{ *elastic.Store }
+
+func (r rested) rest(ctx context.Context, page query.Page) error {
+	if !query.NeedsOf(page.Filter).Content {
+		return nil
+	}
+	if _, err := r.Store.FindTraces(ctx, query.Page{Space: page.Space, Range: page.Range, Order: query.Order{By: query.Duration}, Limit: 1}); err != nil {
+		return err
+	}
+	return r.ReadAllText()
+}
+
+func (r rested) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trace.Summary], error) {
+	if err := r.rest(ctx, page); err != nil {
+		return nil, err
+	}
+	return r.Store.FindTraces(ctx, page)
+}
+
+func (r rested) FindSpans(ctx context.Context, page query.Page) ([]query.Hit[query.Row], error) {
+	if err := r.rest(ctx, page); err != nil {
+		return nil, err
+	}
+	return r.Store.FindSpans(ctx, page)
+}
+
 func runSuite(t *testing.T, config elastic.Config, writer store.Writer) {
 	storetest.Run(t, func(t *testing.T, rules trace.Rules) (store.Reader, store.Writer) {
 		config.Rules = rules
-		return open(t, config), cmp.Or[store.Writer](writer, indexer.Indexer{URL: testenv.Elasticsearch(t)})
+		return rested{open(t, config)}, cmp.Or[store.Writer](writer, indexer.Indexer{URL: testenv.Elasticsearch(t)})
 	})
 }
 
 func TestSuiteWithRowsHeld(t *testing.T) {
-	runSuite(t, holding(t, elastic.Config{Cache: redisAt(t, testenv.Redis(t))}), nil)
+	runSuite(t, holding(t, elastic.Config{Cache: redisAt(t, testenv.Redis(t)), SearchCacheSize: plenty, SearchCacheFrom: 1}), nil)
 }
 
 func TestSuiteWithRowsPartlyHeldOnSeveralShardsAndIndices(t *testing.T) {

@@ -1,7 +1,15 @@
 package elastic_test
 
 import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"spangraph/internal/query"
 	"spangraph/internal/store"
@@ -39,5 +47,132 @@ func TestTheWorkOfASearchTellsNothingOfAnApplicationsLogs(t *testing.T) {
 		if traces, requests := search(needle); traces != 0 || requests != ofNone {
 			t.Errorf("%q: %d traces after %d requests, want none after %d", needle, traces, requests, ofNone)
 		}
+	}
+}
+
+const promptKey = "gen_ai.input.messages"
+
+func prompt(text string) string {
+	return fmt.Sprintf(`[{"role":"user","parts":[{"type":"text","content":%q}]}]`, text)
+}
+
+func saying(n int, text string) trace.Record {
+	return call(n, with(tokens(int64(1)), promptKey, prompt(text)))
+}
+
+func tracesSaying(t *testing.T, s store.Reader, space, needle string) []string {
+	t.Helper()
+	return traceNumbers(t, s, space, query.HasSpan{Filter: query.Text{Needle: needle}})
+}
+
+// searchesSource reports whether any of the requests has the cluster go through text.
+func searchesSource(requests []recorded) bool {
+	return slices.ContainsFunc(requests, func(r recorded) bool { return bytes.Contains(r.body, []byte("runtime_mappings")) })
+}
+
+func TestTextIsReadAtRestAndKeptInMemoryAlone(t *testing.T) {
+	space, p := testenv.Space(t), newProxy(t, httptest.NewServer)
+	records := []trace.Record{saying(1, "a rare okapi")}
+	for n := 2; n < 2200; n++ {
+		records = append(records, saying(n, "a common zebra"))
+	}
+	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, records...)
+	config := holding(t, elastic.Config{Config: p.config(), SearchCacheSize: plenty})
+	s := open(t, config)
+	inputByUser(t, s, space, query.AllTime)
+	for deadline := time.Now().Add(time.Minute); s.Incomplete() > 0; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the text was never read")
+		}
+	}
+	p.take()
+	if got := tracesSaying(t, s, space, "RARE okapi"); !slices.Equal(got, []string{"1"}) || searchesSource(p.take()) {
+		t.Errorf("got %v, or the cluster was searched", got)
+	}
+	if err := s.Close(); err != nil {
+		t.Fatal(err)
+	}
+	paths, _ := filesIn(t, config.CacheDir)
+	for _, path := range paths {
+		if data, err := os.ReadFile(path); err != nil || bytes.Contains(data, []byte("okapi")) {
+			t.Errorf("%s holds the text, or: %v", path, err)
+		}
+	}
+	if got := tracesSaying(t, open(t, config), space, "okapi"); !slices.Equal(got, []string{"1"}) || !searchesSource(p.take()) {
+		t.Errorf("after a restart: got %v, or the cluster was not searched", got)
+	}
+}
+
+func TestTheNewestTextIsKeptAndTheRestIsStillFound(t *testing.T) {
+	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
+	s := rested{open(t, holding(t, elastic.Config{Config: p.config(), SearchCacheSize: 5000, SearchCacheFrom: 1}))}
+	random := rand.New(rand.NewPCG(1, 0))
+	for n := 1; n <= 3; n++ { // each takes all the room
+		text := fmt.Sprint("zebra", n)
+		for range 1000 {
+			text += fmt.Sprintf(" %x", random.Uint64())
+		}
+		index(t, writer, space, saying(60*n, text))
+		tracesSaying(t, s, space, "zebra")
+	}
+	for n, inMemory := range map[int]bool{1: false, 2: false, 3: true} {
+		p.take()
+		found, _ := tracesOn(t, s, query.Page{
+			Space: space, Range: hours(float64(n), float64(n+1)), Filter: query.HasSpan{Filter: query.Text{Needle: fmt.Sprint("zebra", n)}},
+			Order: query.Order{By: query.Start}, Limit: 5,
+		})
+		if searched := searchesSource(p.take()); len(found) != 1 || searched == inMemory {
+			t.Errorf("hour %d: got %v; the cluster was searched: %v", n, found, searched)
+		}
+	}
+}
+
+func TestKeptTextFollowsEveryKindOfChange(t *testing.T) {
+	space, writer := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}
+	s := rested{open(t, holding(t, elastic.Config{SearchCacheSize: plenty, SearchCacheFrom: 1}))}
+	expect := func(after, want string) {
+		t.Helper()
+		if got := tracesSaying(t, s, space, "zebra"); !slices.Equal(got, strings.Fields(want)) {
+			t.Errorf("after %s: got %v, want %s", after, got, want)
+		}
+	}
+	first, second, third := saying(1, "a zebra"), saying(2, "a horse"), call(3, tokens(int64(1)))
+	third.End = third.Start.Add(time.Hour)
+	index(t, writer, space, first, second, third)
+	expect("the start", "1")
+
+	index(t, writer, space, below(second, saying(20*60, "a late zebra")))
+	expect("a late span", "1 2")
+	rewrite(t, space, first.SpanID, func(attributes map[string]any) { attributes[promptKey] = prompt("erased") })
+	expect("an update in place", "2")
+	rewrite(t, space, saying(20*60, "").SpanID, nil)
+	expect("a delete", "")
+
+	next := 3
+	for name, event := range map[string]trace.Event{
+		"a message":                    {Name: "gen_ai.user.message", Body: "a zebra", Time: third.Start},
+		"a message in the next hour":   {Name: "gen_ai.user.message", Body: "a zebra", Time: third.End},
+		"a message days later":         {Name: "gen_ai.user.message", Body: "a zebra", Time: third.Start.AddDate(0, 0, 3)},
+		"a record without a name":      {Attributes: trace.Attributes{promptKey: prompt("a zebra")}, Time: third.Start},
+		"a long record without a name": {Attributes: trace.Attributes{promptKey: prompt(strings.Repeat("a zebra ", 200))}, Time: third.Start},
+	} {
+		if _, err := writer.Write(t.Context(), []store.Batch{{Space: space, Logs: []trace.Log{{TraceID: third.TraceID, SpanID: third.SpanID, Event: event}}}}); err != nil {
+			t.Fatal(err)
+		}
+		expect(name, "3")
+		next++
+		index(t, writer, space, below(third, call(next, tokens(int64(1))))) // so that the text is read while it is there
+		expect(name+" and a span", "3")
+		deleteLogs(t, space)
+		expect("deleting "+name, "")
+	}
+}
+
+func deleteLogs(t *testing.T, space string) {
+	t.Helper()
+	url := testenv.Elasticsearch(t)
+	for _, item := range admin(t, "POST", url+"/logs-agent_builder.otel-"+space+"/_search", "{}")["hits"].(map[string]any)["hits"].([]any) {
+		hit := item.(map[string]any)
+		admin(t, "DELETE", fmt.Sprintf("%s/%s/_doc/%s?refresh=true", url, hit["_index"], hit["_id"]), "")
 	}
 }

@@ -197,6 +197,9 @@ func (b *Builder) Add(entry Entry) {
 	}
 	for i := range records {
 		note(records[i].Start)
+		if next := records[i].Start.Truncate(time.Hour).Add(time.Hour); !records[i].End.Before(next) { // for its events, which may not be loaded
+			note(next)
+		}
 		for _, event := range records[i].Events {
 			note(event.Time)
 		}
@@ -215,7 +218,7 @@ func (b *Builder) Add(entry Entry) {
 	listIn(b.texts, traceHours).Add(uint32(b.size[query.Traces]-1), string(text))
 }
 
-// hoursIn reads a text of traceHours: those in which the trace has a span, an event, a log record or a score.
+// hoursIn reads a text of traceHours: those in which the trace has an event, a log record, a score or a span's start, and the next if the span lasts into it.
 func hoursIn(text string) (hours []query.Hour) {
 	for packed := range slices.Chunk([]byte(text), 4) {
 		hours = append(hours, query.Hour(binary.BigEndian.Uint32(packed)))

@@ -7,8 +7,10 @@ import (
 	"spangraph/internal/store/rows/column"
 )
 
-// lacksDetails leaves out small segments, which are soon merged and quickly completed for a question.
-func (p *part) lacksDetails() bool { return p.Spans >= fullSpans/fanIn && !p.HasDetails }
+// Nothing is read ahead for a segment under settledSpans. It is soon merged, and quickly read for a question.
+const settledSpans = fullSpans / fanIn
+
+func (p *part) lacksDetails() bool { return p.Spans >= settledSpans && !p.HasDetails }
 
 // Incomplete counts the spans that CompleteNewest has yet to reach.
 func (s *Snapshot) Incomplete() (spans int64) {
@@ -71,5 +73,6 @@ func (s *Segment) withDetails(added map[columnID]*column.Column) (*Segment, erro
 	copied := w.finish(s.folder)
 	copied.id = s.id
 	copied.lastUsed.Store(s.lastUsed.Load())
+	copied.searchText.Store(s.searchText.Load())
 	return copied, nil
 }

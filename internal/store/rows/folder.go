@@ -42,6 +42,10 @@ type Config struct {
 	// Keeps, unless nil, chooses the other attributes whose values may stay in memory once the Source has given them.
 	Keeps func(key string) bool
 
+	// TextBytes bounds the search text that ReadText keeps in memory, for segments of TextFrom spans or more.
+	TextBytes int64
+	TextFrom  int // default: settledSpans
+
 	Logger *slog.Logger
 }
 
@@ -54,10 +58,11 @@ type Folder struct {
 	mutex  sync.Mutex
 	tables map[string]*Table
 
-	evicting   sync.Mutex
-	unwritable atomic.Bool
-	closing    chan struct{}
-	running    sync.WaitGroup
+	evicting    sync.Mutex
+	readingText sync.Mutex
+	unwritable  atomic.Bool
+	closing     chan struct{}
+	running     sync.WaitGroup
 }
 
 // Open reads what the folder holds, and leaves out the tables that it cannot read.

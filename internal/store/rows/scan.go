@@ -22,6 +22,7 @@ type scan struct {
 	ctx    context.Context
 	source Source
 	origin origin
+	hits   map[query.Filter]textHits
 }
 
 func (p *part) scan(ctx context.Context, source Source) *scan {

@@ -32,9 +32,10 @@ type Segment struct {
 	id     uint64 // in this process
 	bytes  int64
 
-	data     atomic.Pointer[io.ReaderAt] // memory, until it has a file
-	file     string                      // guarded by its table's mutex
-	lastUsed atomic.Int64
+	data       atomic.Pointer[io.ReaderAt] // memory, until it has a file
+	file       string                      // guarded by its table's mutex
+	lastUsed   atomic.Int64
+	searchText atomic.Pointer[keptText]
 }
 
 type index struct {

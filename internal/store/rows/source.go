@@ -78,33 +78,43 @@ func (s *scan) keptColumn(a query.Attribute) *column.Column {
 // searchAtSource gives those of some spans that a test of content matches.
 func (s *scan) searchAtSource(test query.Filter, rows []uint32) []uint32 {
 	s.origin = fromSource
+	matched := make([]bool, s.Spans)
+	var unknown []uint32
 	if _, ofErrors := test.(query.ErrorText); ofErrors {
 		mayHave := s.codes(s.column(errorTexts), rows)
-		rows = s.keep(rows, func(i int) bool { return mayHave[i] == 1 })
+		unknown = s.keep(rows, func(i int) bool { return mayHave[i] == 1 })
 	} else {
 		silent := s.codes(s.column(traceSilences), s.tracesOf(query.Spans, rows))
-		rows = s.keep(rows, func(i int) bool { return silent[i] == 0 })
+		unknown = s.searchInMemory(test, s.keep(rows, func(i int) bool { return silent[i] == 0 }), matched)
 	}
-	ids, rowOf := s.spanFinder(slices.Compact(s.tracesOf(query.Spans, rows)))
-	if s.err != nil || len(ids) == 0 {
-		return nil
-	}
-	matched := make([]bool, s.Spans)
-	err := s.source.Search(s.ctx, ids, test, func(traceID, spanID string) {
-		if row, found := rowOf(traceID, spanID); found {
-			matched[row] = true
+	if len(unknown) > 0 {
+		ids, rowOf := s.spanFinder(slices.Compact(s.tracesOf(query.Spans, unknown)))
+		if s.err != nil {
+			return nil
 		}
-	})
-	s.err = cmp.Or(s.err, err)
+		err := s.source.Search(s.ctx, ids, test, func(traceID, spanID string) {
+			if row, found := rowOf(traceID, spanID); found {
+				matched[row] = true
+			}
+		})
+		s.err = cmp.Or(s.err, err)
+	}
 	return s.keep(rows, func(i int) bool { return matched[rows[i]] })
+}
+
+func (r *reading) idsOf(traces []uint32) []string {
+	names, ids := r.column(traceIDs), make([]string, len(traces))
+	for i, t := range traces {
+		ids[i] = names.Text(t)
+	}
+	return ids
 }
 
 // spanFinder gives the ids of some traces, and a function that finds the row of each of their spans, once.
 func (s *scan) spanFinder(traces []uint32) (ids []string, rowOf func(traceID, spanID string) (uint32, bool)) {
-	names, traceOf := s.column(traceIDs), make(map[string]uint32, len(traces))
-	for _, t := range traces {
-		id := names.Text(t)
-		ids, traceOf[id] = append(ids, id), t
+	ids, traceOf := s.idsOf(traces), make(map[string]uint32, len(traces))
+	for i, id := range ids {
+		traceOf[id] = traces[i]
 	}
 	var spans *column.Column
 	var taken []bool // a copy may have come since

@@ -135,10 +135,7 @@ func (c *Change) Add(segment *Segment, except ...string) {
 	if added.liveSpans == 0 {
 		return
 	}
-	column, ids := r.column(traceIDs), make([]string, 0, segment.Traces)
-	for _, t := range added.read().liveRows(query.Traces) {
-		ids = append(ids, column.Text(t))
-	}
+	ids := r.idsOf(added.read().liveRows(query.Traces))
 	c.remove(func(r *reading) []uint32 {
 		if !slices.ContainsFunc(r.hours, func(sum HourSum) bool { return added.hours.has(sum.Hour) }) {
 			return nil

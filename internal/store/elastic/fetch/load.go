@@ -47,8 +47,9 @@ type Reader struct {
 	// Lagged is set once a copy of a shard has given fewer spans than another had counted.
 	Lagged atomic.Bool
 
-	scoring once[scoring]
-	details sync.Map // of *once[bool], by query.Detail
+	scoring    once[scoring]
+	unfollowed once[client.Object] // nil if no log record is
+	details    sync.Map            // of *once[bool], by query.Detail
 }
 
 func (r *Reader) unreadContent() []string {

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -23,7 +24,12 @@ func (r *Reader) Search(ctx context.Context, ids []string, test query.Filter, vi
 			return err
 		}
 		for portion := range slices.Chunk(passing, tracesAtOnce) {
-			if err := r.searchLoaded(ctx, portion, test, visit); err != nil {
+			err := r.EachWithContent(ctx, portion, func(t *trace.Trace, span *trace.Span) {
+				if query.Matches(test, query.RowOf(t).At(span)) {
+					visit(t.TraceID, span.Record.SpanID)
+				}
+			})
+			if err != nil {
 				return err
 			}
 		}
@@ -31,8 +37,8 @@ func (r *Reader) Search(ctx context.Context, ids []string, test query.Filter, vi
 	return nil
 }
 
-// searchLoaded goes on with the spans that did not fit, until none is left.
-func (r *Reader) searchLoaded(ctx context.Context, ids []string, test query.Filter, visit func(traceID, spanID string)) error {
+// EachWithContent implements rows.TextSource. It goes on with the spans that did not fit, until none is left.
+func (r *Reader) EachWithContent(ctx context.Context, ids []string, visit func(*trace.Trace, *trace.Span)) error {
 	detail := store.Detail{Level: store.LevelEvents, AllSpans: true, MaxBytes: portionBytes}
 	pick := func(t *trace.Trace) []*trace.Span { return t.Spans }
 	for before := math.MaxInt; len(ids) > 0; {
@@ -44,14 +50,14 @@ func (r *Reader) searchLoaded(ctx context.Context, ids []string, test query.Filt
 				}
 				if content.Gap(span) != "" {
 					left[l.TraceID], count = append(left[l.TraceID], span.Record.SpanID), count+1
-				} else if query.Matches(test, query.RowOf(l.Trace).At(span)) {
-					visit(l.TraceID, span.Record.SpanID)
+				} else {
+					visit(l.Trace, span)
 				}
 			}
 		})
 		switch {
-		case err != nil:
-			return err
+		case err != nil || ctx.Err() != nil:
+			return cmp.Or(err, ctx.Err())
 		case count >= before && detail.MaxBytes == 0:
 			return store.ErrTooMuchToLoad
 		case count >= before: // one call's records are larger than a portion
