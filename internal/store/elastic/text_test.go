@@ -149,6 +149,11 @@ func TestKeptTextFollowsEveryKindOfChange(t *testing.T) {
 	expect("a delete", "")
 
 	next := 3
+	readAgain := func(after, want string) {
+		next++
+		index(t, writer, space, below(third, call(next, tokens(int64(1)))))
+		expect(after+" and a span", want)
+	}
 	for name, event := range map[string]trace.Event{
 		"a message":                    {Name: "gen_ai.user.message", Body: "a zebra", Time: third.Start},
 		"a message in the next hour":   {Name: "gen_ai.user.message", Body: "a zebra", Time: third.End},
@@ -160,11 +165,10 @@ func TestKeptTextFollowsEveryKindOfChange(t *testing.T) {
 			t.Fatal(err)
 		}
 		expect(name, "3")
-		next++
-		index(t, writer, space, below(third, call(next, tokens(int64(1))))) // so that the text is read while it is there
-		expect(name+" and a span", "3")
+		readAgain(name, "3")
 		deleteLogs(t, space)
 		expect("deleting "+name, "")
+		readAgain("deleting "+name, "")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"slices"
 	"testing"
 
 	"spangraph/internal/query"
@@ -36,6 +37,13 @@ func (s *suite) testRecordings(t *testing.T) {
 				ids = append(ids, turn.TraceID)
 			}
 			whole := all.where(query.Is(query.TraceID, ids...))
+			s.checkSearch(t, whole, query.HasContent{})
+			last := recording.Traces[len(recording.Traces)-1]
+			for name, text := range map[string]string{"input": last.Input, "output": last.Output} {
+				if text != "" && !recording.Lacks(name) && s.checkSearch(t, whole, query.Text{Needle: text}) == 0 {
+					t.Errorf("a search for the last %s finds nothing", name)
+				}
+			}
 			if !recording.Lacks("agent") {
 				s.expectLedger(t, whole, recording, query.Agent, func(call fixture.Call) string { return call.Agent })
 			}
@@ -67,6 +75,17 @@ func (s *suite) expectLedger(t *testing.T, in scope, recording *fixture.Recordin
 	if want := recording.UsageBy(key); !maps.Equal(got, shares(want)) {
 		t.Errorf("usage by %s\n   got %+v\n  want %+v", field, got, want)
 	}
+}
+
+// checkSearch compares ids alone, since Elasticsearch keeps only 7 digits of a stated cost.
+func (s *suite) checkSearch(t *testing.T, in scope, test query.Filter) (spans int) {
+	t.Helper()
+	page := in.where(test).page()
+	got, want := must(s.reader.FindSpans(t.Context(), page))(t), page.Evaluate(query.Spans, s.inMemory(page.Space))
+	if !slices.EqualFunc(got, want, func(a, b query.Hit[query.Row]) bool { return samePosition(a.Position, b.Position) }) {
+		t.Errorf("%+v finds %d spans, which are not the %d that match", page.Filter, len(got), len(want))
+	}
+	return len(got)
 }
 
 func (s *suite) checkTurn(t *testing.T, in scope, recording *fixture.Recording, want fixture.Turn) {

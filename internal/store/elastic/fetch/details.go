@@ -61,8 +61,8 @@ func (r *Reader) Details(ctx context.Context, ids []string, detail query.Detail,
 	return nil
 }
 
-// holdersOf matches at least the documents that add a detail to rows. It may also give, by field, a pattern that spans must match.
-func (r *Reader) holdersOf(m, ofEvents *stream.Mapping, detail query.Detail) (holding prefilter, patterns map[string]string) {
+// holdersOf matches at least the documents that add a detail to rows. It may also give, by field, a folded word that spans must have.
+func (r *Reader) holdersOf(m, ofEvents *stream.Mapping, detail query.Detail) (holding prefilter, needles map[string]string) {
 	if detail == query.ToolArguments {
 		var arguments, inputs []string
 		for _, key := range r.Dialects.Plain().Content().ByUse[dialect.Arguments] {
@@ -85,11 +85,11 @@ func (r *Reader) holdersOf(m, ofEvents *stream.Mapping, detail query.Detail) (ho
 		fields = []dialect.Field{dialect.FirstTokenSeconds, dialect.FirstTokenMillis, dialect.FirstTokenTime}
 		events = slices.DeleteFunc(r.Dialects.DetailEvents(), func(name string) bool { return name == dialect.ChoiceEvent })
 	}
-	patterns = map[string]string{}
+	needles = map[string]string{}
 	for key, words := range r.Dialects.DetailKeys(fields...) {
-		if patterns[stream.AttributePrefix+key] = ".*"; len(slices.Compact(words)) == 1 {
-			patterns[stream.AttributePrefix+key] = patternFor(content.Fold(words[0]))
+		if needles[stream.AttributePrefix+key] = ""; len(slices.Compact(words)) == 1 {
+			needles[stream.AttributePrefix+key] = content.Fold(words[0])
 		}
 	}
-	return prefilter{m.Holding(slices.Sorted(maps.Keys(patterns))...), stream.EventsNamed(events...)}, patterns
+	return prefilter{m.Holding(slices.Sorted(maps.Keys(needles))...), stream.EventsNamed(events...)}, needles
 }

@@ -11,14 +11,19 @@ import (
 	"spangraph/internal/trace/content"
 )
 
-// maxPattern is the longest regular expression that Elasticsearch takes.
-const maxPattern = 1000
+// patternLength gives the most for a pattern that is sought in some fields. Elasticsearch builds an automaton for each
+// field, which grows faster than the pattern. A long phrase in a few hundred fields fills a heap of 2 GB.
+func patternLength(fields int) int {
+	const least, inAll, allowed = 130, 5000, 1000
+	return min(max(inAll/max(fields, 1), least), allowed)
+}
 
 // patternFor matches any text that holds the folded needle in any case, as it is or escaped as JSON
-// any number of times. Of a long needle it matches the beginning.
-func patternFor(folded string) string {
+// any number of times. Of a long needle it matches the longest stretch that fits.
+func patternFor(folded string, maxLength int) string {
 	const anything = ".*"
-	pattern, previous := anything, rune(-1)
+	var stretch, best []string
+	length, previous := 2*len(anything), rune(-1)
 	for _, r := range folded {
 		spellings := spellingsOf(r)
 		if r == ' ' {
@@ -27,12 +32,14 @@ func patternFor(folded string) string {
 		if folds().pairs[[2]rune{previous, r}] { // one letter, such as ß, can stand for both
 			spellings += "?"
 		}
-		if len(pattern)+len(spellings)+len(anything) > maxPattern {
-			break
+		for stretch, length, previous = append(stretch, spellings), length+len(spellings), r; length > maxLength; stretch = stretch[1:] {
+			length -= len(stretch[0])
 		}
-		pattern, previous = pattern+spellings, r
+		if len(stretch) > len(best) {
+			best = stretch
+		}
 	}
-	return pattern + anything
+	return anything + strings.Join(best, "") + anything
 }
 
 // blanks matches more than any run of white space, which spelled out would leave room for few words.

@@ -15,15 +15,16 @@ var escapedBeyondASCII = regexp.MustCompile(`\[\\([^\x00-\x7f])|([^\\])\\([^\x00
 
 func FuzzThePatternFindsTheNeedleInAnyCaseAndEscaping(f *testing.F) {
 	for _, seed := range []string{"Café", "Straße", "ΟΔΟΣ", "ﬁn", `a"b\c/d`, "<&>\n", "日本語", "🙂", "].*[", strings.Repeat("ss", 100)} {
-		f.Add(seed)
+		f.Add(seed, uint16(1))
+		f.Add("a satisfied customer in the "+seed+" office", uint16(400))
 	}
-	f.Fuzz(func(t *testing.T, needle string) {
+	f.Fuzz(func(t *testing.T, needle string, fields uint16) {
 		if !utf8.ValidString(needle) || strings.Contains(needle, "\x1f") {
 			return
 		}
-		pattern := patternFor(content.Fold(needle))
-		if len(pattern) > maxPattern {
-			t.Fatalf("the pattern has %d characters", len(pattern))
+		pattern := patternFor(content.Fold(needle), patternLength(int(fields)))
+		if len(pattern) > 1000 || fields >= 40 && len(pattern) > 130 {
+			t.Fatalf("the pattern has %d characters, for %d fields", len(pattern), fields)
 		}
 		for escapedBeyondASCII.MatchString(pattern) {
 			pattern = escapedBeyondASCII.ReplaceAllStringFunc(pattern, func(s string) string { return strings.Replace(s, `\`, "", 1) })
@@ -37,4 +38,10 @@ func FuzzThePatternFindsTheNeedleInAnyCaseAndEscaping(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestOfALongNeedleTheStretchWithMostCharactersIsSought(t *testing.T) {
+	if got, want := patternFor("satisfies 20481 ß", 19), ".*[2][0][4][8][1].*"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }

@@ -78,17 +78,16 @@ func (r *Reader) maybeMatching(ctx context.Context, ids []string, test query.Fil
 	var prepare func(context.Context, stream.Signal) (client.Search, error)
 	switch f := test.(type) {
 	case query.Text:
-		pattern := patternFor(content.Fold(f.Needle))
 		prepare = func(ctx context.Context, in stream.Signal) (client.Search, error) {
-			return r.textSearch(ctx, in, ids, pattern)
+			return r.textSearch(ctx, in, ids, content.Fold(f.Needle))
 		}
 	case query.ErrorText:
-		patterns := map[string]string{}
+		needles := map[string]string{}
 		for _, field := range append(stream.FieldsOf(content.ErrorKeys...), stream.Message) {
-			patterns[field] = patternFor(content.Fold(f.Needle))
+			needles[field] = content.Fold(f.Needle)
 		}
 		prepare = func(ctx context.Context, in stream.Signal) (client.Search, error) {
-			return r.saying(ctx, in, ids, patterns)
+			return r.saying(ctx, in, ids, needles)
 		}
 	default:
 		return ids, nil

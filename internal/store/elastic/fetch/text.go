@@ -13,9 +13,9 @@ import (
 	"spangraph/internal/trace/dialect"
 )
 
-// textSearch counts, by trace, the documents of some traces in whose content the pattern may occur. Long
+// textSearch counts, by trace, the documents of some traces in whose content the folded needle may occur. Long
 // values are not indexed, so each field is read from _source through a runtime field of the same name.
-func (r *Reader) textSearch(ctx context.Context, in stream.Signal, ids []string, pattern string) (client.Search, error) {
+func (r *Reader) textSearch(ctx context.Context, in stream.Signal, ids []string, needle string) (client.Search, error) {
 	m, fields, err := r.AllFields(ctx, in, client.Terms(stream.TraceID, ids...))
 	if err != nil || m.Empty() {
 		return client.Search{}, err
@@ -23,7 +23,7 @@ func (r *Reader) textSearch(ctx context.Context, in stream.Signal, ids []string,
 	if fields = r.searchedAmong(fields); len(fields) > maxSearchedFields {
 		return countAmong(in, ids, client.AllOf()), nil
 	}
-	clause, runtime := textClause(m, fields, pattern)
+	clause, runtime := textClause(m, fields, patternFor(needle, patternLength(len(fields))))
 	return r.inSource(ctx, in, ids, holdingText(m, fields), clause, runtime)
 }
 
@@ -104,16 +104,16 @@ func countAmong(in stream.Signal, ids []string, clause client.Object) client.Sea
 	return in.Search(client.Counting(client.AllOf(client.Terms(stream.TraceID, ids...), clause), stream.ByTrace(len(ids))))
 }
 
-// saying is textSearch for a few fields, each with its pattern.
-func (r *Reader) saying(ctx context.Context, in stream.Signal, ids []string, patterns map[string]string) (client.Search, error) {
+// saying is textSearch for a few fields, each with its needle.
+func (r *Reader) saying(ctx context.Context, in stream.Signal, ids []string, needles map[string]string) (client.Search, error) {
 	m, err := r.Mapping(ctx, in)
 	if err != nil || m.Empty() {
 		return client.Search{}, err
 	}
 	var clauses []client.Object
-	fields, runtime := slices.Sorted(maps.Keys(patterns)), client.Object{}
+	fields, runtime := slices.Sorted(maps.Keys(needles)), client.Object{}
 	for _, field := range fields {
-		clauses = append(clauses, maySay(m, field, patterns[field], runtime))
+		clauses = append(clauses, maySay(m, field, patternFor(needles[field], patternLength(len(fields))), runtime))
 	}
 	return r.inSource(ctx, in, ids, m.Holding(fields...), client.AnyOf(clauses...), runtime)
 }
