@@ -137,7 +137,7 @@ func (c chooser) traceTests(f *model.TraceFilter) (t tests) {
 	t.within(query.Cost, f.CostUsd)
 	t.moment(query.End, query.Above, f.EndedAfter, c.now)
 	t.attributes(query.Traces, f.Attributes)
-	t.whether(f.Agentic, query.HasSpan{Filter: query.Not{Filter: query.Is(query.Kind, trace.KindOther)}})
+	t.whether(f.Agentic, query.Agentic)
 	if f.AgentKey != nil {
 		t.add(query.HasSpan{Filter: query.Is(query.Agent, withHashed(f.AgentKey, trace.HashedAgentKey)...)})
 	}

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"spangraph/internal/trace"
 )
 
 // Source says whose attribute is meant. The values are the API's.
@@ -168,6 +170,9 @@ func Equals(field Field, value string) Filter {
 
 // Has matches the rows that have a number.
 func Has(number Number) Compare { return Compare{number, AtLeast, -math.MaxFloat64} }
+
+// Agentic matches the traces that have an AI span, and their spans.
+var Agentic = HasSpan{Not{Is(Kind, trace.KindOther)}}
 
 // Leaves yields the tests in a filter, at any depth.
 func Leaves(filter Filter) iter.Seq[Filter] {

@@ -172,6 +172,9 @@ func (s Subject) Numbers() []Number {
 	})
 }
 
+// FigureNumbers lists those that have OfFigures.
+func FigureNumbers() []Number { return slices.Sorted(maps.Keys(figureNumbers)) }
+
 // OfFigures gives the function that works the number out from usage and cost, or nil if it is not of that sort.
 func (n Number) OfFigures() func(*trace.Usage, *trace.Cost) (float64, bool) { return figureNumbers[n] }
 

@@ -69,6 +69,7 @@ func (c *catchUp) next() (s *space) {
 // startCatchingUp begins with the spaces that were in use before, and the default one.
 func (s *Store) startCatchingUp() {
 	s.catchUp.wake = make(chan struct{}, 1)
+	s.catchUp.lastAsked.Store(time.Now().UnixNano()) // a start is mostly followed by questions
 	if !s.keepsRows() {
 		return
 	}

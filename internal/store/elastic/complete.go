@@ -1,12 +1,15 @@
 package elastic
 
 import (
+	"context"
 	"fmt"
 	"time"
 
 	"spangraph/internal/fault"
 	"spangraph/internal/store"
+	"spangraph/internal/store/elastic/fetch"
 	"spangraph/internal/store/rows"
+	"spangraph/internal/trace"
 )
 
 const (
@@ -56,13 +59,29 @@ func (s *Store) dueAtRest() (due []func() error) {
 		}
 	}
 	if s.folder.LackingText() > 0 {
-		due = append(due, s.readText)
+		due = append(due, func() error { return s.readText(2 * restTime) })
 	}
 	return due
 }
 
-func (s *Store) readText() error {
-	id, within, err := s.folder.ReadText(s.life, func(space string) rows.TextSource { return s.newReader(space) })
+// yieldingReader lets the questions that come during a portion of text go first, for a while.
+type yieldingReader struct {
+	*fetch.Reader
+	catchUp *catchUp
+	until   time.Time
+}
+
+func (r yieldingReader) EachWithContent(ctx context.Context, ids []string, visit func(*trace.Trace, *trace.Span)) error {
+	for !r.catchUp.atRest() && time.Now().Before(r.until) && ctx.Err() == nil {
+		time.Sleep(restTime / 20)
+	}
+	return r.Reader.EachWithContent(ctx, ids, visit)
+}
+
+func (s *Store) readText(patience time.Duration) error {
+	id, within, err := s.folder.ReadText(s.life, func(space string) rows.TextSource {
+		return yieldingReader{s.newReader(space), &s.catchUp, time.Now().Add(patience)}
+	})
 	if id == "" {
 		return err
 	}

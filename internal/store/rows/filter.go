@@ -16,18 +16,18 @@ func (s *scan) matching(subject query.Subject, filter query.Filter, rows []uint3
 	} else if len(rows) < s.size(subject)/4 || !isWorthRemembering(filter) {
 		return s.matchingAnew(subject, filter, rows)
 	}
-	verdicts := s.remembered(columnID{subject, matchFamily, fmt.Sprintf("%#v", filter)}, func() *column.Column {
-		all := s.integerLists.takeZeros(s.size(subject))
-		for _, row := range s.matchingAnew(subject, filter, s.allRows(subject)) {
-			all[row] = 1
-		}
-		return column.OfIntegers(all)
-	})
 	kept, n := s.list(len(rows)), 0
-	for i, verdict := range s.codes(verdicts, rows) {
+	for i, verdict := range s.codes(s.verdicts(subject, filter), rows) {
 		kept[n], n = rows[i], n+int(verdict)
 	}
 	return kept[:n]
+}
+
+// verdicts is 1 for each row that matches.
+func (s *scan) verdicts(subject query.Subject, filter query.Filter) *column.Column {
+	return s.remembered(columnID{subject, matchFamily, fmt.Sprintf("%#v", filter)}, func() *column.Column {
+		return column.OfMarks(s.size(subject), s.matchingAnew(subject, filter, s.allRows(subject)))
+	})
 }
 
 // isWorthRemembering picks out the filters that take several passes, and that say what sort of row is meant, not whose. The
@@ -68,7 +68,7 @@ func (s *scan) matchingAnew(subject query.Subject, filter query.Filter, rows []u
 		quick, slow := s.quickFirst(f)
 		rest := rows
 		for _, part := range slices.Concat(quick, slow) {
-			rest = s.except(rest, s.matching(subject, part, rest))
+			rest = s.except(rest, s.matchingAnew(subject, part, rest)) // a part that is remembered would be tested on all rows
 		}
 		return s.except(rows, rest)
 	case query.Not:

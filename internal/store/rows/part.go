@@ -76,11 +76,6 @@ func (r *reading) remembered(id columnID, build func() *column.Column) *column.C
 	return c
 }
 
-// allRows includes the dead, which an older snapshot still sees.
-func (r *reading) allRows(subject query.Subject) []uint32 {
-	return wholePart(r.Segment).read().liveRows(subject)
-}
-
 // columnOnce is for a column that nobody will ask for again.
 func (r *reading) columnOnce(id columnID) (c *column.Column) {
 	if r.err != nil {

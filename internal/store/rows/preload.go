@@ -2,7 +2,10 @@ package rows
 
 import (
 	"cmp"
+	"context"
 	"slices"
+
+	"spangraph/internal/query"
 )
 
 // isCommon reports whether everyday questions read a column.
@@ -17,15 +20,22 @@ func (at place) isCommon() bool {
 	}
 }
 
-// preload brings a segment's common columns into memory while there is room to spare. Reading
+// preload brings a segment's common columns and verdicts into memory while there is room to spare. Reading
 // them takes longer than adding them up, which a question would else pay for the first time.
 func (s *Segment) preload() {
-	r := wholePart(s).read()
+	r := wholePart(s).scanUnused(context.Background(), nil)
 	for id, at := range s.places {
 		if at.isCommon() && s.folder.cacheOf(id).halfEmpty() {
-			r.column(id) // damage shows again when a question reads it
+			r.column(id)
 		}
 	}
+	if s.folder.large.halfEmpty() {
+		r.verdicts(query.Traces, query.Agentic)
+		for _, number := range query.FigureNumbers() {
+			r.verdicts(query.Spans, query.Has(number))
+		}
+	}
+	_ = r.done() // damage shows again when a question reads it
 }
 
 // preloadAll begins with the newest segments.

@@ -94,6 +94,11 @@ func (a *arena[T]) takeZeros(length int) []T {
 
 func (s *scan) list(length int) []uint32 { return s.rowLists.take(length) }
 
+// allRows includes the dead, which an older snapshot still sees.
+func (s *scan) allRows(subject query.Subject) []uint32 {
+	return run{0, uint32(s.size(subject))}.appendTo(s.list(s.size(subject))[:0])
+}
+
 // within lists the live rows that start in one of some ascending ranges.
 func (s *scan) within(subject query.Subject, ranges []query.Range) []uint32 {
 	return s.withinZones(subject, ranges, func(uint32) bool { return true })

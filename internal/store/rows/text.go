@@ -96,7 +96,7 @@ func (f *Folder) ReadText(ctx context.Context, sourceOf func(space string) TextS
 }
 
 func (s *scan) withMoreText(source TextSource) *keptText {
-	const portionBytes, firstTraces, mostTraces = 8 << 20, 2, 200
+	const portionBytes, firstTraces, mostTraces = 8 << 20, 2, 100
 	var text keptText
 	if before := s.searchText.Load(); before != nil {
 		text = *before

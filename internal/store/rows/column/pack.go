@@ -23,6 +23,16 @@ func OfIntegers(values []int64) *Column {
 	return c
 }
 
+// OfMarks gives integers that are 1 in some rows, and 0 in the others.
+func OfMarks(count int, rows []uint32) *Column {
+	c := &Column{Kind: Integers, cells: newCells(count, 1)}
+	for _, row := range rows {
+		c.cells.data[row/8] |= 1 << (row % 8)
+	}
+	c.bytes = len(c.cells.data)
+	return c
+}
+
 // scales are those of counts, and of nanoseconds that are given in milliseconds.
 var scales = []float64{1, 1e6}
 
