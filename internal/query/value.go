@@ -55,6 +55,9 @@ func NumberOf(value any) (float64, bool) {
 
 // GroupValue gives an attribute's place in a Group: its Elements as JSON, or the empty text.
 func GroupValue(value any) string {
+	if text, isText := value.(string); isText && !strings.ContainsFunc(text, mayBeEscaped) { // as most values are
+		return `"` + text + `"`
+	}
 	switch elements := Elements(value); len(elements) {
 	case 0:
 		return ""
@@ -63,6 +66,10 @@ func GroupValue(value any) string {
 	default:
 		return asJSON(elements)
 	}
+}
+
+func mayBeEscaped(r rune) bool {
+	return r < ' ' || r > '~' || r == '"' || r == '\\' || r == '<' || r == '>' || r == '&'
 }
 
 // ValueOf is the reverse of GroupValue, but for the types of numbers.

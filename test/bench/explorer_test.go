@@ -26,6 +26,7 @@ func (s *site) views() []errand {
 		{"traces, costliest", "traces?$week&sort=COST", "Traces.traces.totalCount", s.traces},
 		{"traces, with a failed tool", "traces?$week&step=failed-tool&tool=$tool", "Traces.traces.nodes.#", nil},
 		{"traces, by text", "traces?$week&q=$word", "Traces.traces.nodes.#", nil},
+		{"traces, by a phrase that occurs nowhere", "traces?$week&q=a+long+phrase+that+nobody+in+this+space+has+ever+said", "Traces.traces.nodes.#", func(window) any { return 0 }},
 		{"trace", "trace?id=$trace", "Trace.trace.spanCount", s.ownSpans},
 		{"trace, at a text", "trace?id=$trace&find=$word", "Trace.trace.spanCount", s.ownSpans},
 		{"diff", "diff?id=$trace&other=$other", "Diff.other.traceId", s.otherTrace},

@@ -73,7 +73,7 @@ func TestElasticsearchWithRedis(t *testing.T) {
 	w, url, redisURL := newWorld(t), testenv.Elasticsearch(t), testenv.StartRedis(t).URL
 	shared, dir := must(cache.NewRedis(redisURL, "", w.logger)), t.TempDir()
 	cluster := must(elastic.Open(elastic.Config{
-		Config: client.Config{URL: url}, Rules: w.rules, Cache: shared, CacheDir: dir, CacheSize: 1 << 30, SearchCacheSize: 1 << 30, SearchCacheFrom: 1, Logger: w.logger,
+		Config: client.Config{URL: url}, Rules: w.rules, Cache: shared, CacheDir: dir, CacheSize: 1 << 30, ContentCacheSize: 1 << 30, ContentCacheFrom: 1, Logger: w.logger,
 	}))
 	t.Cleanup(func() { cluster.Close(); shared.Close() })
 	w.run(cluster, indexer.Indexer{URL: url})

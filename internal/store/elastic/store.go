@@ -50,9 +50,9 @@ type Config struct {
 	Cache     cache.Cache // of aggregates; nil keeps none
 	CacheDir  string      // of rows; empty keeps fewer in memory
 	CacheSize int64       // of rows, in bytes; 0 keeps none
-	// SearchCacheSize bounds the text that is kept in memory for search, in bytes; 0 keeps none.
-	SearchCacheSize int64
-	SearchCacheFrom int // the least spans of a segment whose text is worth keeping; 0 for the usual number
+	// ContentCacheSize bounds the text that is kept in memory for search, in bytes. With 0, nothing stays there that may be content.
+	ContentCacheSize int64
+	ContentCacheFrom int // the least spans of a segment whose text is worth keeping; 0 for the usual number
 	// PushdownFrom is the least number of spans that are worth an audit. Fewer are simply loaded.
 	PushdownFrom int64
 
@@ -159,8 +159,8 @@ func (s *Store) openFolder() {
 		}
 	}
 	s.folder = rows.Open(rows.Config{
-		Dir: dir, Version: version, MaxBytes: c.CacheSize, Holds: s.holds, Partial: true, Keeps: c.Attributes.IsStructure,
-		TextBytes: c.SearchCacheSize, TextFrom: c.SearchCacheFrom, Logger: c.Logger,
+		Dir: dir, Version: version, MaxBytes: c.CacheSize, Holds: s.holds, Partial: true, Keeps: c.Attributes.IsStructure, KeepsIfSmall: s.keepsIfSmall,
+		TextBytes: c.ContentCacheSize, TextFrom: c.ContentCacheFrom, Logger: c.Logger,
 	})
 }
 
@@ -169,6 +169,11 @@ func (s *Store) holds(key string) bool {
 	attributes := s.config.Attributes
 	wanted := key == trace.ServiceKey || slices.Contains(dialect.ReleaseKeys, key) || s.cluster.Dialects.Affects(key) || attributes.IsOpened(key)
 	return wanted && attributes.IsStructure(key)
+}
+
+// keepsIfSmall chooses an application's own attributes, such as an experiment's variant.
+func (s *Store) keepsIfSmall(key string) bool {
+	return s.config.ContentCacheSize > 0 && s.cluster.Dialects.ClassOf(key) == dialect.ClassUnknown
 }
 
 func (s *Store) keepsRows() bool { return s.config.CacheSize > 0 }

@@ -81,7 +81,7 @@ func runSuite(t *testing.T, config elastic.Config, writer store.Writer) {
 }
 
 func TestSuiteWithRowsHeld(t *testing.T) {
-	runSuite(t, holding(t, elastic.Config{Cache: redisAt(t, testenv.Redis(t)), SearchCacheSize: plenty, SearchCacheFrom: 1}), nil)
+	runSuite(t, holding(t, elastic.Config{Cache: redisAt(t, testenv.Redis(t)), ContentCacheSize: plenty, ContentCacheFrom: 1}), nil)
 }
 
 func TestSuiteWithRowsPartlyHeldOnSeveralShardsAndIndices(t *testing.T) {

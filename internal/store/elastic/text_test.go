@@ -3,6 +3,7 @@ package elastic_test
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http/httptest"
 	"os"
@@ -77,7 +78,7 @@ func TestTextIsReadAtRestAndKeptInMemoryAlone(t *testing.T) {
 		records = append(records, saying(n, "a common zebra"))
 	}
 	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, records...)
-	config := holding(t, elastic.Config{Config: p.config(), SearchCacheSize: plenty})
+	config := holding(t, elastic.Config{Config: p.config(), ContentCacheSize: plenty})
 	s := open(t, config)
 	inputByUser(t, s, space, query.AllTime)
 	for deadline := time.Now().Add(time.Minute); s.Incomplete() > 0; time.Sleep(50 * time.Millisecond) {
@@ -105,7 +106,7 @@ func TestTextIsReadAtRestAndKeptInMemoryAlone(t *testing.T) {
 
 func TestTheNewestTextIsKeptAndTheRestIsStillFound(t *testing.T) {
 	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
-	s := rested{open(t, holding(t, elastic.Config{Config: p.config(), SearchCacheSize: 5000, SearchCacheFrom: 1}))}
+	s := rested{open(t, holding(t, elastic.Config{Config: p.config(), ContentCacheSize: 5000, ContentCacheFrom: 1}))}
 	random := rand.New(rand.NewPCG(1, 0))
 	for n := 1; n <= 3; n++ { // each takes all the room
 		text := fmt.Sprint("zebra", n)
@@ -129,7 +130,7 @@ func TestTheNewestTextIsKeptAndTheRestIsStillFound(t *testing.T) {
 
 func TestKeptTextFollowsEveryKindOfChange(t *testing.T) {
 	space, writer := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}
-	s := rested{open(t, holding(t, elastic.Config{SearchCacheSize: plenty, SearchCacheFrom: 1}))}
+	s := rested{open(t, holding(t, elastic.Config{ContentCacheSize: plenty, ContentCacheFrom: 1}))}
 	expect := func(after, want string) {
 		t.Helper()
 		if got := tracesSaying(t, s, space, "zebra"); !slices.Equal(got, strings.Fields(want)) {
@@ -178,5 +179,38 @@ func deleteLogs(t *testing.T, space string) {
 	for _, item := range admin(t, "POST", url+"/logs-agent_builder.otel-"+space+"/_search", "{}")["hits"].(map[string]any)["hits"].([]any) {
 		hit := item.(map[string]any)
 		admin(t, "DELETE", fmt.Sprintf("%s/%s/_doc/%s?refresh=true", url, hit["_index"], hit["_id"]), "")
+	}
+}
+
+func TestAnApplicationsAttributeStaysInMemoryOnlyIfItIsSmallAndAllowed(t *testing.T) {
+	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
+	var records []trace.Record
+	for n := 1; n <= 4; n++ {
+		records = append(records, call(n, with(tokens(int64(n)),
+			"app.variant", fmt.Sprint("v", n%2), "app.page", strings.Repeat(fmt.Sprint("p", n), 200_000), "user.email", fmt.Sprint("e", n%2))))
+	}
+	index(t, writer, space, records...)
+	ask := func(s store.Reader, key string) (sums map[string]int64, fetched bool) {
+		p.take()
+		a := tokensByModel(space, hours(0, 1))
+		a.GroupBy = query.Grouping{Attributes: []query.Attribute{{Key: key, On: query.Own}}}
+		sums, _ = inputByGroup(t, s, a)
+		return sums, slices.ContainsFunc(p.take(), func(r recorded) bool { return bytes.Contains(r.body, []byte("attributes."+key)) })
+	}
+	keeping, forbidden := open(t, holding(t, elastic.Config{Config: p.config(), ContentCacheSize: plenty})), open(t, holding(t, elastic.Config{Config: p.config()}))
+	for _, c := range []struct {
+		reader store.Reader
+		key    string
+		groups int
+		kept   bool
+	}{{keeping, "app.variant", 2, true}, {keeping, "app.page", 4, false}, {keeping, "user.email", 2, false}, {forbidden, "app.variant", 2, false}} {
+		ask(c.reader, c.key)
+		if sums, fetched := ask(c.reader, c.key); len(sums) != c.groups || fetched == c.kept {
+			t.Errorf("%s: %d groups, want %d; fetched again: %v", c.key, len(sums), c.groups, fetched)
+		}
+	}
+	rewrite(t, space, records[0].SpanID, func(attributes map[string]any) { attributes["app.variant"] = "erased" })
+	if sums, _ := ask(keeping, "app.variant"); !maps.Equal(sums, map[string]int64{`"erased"`: 1, `"v0"`: 6, `"v1"`: 3}) {
+		t.Errorf("after an update: got %v", sums)
 	}
 }

@@ -37,7 +37,7 @@ func (s *scan) attributeFor(subject query.Subject, a query.Attribute, rows []uin
 
 // spanValues reads an attribute of some ascending spans, which may repeat, or of their resources.
 func (s *scan) spanValues(a query.Attribute, spans []uint32, test query.AttributeTest) ([]uint32, dictionary) {
-	codes, held, unknown := s.heldValues(a, spans)
+	codes, held, unknown := s.heldValues(a, spans, test)
 	if len(unknown) == 0 {
 		return codes, held
 	}
@@ -63,15 +63,14 @@ func (s *scan) spanValues(a query.Attribute, spans []uint32, test query.Attribut
 }
 
 // heldValues also lists the spans for which only the Source knows the value.
-func (s *scan) heldValues(a query.Attribute, spans []uint32) (codes []uint32, values dictionary, unknown []uint32) {
+func (s *scan) heldValues(a query.Attribute, spans []uint32, test query.AttributeTest) (codes []uint32, values dictionary, unknown []uint32) {
 	config := &s.folder.config
 	switch {
 	case config.Partial && !config.Holds(a.Key):
-		if config.Keeps == nil || !config.Keeps(a.Key) {
-			return s.codes(noColumn, spans), noColumn, spans
+		if c := s.keptValues(a, spans, test); c != nil {
+			return s.codes(c, spans), c, nil
 		}
-		c := s.keptColumn(a)
-		return s.codes(c, spans), c, nil
+		return s.codes(noColumn, spans), noColumn, spans
 	case a.On == query.Resource:
 		c := s.column(resources)
 		values, omitted := valuesInResources(c, a.Key)

@@ -41,6 +41,8 @@ type Config struct {
 	Partial bool
 	// Keeps, unless nil, chooses the other attributes whose values may stay in memory once the Source has given them.
 	Keeps func(key string) bool
+	// KeepsIfSmall is Keeps for those that may be content, and of any size.
+	KeepsIfSmall func(key string) bool
 
 	// TextBytes bounds the search text that ReadText keeps in memory, for segments of TextFrom spans or more.
 	TextBytes int64

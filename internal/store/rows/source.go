@@ -62,19 +62,6 @@ func (s *scan) valuesAtSource(traces []uint32, test query.AttributeTest, visit f
 	s.err = cmp.Or(s.err, err)
 }
 
-// keptColumn has an attribute's query.GroupValue for every span. It is fetched when it is not in memory.
-func (s *scan) keptColumn(a query.Attribute) *column.Column {
-	id := attributeColumn(a.Key)
-	if a.On == query.Resource {
-		id.Subject = query.Traces // which no other attribute's column has
-	}
-	return s.kept(id, func() *column.Column {
-		var values column.TextList
-		s.valuesAtSource(s.allRows(query.Traces), query.HasAttribute{Attribute: a}, func(span uint32, value any) { values.Add(span, query.GroupValue(value)) })
-		return values.Pack(s.Spans)
-	})
-}
-
 // searchAtSource gives those of some spans that a test of content matches.
 func (s *scan) searchAtSource(test query.Filter, rows []uint32) []uint32 {
 	s.origin = fromSource
@@ -118,7 +105,7 @@ func (s *scan) spanFinder(traces []uint32) (ids []string, rowOf func(traceID, sp
 	}
 	var spans *column.Column
 	var taken []bool // a copy may have come since
-	finders := map[uint32]func(string) (uint32, bool){}
+	finders := make([]func(string) (uint32, bool), s.Traces)
 	return ids, func(traceID, spanID string) (uint32, bool) {
 		t, known := traceOf[traceID]
 		if !known {

@@ -22,9 +22,10 @@ func (r *Reader) Values(ctx context.Context, ids, copied []string, within query.
 	}
 	field, mayPass := stream.FieldOf(test.Of()), spanPrefilter(m, test)
 	rows := r.rowReaderOf(m, []string{stream.TraceID, stream.SpanID, field}, nil)
-	rows.matters = func(ignored string, _ *trace.Record) bool { return ignored == field }
+	var span trace.Span
 	take := func(record *trace.Record) {
-		visit(record.TraceID, record.SpanID, query.Row{Span: &trace.Span{Record: record}}.Attribute(test.Of()))
+		span.Record = record
+		visit(record.TraceID, record.SpanID, query.Row{Span: &span}.Attribute(test.Of()))
 	}
 	// Only the whole trace tells which copy of a span counts.
 	withCopies, err := r.CountAmong(ctx, copied, mayPass)
@@ -42,16 +43,12 @@ func (r *Reader) Values(ctx context.Context, ids, copied []string, within query.
 			return err
 		}
 		var lossy []string
+		var record trace.Record
 		for _, id := range b.ids {
-			d := g[id]
-			if d == nil {
-				continue
-			} else if rows.unpack(d).lossy {
+			if d := g[id]; d != nil && d.lacks(field) {
 				lossy = append(lossy, id)
-				continue
-			}
-			for i := range d.records {
-				take(&d.records[i])
+			} else if d != nil {
+				d.each(&record, take)
 			}
 		}
 		if err := r.eachSource(ctx, lossy, mayPass, rows.sourceFields(), take); err != nil {
@@ -62,6 +59,25 @@ func (r *Reader) Values(ctx context.Context, ids, copied []string, within query.
 		return fault.New(fault.Unavailable, "Elasticsearch's copies of a shard disagree; try again shortly")
 	}
 	return r.eachCounted(ctx, withCopies.IDs(), test.Of().Key, take)
+}
+
+// lacks reports whether a trace's rows do not have a field as it was sent.
+func (d *documents) lacks(field string) bool {
+	return d.lossy || slices.ContainsFunc(d.unread, func(row row) bool { return slices.Contains(row.of.Ignored(row.number), any(field)) })
+}
+
+// each visits a trace's spans. It reads their rows into one record, since making records takes longer than the cluster does to give rows.
+func (d *documents) each(record *trace.Record, visit func(*trace.Record)) {
+	for i := range d.records {
+		visit(&d.records[i])
+	}
+	for _, row := range d.unread {
+		clear(record.Attributes)
+		record.TraceID, record.SpanID, record.Resource = "", "", nil
+		if row.of.Read(row.number, record); isSpan(record) {
+			visit(record)
+		}
+	}
 }
 
 // batch is a filter that matches some spans of some traces, and maybe others.
