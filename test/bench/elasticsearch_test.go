@@ -76,10 +76,8 @@ func newCluster(tb testing.TB, spans int, variant string, runs int) *cluster {
 	return c
 }
 
-// restart keeps the cache folder, and empties Redis and Elasticsearch's cache of requests.
-func (c *cluster) restart(flags ...string) {
-	c.start(c.program, append(flags, "--cache-dir", c.folder)...)
-}
+// restart keeps the cache folder, and empties Redis and Elasticsearch's cache of requests. It reads no text ahead, which would slow the baseline.
+func (c *cluster) restart() { c.start(c.program, "--cache-dir", c.folder, "--content-cache-size", "0") }
 
 func (c *cluster) start(program harness.Program, flags ...string) {
 	if c.server != nil {
@@ -94,7 +92,7 @@ func (c *cluster) start(program harness.Program, flags ...string) {
 
 func (c *cluster) startEmpty(flags ...string) {
 	c.folder = c.tb.TempDir()
-	c.restart(flags...)
+	c.start(c.program, append(flags, "--cache-dir", c.folder)...)
 }
 
 func (c *cluster) client() harness.Client { return c.server.Reader(c.tb, c.space) }
@@ -181,7 +179,7 @@ func (c *cluster) coldDashboards() {
 		work string
 		run  func()
 	}{
-		{"the first dashboard after a restart", func() { c.restart() }},
+		{"the first dashboard after a restart", c.restart},
 		{"the first dashboard from nothing", func() { c.startEmpty() }},
 		{"the first dashboard with --cache-size 0", func() { c.startEmpty("--cache-size", "0") }},
 	} {

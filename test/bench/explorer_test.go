@@ -83,7 +83,7 @@ func (s *site) visitViews() []figure {
 				s.tb.Errorf("the view %s is not timed; add it to views", link)
 			}
 		}
-		if len(v.Notices) > 0 {
+		if findsNothing := e.want != nil && e.want(windows[i]) == 0; len(v.Notices) > 0 && !findsNothing {
 			s.tb.Errorf("%s shows %q", e.name, v.Notices)
 		}
 		inBrowser, _ := s.addUp(e, windows[i], v.Exchanges)

@@ -3,6 +3,7 @@ package rows
 import (
 	"context"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -22,8 +23,11 @@ type Sums struct {
 // Aggregate takes some ascending ranges in place of the aggregate's own range and spaces.
 func (s *Snapshot) Aggregate(ctx context.Context, source Source, a *query.Aggregate, ranges []query.Range) (sums Sums, err error) {
 	parts, mergers := s.partsIn(query.Union(ranges...)), make([]merger, len(ranges))
-	origins := make([]origin, len(parts)+1)
-	err = scanEach(ctx, source, parts, func(place int, scan *scan) {
+	origins, atOnce := make([]origin, len(parts)+1), runtime.GOMAXPROCS(0)
+	if s.fetchesAttribute(a) { // then a scan mostly waits
+		atOnce = max(atOnce, maxPartsAtOnce)
+	}
+	err = scanAtOnce(ctx, source, parts, atOnce, func(place int, scan *scan) {
 		scan.aggregate(a, ranges, mergers)
 		origins[place] = scan.origin
 	})
@@ -53,12 +57,14 @@ func (s *Snapshot) HoursFor(a *query.Aggregate) (sums HourSums) {
 var processSeed = rand.Uint64()
 
 func (s *Snapshot) readsKept(a *query.Aggregate) bool {
-	if len(s.parts) == 0 || !s.parts[0].folder.config.Partial {
-		return false
-	}
-	needs, holds := a.Needs(), s.parts[0].folder.config.Holds
-	return len(needs.Details()) > 0 || slices.ContainsFunc(needs.Attributes, func(a query.Attribute) bool { return !holds(a.Key) })
+	return s.isPartial() && len(a.Needs().Details()) > 0 || s.fetchesAttribute(a)
 }
+
+func (s *Snapshot) fetchesAttribute(a *query.Aggregate) bool {
+	return s.isPartial() && slices.ContainsFunc(a.Needs().Attributes, func(a query.Attribute) bool { return !s.parts[0].folder.config.Holds(a.Key) })
+}
+
+func (s *Snapshot) isPartial() bool { return len(s.parts) > 0 && s.parts[0].folder.config.Partial }
 
 // These are about what a cell takes until its answer is written.
 const cellBytes, seriesBytes, setBytes = 500, 150, 250

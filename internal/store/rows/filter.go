@@ -16,11 +16,7 @@ func (s *scan) matching(subject query.Subject, filter query.Filter, rows []uint3
 	} else if len(rows) < s.size(subject)/4 || !isWorthRemembering(filter) {
 		return s.matchingAnew(subject, filter, rows)
 	}
-	kept, n := s.list(len(rows)), 0
-	for i, verdict := range s.codes(s.verdicts(subject, filter), rows) {
-		kept[n], n = rows[i], n+int(verdict)
-	}
-	return kept[:n]
+	return s.verdicts(subject, filter).Chosen(rows, []bool{1: true}, s.list(len(rows)))
 }
 
 // verdicts is 1 for each row that matches.
@@ -118,19 +114,15 @@ func (s *scan) quickFirst(filters []query.Filter) (quick, slow []query.Filter) {
 }
 
 func (s *scan) withText(subject query.Subject, field query.Field, rows []uint32, choose func(*column.Dictionary) []bool) []uint32 {
-	c, _ := s.fieldColumn(subject, field)
+	c, viaTrace := s.fieldColumn(subject, field)
 	chosen := choose(&c.Dictionary)
 	if chosen == nil {
 		return nil
+	} else if !viaTrace {
+		return c.Chosen(rows, chosen, s.list(len(rows)))
 	}
-	codes, _ := s.field(subject, field, rows)
-	kept, n := s.list(len(rows)), 0
-	for i, code := range codes {
-		if kept[n] = rows[i]; chosen[code] {
-			n++
-		}
-	}
-	return kept[:n]
+	codes := s.codes(c, s.tracesOf(subject, rows))
+	return s.keep(rows, func(i int) bool { return chosen[codes[i]] })
 }
 
 func codesWithPrefix(d *column.Dictionary, prefix string) (marked []bool) {

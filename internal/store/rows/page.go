@@ -51,7 +51,7 @@ func (s *Snapshot) Find(ctx context.Context, source Source, subject query.Subjec
 	return nil
 }
 
-// maxPartsAtOnce bounds what one page asks of the Source.
+// maxPartsAtOnce is how many requests of one page or aggregate the Source gets side by side.
 const maxPartsAtOnce = 4
 
 // prospect is a part, with a value that none of its matching rows comes before.

@@ -37,9 +37,13 @@ func (p *part) scanUnused(ctx context.Context, source Source) *scan {
 
 // scanEach visits parts on all processors, each with its place in the list.
 func scanEach(ctx context.Context, source Source, parts []*part, visit func(place int, s *scan)) error {
+	return scanAtOnce(ctx, source, parts, runtime.GOMAXPROCS(0), visit)
+}
+
+func scanAtOnce(ctx context.Context, source Source, parts []*part, atOnce int, visit func(place int, s *scan)) error {
 	var taken atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
-	for range min(runtime.GOMAXPROCS(0), len(parts)) {
+	for range min(atOnce, len(parts)) {
 		group.Go(fault.Contained(func() (err error) {
 			for place := int(taken.Add(1)) - 1; place < len(parts) && err == nil; place = int(taken.Add(1)) - 1 {
 				s := parts[place].scan(ctx, source)

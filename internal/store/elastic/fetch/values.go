@@ -38,7 +38,7 @@ func (r *Reader) Values(ctx context.Context, ids, copied []string, within query.
 		return err
 	}
 	for _, b := range batches {
-		g := gathered{}
+		g := make(gathered, min(len(b.ids), b.spans))
 		if err := rows.read(ctx, b.filter, b.spans, g, nil); err != nil {
 			return err
 		}

@@ -132,6 +132,19 @@ func unpack[T uint32 | int64](c cells, base T, rows []uint32, into []T) []T {
 	return into
 }
 
+// Chosen puts those of some rows whose code is chosen into a list of the same length, and gives that much of it.
+func (c *Column) Chosen(rows []uint32, chosen []bool, into []uint32) []uint32 {
+	cells, base, count := c.cells, uint64(c.base), 0
+	for _, row := range rows {
+		step := 0
+		if chosen[base+cells.at(row)] { // which compiles to no branch
+			step = 1
+		}
+		into[count], count = row, count+step
+	}
+	return into[:count]
+}
+
 // Known puts the places of those rows that have a number or a text into a list of the same length, and gives that much of it.
 func (c *Column) Known(rows, into []uint32) []uint32 {
 	cells, count := c.cells, 0
