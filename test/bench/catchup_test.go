@@ -79,7 +79,7 @@ func (c *cluster) fetchAll() {
 	_ = group.Wait()
 }
 
-// byAttributeNotHeld asks about an attribute that no rule reads. It is content, so that each time is a first time.
+// byAttributeNotHeld asks about an attribute that no rule reads. It is content, so after cluster.restart each time is a first time.
 func (c *cluster) byAttributeNotHeld() (check func()) {
 	w := c.windows.next()
 	data := c.client().With(w.variables()).Query(c.tb, `query($range: TimeRange) { space {

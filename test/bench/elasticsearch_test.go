@@ -131,7 +131,8 @@ func (c *cluster) measure(viewers int) {
 	for _, name := range append([]string{"TokensByModel", "LatencySeries", "SessionPage"}, ownerReadNames...) {
 		report(c.tb, c.label+name, "%10s", ms(median(quickRuns, func() func() { return r.ask(name) })))
 	}
-	compare(c.tb, c.label+"an attribute that is not held", median(min(c.runs, 3), c.byAttributeNotHeld), bareFetch)
+	compare(c.tb, c.label+"an attribute that is not held", once(c.byAttributeNotHeld), bareFetch)
+	report(c.tb, c.label+"the same again", "%10s", ms(median(c.runs, c.byAttributeNotHeld)))
 	report(c.tb, c.label+"peak memory", "%d MB", c.server.PeakMemory()/1e6)
 	held := harness.AskElasticsearch(c.tb, http.MethodGet, "/"+c.stream()+"/_stats/store,docs", nil).Get("_all.primaries")
 	report(c.tb, c.label+"disk", "%d bytes a span", held.Get("store.size_in_bytes").Int()/held.Get("docs.count").Int())

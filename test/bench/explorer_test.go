@@ -35,6 +35,7 @@ func (s *site) views() []errand {
 		{"conversations, by text $conversation", "conversations?$week&q=$word", "Conversations.conversations.edges.#", nil},
 		{"conversation", "conversation?id=$conversation", "Transcript.conversation.traces.nodes.#", nil},
 		{"compare", "compare?$week&by=$attribute", "Compare.overall.0.candidate.count", nil},
+		{"compare, by an attribute that is not held $attribute", "compare?$week&by=elastic.conversation.title", "AttributeValues.traceMetrics.rows.#", nil},
 		{"agents", "agents?$week", "Table.list.edges.#", nil},
 		{"agent", "agent?$week&id=$agent", "Agent.any.total.count", nil},
 		{"models", "models?$week", "Table.list.rows.#", nil},

@@ -25,6 +25,7 @@ import (
 	"spangraph/internal/store/elastic/stream"
 	"spangraph/internal/store/rows"
 	"spangraph/internal/trace"
+	"spangraph/internal/trace/content"
 	"spangraph/internal/trace/dialect"
 )
 
@@ -171,9 +172,11 @@ func (s *Store) holds(key string) bool {
 	return wanted && attributes.IsStructure(key)
 }
 
-// keepsIfSmall chooses an application's own attributes, such as an experiment's variant.
+// keepsIfSmall chooses an application's own attributes, such as an experiment's variant, and content that is no message, such as a title.
 func (s *Store) keepsIfSmall(key string) bool {
-	return s.config.ContentCacheSize > 0 && s.cluster.Dialects.ClassOf(key) == dialect.ClassUnknown
+	dialects := s.cluster.Dialects
+	class := dialects.ClassOf(key)
+	return s.config.ContentCacheSize > 0 && (class == dialect.ClassUnknown || class == dialect.ClassContent && !content.IsSearchedKey(dialects.Content(), key))
 }
 
 func (s *Store) keepsRows() bool { return s.config.CacheSize > 0 }

@@ -184,10 +184,12 @@ func deleteLogs(t *testing.T, space string) {
 
 func TestAnApplicationsAttributeStaysInMemoryOnlyIfItIsSmallAndAllowed(t *testing.T) {
 	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
+	const title = "elastic.conversation.title"
 	var records []trace.Record
 	for n := 1; n <= 4; n++ {
 		records = append(records, call(n, with(tokens(int64(n)),
-			"app.variant", fmt.Sprint("v", n%2), "app.page", strings.Repeat(fmt.Sprint("p", n), 200_000), "user.email", fmt.Sprint("e", n%2))))
+			"app.variant", fmt.Sprint("v", n%2), "app.page", strings.Repeat(fmt.Sprint("p", n), 200_000), "user.email", fmt.Sprint("e", n%2),
+			title, "t", promptKey, "p")))
 	}
 	index(t, writer, space, records...)
 	ask := func(s store.Reader, key string) (sums map[string]int64, fetched bool) {
@@ -203,7 +205,10 @@ func TestAnApplicationsAttributeStaysInMemoryOnlyIfItIsSmallAndAllowed(t *testin
 		key    string
 		groups int
 		kept   bool
-	}{{keeping, "app.variant", 2, true}, {keeping, "app.page", 4, false}, {keeping, "user.email", 2, false}, {forbidden, "app.variant", 2, false}} {
+	}{
+		{keeping, "app.variant", 2, true}, {keeping, title, 1, true}, {keeping, "app.page", 4, false}, {keeping, "user.email", 2, false},
+		{keeping, promptKey, 1, false}, {forbidden, "app.variant", 2, false},
+	} {
 		ask(c.reader, c.key)
 		if sums, fetched := ask(c.reader, c.key); len(sums) != c.groups || fetched == c.kept {
 			t.Errorf("%s: %d groups, want %d; fetched again: %v", c.key, len(sums), c.groups, fetched)
