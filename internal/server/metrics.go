@@ -41,7 +41,7 @@ func newMetrics(source store.Store) *metrics {
 		})
 	}
 	if completer, ok := source.(store.Completer); ok {
-		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "spangraph_catch_up_incomplete_spans", Help: "Held spans whose details are still to be read."}, func() float64 {
+		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "spangraph_catch_up_incomplete_spans", Help: "Held spans whose details or text are still to be read."}, func() float64 {
 			return float64(completer.Incomplete())
 		})
 	}
