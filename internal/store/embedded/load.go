@@ -12,6 +12,7 @@ import (
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/store/embedded/chunk"
+	"spangraph/internal/store/rows"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/dialect"
 )
@@ -193,10 +194,10 @@ type source struct {
 	space spaceRow
 }
 
-func (s source) Values(ctx context.Context, ids, copied []string, _ query.Range, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
+func (s source) Values(ctx context.Context, wanted rows.Wanted, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
 	attribute := test.Of()
 	return s.db.read(ctx, func(t *transaction) {
-		s.eachTrace(t, s.space.id, findNamed(t, s.space.number, slices.Concat(ids, copied)), func(l *loaded) {
+		s.eachTrace(t, s.space.id, findNamed(t, s.space.number, slices.Concat(wanted.Whole, wanted.Roots, wanted.Copied)), func(l *loaded) {
 			for _, row := range query.Spans.Rows(l.Trace) {
 				value := row.Attribute(attribute)
 				if deferred, ok := value.(*trace.Deferred); ok {

@@ -49,7 +49,7 @@ func (s *scan) spanValues(a query.Attribute, spans []uint32, test query.Attribut
 		}
 	}
 	var loaded column.TextList
-	s.valuesAtSource(slices.Compact(s.tracesOf(query.Spans, unknown)), wanted, func(span uint32, value any) {
+	s.valuesAtSource(slices.Compact(s.tracesOf(query.Spans, unknown)), s.areFirst(unknown), wanted, func(span uint32, value any) {
 		if _, asked := slices.BinarySearch(unknown, span); asked && len(query.Elements(value)) > 0 {
 			loaded.Add(span, textOf(value))
 		}

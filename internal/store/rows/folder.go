@@ -88,7 +88,7 @@ func Open(config Config) *Folder {
 }
 
 func (f *Folder) cacheOf(id columnID) *recentColumns {
-	if id.Subject == query.Spans && id.Family != extremesFamily || id.Family == attributeFamily {
+	if id.Subject == query.Spans && id.Family != extremesFamily {
 		return f.large
 	}
 	return f.small

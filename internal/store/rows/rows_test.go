@@ -78,7 +78,7 @@ type inMemory struct {
 	traces []*trace.Trace
 }
 
-func (m inMemory) Values(_ context.Context, _, _ []string, _ query.Range, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
+func (m inMemory) Values(_ context.Context, _ rows.Wanted, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
 	for _, t := range m.traces {
 		if value := t.Root.Record.Attributes[test.Of().Key]; value != nil {
 			visit(t.TraceID, t.Root.Record.SpanID, value)

@@ -39,6 +39,7 @@ const (
 	linkFamily     // a place in the segment, which says nothing of the trace
 	extremesFamily // see extremesOf
 	matchFamily    // 1 where a filter matches; it is only ever in memory
+	keptFamily     // see keptValues; it is only ever in memory too
 )
 
 func fieldColumn(subject query.Subject, field query.Field) columnID {

@@ -12,13 +12,21 @@ import (
 
 // Source is where the rows of one space come from. It gives what they do not hold.
 type Source interface {
-	// Values visits the spans of some traces that have the attribute that a test reads, of their own or on their resource.
-	// It may pass over those that fail the test. The traces in copied have spans that were sent twice. The others' spans start within a range.
-	Values(ctx context.Context, ids, copied []string, within query.Range, test query.AttributeTest, visit func(traceID, spanID string, value any)) error
+	// Values visits the wanted spans that have the attribute that a test reads, of their own or on their resource.
+	// It may pass over those that fail the test, and visit other spans of their traces.
+	Values(ctx context.Context, wanted Wanted, test query.AttributeTest, visit func(traceID, spanID string, value any)) error
 	// Search visits the spans of some traces that a test of content matches.
 	Search(ctx context.Context, ids []string, test query.Filter, visit func(traceID, spanID string)) error
 	// Details visits, loaded with a detail, those of some traces that may have it beyond what their rows were made from.
 	Details(ctx context.Context, ids []string, detail query.Detail, visit func(*trace.Trace)) error
+}
+
+// Wanted chooses spans by the ids of their traces.
+type Wanted struct {
+	Whole  []string    // all their spans
+	Roots  []string    // their spans that name no parent
+	Copied []string    // all their spans, some of which were sent twice
+	Within query.Range // in which the spans of Whole and Roots start
 }
 
 // origin says what a result was worked out from, and so for how long it holds.
@@ -38,23 +46,31 @@ func (s *scan) kept(id columnID, fill func() *column.Column) *column.Column {
 	return c
 }
 
-// valuesAtSource visits spans of some ascending traces, at least those that pass the test.
-func (s *scan) valuesAtSource(traces []uint32, test query.AttributeTest, visit func(span uint32, value any)) {
+// areFirst reports whether each of some spans is the first of its trace, which is all that a question on traces reads.
+func (s *scan) areFirst(spans []uint32) bool {
+	return slices.Equal(spans, s.codes(s.column(firstSpans), s.tracesOf(query.Spans, spans)))
+}
+
+// valuesAtSource visits spans of some ascending traces: at least those that pass the test, of all or of their first ones.
+func (s *scan) valuesAtSource(traces []uint32, onlyFirst bool, test query.AttributeTest, visit func(span uint32, value any)) {
 	s.origin = fromSource
-	var plain, copied []string
+	wanted := Wanted{Within: s.span()}
 	ids, rowOf := s.spanFinder(traces)
-	copies := s.column(traceCopies)
+	copies, first, strays := s.column(traceCopies), s.column(firstSpans), s.column(strayParents)
 	for i, t := range traces {
-		if copies.Integer(t) == 1 {
-			copied = append(copied, ids[i])
-		} else {
-			plain = append(plain, ids[i])
+		switch {
+		case copies.Integer(t) == 1:
+			wanted.Copied = append(wanted.Copied, ids[i])
+		case onlyFirst && strays.Text(first.Code(t)) == "":
+			wanted.Roots = append(wanted.Roots, ids[i])
+		default:
+			wanted.Whole = append(wanted.Whole, ids[i])
 		}
 	}
 	if s.err != nil || len(ids) == 0 {
 		return
 	}
-	err := s.source.Values(s.ctx, plain, copied, s.span(), test, func(traceID, spanID string, value any) {
+	err := s.source.Values(s.ctx, wanted, test, func(traceID, spanID string, value any) {
 		if row, found := rowOf(traceID, spanID); found {
 			visit(row, value)
 		}

@@ -11,35 +11,48 @@ import (
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/store/elastic/stream"
+	"spangraph/internal/store/rows"
 	"spangraph/internal/trace"
 )
 
 // Values implements rows.Source. It reads one more column of the spans that may pass.
-func (r *Reader) Values(ctx context.Context, ids, copied []string, within query.Range, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
+func (r *Reader) Values(ctx context.Context, wanted rows.Wanted, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
 	m, err := r.Mapping(ctx, r.Traces)
 	if err != nil || m.Empty() {
 		return err
 	}
 	field, mayPass := stream.FieldOf(test.Of()), spanPrefilter(m, test)
-	rows := r.rowReaderOf(m, []string{stream.TraceID, stream.SpanID, field}, nil)
 	var span trace.Span
 	take := func(record *trace.Record) {
 		span.Record = record
 		visit(record.TraceID, record.SpanID, query.Row{Span: &span}.Attribute(test.Of()))
 	}
 	// Only the whole trace tells which copy of a span counts.
-	withCopies, err := r.CountAmong(ctx, copied, mayPass)
+	withCopies, err := r.CountAmong(ctx, wanted.Copied, mayPass)
 	if err != nil {
 		return err
 	}
-	mayPass = client.AllOf(client.During(within), mayPass) // so that the ids are not sought in all of a large index
-	batches, err := r.batchesOf(ctx, ids, mayPass, rows.pageSize())
+	mayPass = client.AllOf(client.During(wanted.Within), mayPass) // so that the ids are not sought in all of a large index
+	if err := r.eachWithField(ctx, m, wanted.Whole, mayPass, field, take); err != nil {
+		return err
+	} else if err := r.eachWithField(ctx, m, wanted.Roots, client.AllOf(mayPass, m.MaybeRoot()), field, take); err != nil {
+		return err
+	} else if r.Lagged.Load() { // the values would be kept
+		return fault.New(fault.Unavailable, "Elasticsearch's copies of a shard disagree; try again shortly")
+	}
+	return r.eachCounted(ctx, withCopies.IDs(), test.Of().Key, take)
+}
+
+// eachWithField visits the matching spans of some traces, with their ids and one more field.
+func (r *Reader) eachWithField(ctx context.Context, m *stream.Mapping, ids []string, filter client.Object, field string, visit func(*trace.Record)) error {
+	reader := r.rowReaderOf(m, []string{stream.TraceID, stream.SpanID, field}, nil)
+	batches, err := r.batchesOf(ctx, ids, filter, reader.pageSize())
 	if err != nil {
 		return err
 	}
 	for _, b := range batches {
 		g := make(gathered, min(len(b.ids), b.spans))
-		if err := rows.read(ctx, b.filter, b.spans, g, nil); err != nil {
+		if err := reader.read(ctx, b.filter, b.spans, g, nil); err != nil {
 			return err
 		}
 		var lossy []string
@@ -48,17 +61,14 @@ func (r *Reader) Values(ctx context.Context, ids, copied []string, within query.
 			if d := g[id]; d != nil && d.lacks(field) {
 				lossy = append(lossy, id)
 			} else if d != nil {
-				d.each(&record, take)
+				d.each(&record, visit)
 			}
 		}
-		if err := r.eachSource(ctx, lossy, mayPass, rows.sourceFields(), take); err != nil {
+		if err := r.eachSource(ctx, lossy, filter, reader.sourceFields(), visit); err != nil {
 			return err
 		}
 	}
-	if r.Lagged.Load() { // the values would be kept
-		return fault.New(fault.Unavailable, "Elasticsearch's copies of a shard disagree; try again shortly")
-	}
-	return r.eachCounted(ctx, withCopies.IDs(), test.Of().Key, take)
+	return nil
 }
 
 // lacks reports whether a trace's rows do not have a field as it was sent.

@@ -40,11 +40,10 @@ func isCallOrTool() client.Object {
 func (c *Cluster) oddSpans(m *stream.Mapping, about concerns) []client.Object {
 	toolNames := stream.PlainFields(dialect.ToolName)
 	namedLikeOperation := client.AnyOf(stream.NamedLikeOperation(), client.AllOf(client.Exists(labelField), client.NoneOf(client.Terms(labelField, "CHAIN"))))
-	isRoot := client.AnyOf(client.NoneOf(client.Exists(stream.ParentID)), client.Terms(stream.ParentID, ""))
 	odd := []client.Object{
 		c.Foreign(m),
 		m.Holding(stream.FieldsOf("gen_ai.tool.status", dialect.ExceptionTypeKey)...),
-		client.AllOf(client.NoneOf(client.Terms(operationField, dialect.Operations()...)), client.AnyOf(isRoot, namedLikeOperation)), // a root's agent may outlast it
+		client.AllOf(client.NoneOf(client.Terms(operationField, dialect.Operations()...)), client.AnyOf(m.MaybeRoot(), namedLikeOperation)), // a root's agent may outlast it
 		client.Terms(operationField, dialect.Operations(trace.KindEvaluator)...),
 		client.AllOf(isCall(), client.Compare(stream.Duration, "lt", time.Millisecond.Nanoseconds())), // the end of a stream
 		client.AllOf(stream.Failed(), client.AnyOf(client.NoneOf(m.Holding(errorTypeField)), m.MaybeEqual([]string{errorTypeField}, []string{""}), paused(m))),

@@ -43,6 +43,11 @@ func (m *Mapping) MaybeEqual(fields, values []string) client.Object {
 	return client.AnyOf(clauses...)
 }
 
+// MaybeRoot matches at least the spans that name no parent.
+func (m *Mapping) MaybeRoot() client.Object {
+	return client.AnyOf(client.NoneOf(client.Exists(ParentID)), m.MaybeEqual([]string{ParentID}, []string{""}))
+}
+
 // Foreign matches at least the spans that are neither plain OpenTelemetry nor Agent Builder's.
 func (s *Space) Foreign(m *Mapping) client.Object {
 	var clauses []client.Object
