@@ -7,6 +7,7 @@ import (
 
 	"spangraph/internal/fault"
 	"spangraph/internal/query"
+	"spangraph/internal/store/rows/column"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
 )
@@ -20,6 +21,8 @@ type TextSource interface {
 	EachWithContent(ctx context.Context, ids []string, visit func(*trace.Trace, *trace.Span)) error
 	// Unfollowed keeps at least those of some traces that have content whose coming and going does not replace their rows.
 	Unfollowed(ctx context.Context, ids func() []string) ([]string, error)
+	// RootKeys chooses among the keys of attributes those that some root in a range has, and that are quick to fetch.
+	RootKeys(ctx context.Context, within query.Range, among func(key string) bool) ([]string, error)
 }
 
 // keptText is what has been read of a segment's text. It does not change.
@@ -27,6 +30,7 @@ type keptText struct {
 	known   []bool   // by trace: whether the blocks have all that it says
 	pending []uint32 // the traces that are still to be read, from the last to the first
 	blocks  []*textBlock
+	roots   map[string]*column.Column // see rootColumns
 	weight  int64
 }
 
@@ -123,7 +127,12 @@ func (s *scan) unreadText(source TextSource) keptText {
 	for _, t := range s.except(live, text.pending) {
 		text.known[t] = true
 	}
-	s.err = cmp.Or(s.err, err)
+	if s.err = cmp.Or(s.err, err); s.err == nil {
+		text.roots = s.rootColumns(source)
+	}
+	for _, c := range text.roots {
+		text.weight += int64(c.Bytes())
+	}
 	return text
 }
 

@@ -33,9 +33,10 @@ type Reply struct {
 	Aggregations map[string]Aggregation
 }
 
-// Aggregation has a value or buckets.
+// Aggregation has a value, a count or buckets.
 type Aggregation struct {
 	Value    *float64
+	Count    int64 `json:"doc_count"`
 	Others   int64 `json:"sum_other_doc_count"`
 	Buckets  []Bucket
 	AfterKey Object `json:"after_key"`

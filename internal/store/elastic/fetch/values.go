@@ -2,8 +2,10 @@ package fetch
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"spangraph/internal/fault"
 	"spangraph/internal/pressure"
@@ -69,6 +71,40 @@ func (r *Reader) eachWithField(ctx context.Context, m *stream.Mapping, ids []str
 		}
 	}
 	return nil
+}
+
+// RootKeys implements rows.TextSource. It passes over an attribute that only _source gives in full.
+func (r *Reader) RootKeys(ctx context.Context, within query.Range, among func(key string) bool) (keys []string, err error) {
+	m, err := r.Mapping(ctx, r.Traces)
+	if err != nil {
+		return nil, err
+	}
+	const mostCounted = 1000
+	var candidates []string
+	counts := client.Object{}
+	for _, field := range m.Fields {
+		if key, ok := strings.CutPrefix(field, stream.AttributePrefix); ok && among(key) && m.Faithful(field) && len(candidates) < mostCounted {
+			counts[fmt.Sprint("indexed", len(candidates))] = client.Object{"filter": client.Exists(field)}
+			counts[fmt.Sprint("ignored", len(candidates))] = client.Object{"filter": client.Terms(stream.Ignored, field)}
+			candidates = append(candidates, key)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, nil
+	}
+	results, err := r.Client.Search(ctx, r.Traces.Search(client.Counting(client.AllOf(client.During(within), m.MaybeRoot()), counts)))
+	if err != nil {
+		return nil, err
+	}
+	some := func(kind string, candidate int) bool {
+		return slices.ContainsFunc(results[0].Replies, func(reply client.Reply) bool { return reply.Aggregations[fmt.Sprint(kind, candidate)].Count > 0 })
+	}
+	for i, key := range candidates {
+		if some("indexed", i) && !some("ignored", i) {
+			keys = append(keys, key)
+		}
+	}
+	return keys, nil
 }
 
 // lacks reports whether a trace's rows do not have a field as it was sent.
