@@ -76,7 +76,7 @@ func newCluster(tb testing.TB, spans int, variant string, runs int) *cluster {
 	return c
 }
 
-// restart keeps the cache folder, and empties Redis and Elasticsearch's cache of requests. It reads no text ahead, which would slow the baseline.
+// restart keeps the cache folder, and empties Redis and Elasticsearch's cache of requests. It reads nothing ahead, which would slow the baseline.
 func (c *cluster) restart() { c.start(c.program, "--cache-dir", c.folder, "--content-cache-size", "0") }
 
 func (c *cluster) start(program harness.Program, flags ...string) {
@@ -131,13 +131,16 @@ func (c *cluster) measure(viewers int) {
 	for _, name := range append([]string{"TokensByModel", "LatencySeries", "SessionPage"}, ownerReadNames...) {
 		report(c.tb, c.label+name, "%10s", ms(median(quickRuns, func() func() { return r.ask(name) })))
 	}
-	compare(c.tb, c.label+"an attribute that is not held", once(c.byAttributeNotHeld), bareFetch)
+	compare(c.tb, c.label+"an attribute that is not held, read ahead", once(c.byAttributeNotHeld), bareFetch)
 	report(c.tb, c.label+"the same again", "%10s", ms(median(c.runs, c.byAttributeNotHeld)))
 	report(c.tb, c.label+"peak memory", "%d MB", c.server.PeakMemory()/1e6)
 	held := harness.AskElasticsearch(c.tb, http.MethodGet, "/"+c.stream()+"/_stats/store,docs", nil).Get("_all.primaries")
 	report(c.tb, c.label+"disk", "%d bytes a span", held.Get("store.size_in_bytes").Int()/held.Get("docs.count").Int())
 	report(c.tb, c.label+"cache folder", "%d bytes a span", sizeOf(c.tb, c.folder)/held.Get("docs.count").Int())
 
+	c.restart()
+	c.waitUntilHeld()
+	compare(c.tb, c.label+"an attribute that is not held, fetched", median(3, c.byAttributeNotHeld), bareFetch)
 	askTwins(c.tb, c.label, quickRuns, &c.windows, func() harness.Client { c.restart(); return c.client() }, c.askTwin)
 	c.coldDashboards()
 	c.withDefaultCollector()

@@ -58,8 +58,8 @@ func (s *Store) dueAtRest() (due []func() error) {
 			})
 		}
 	}
-	if s.folder.LackingText() > 0 {
-		due = append(due, func() error { return s.readText(2 * restTime) })
+	if s.folder.LackingAhead() > 0 {
+		due = append(due, func() error { return s.readAhead(2 * restTime) })
 	}
 	return due
 }
@@ -78,8 +78,8 @@ func (r yieldingReader) EachWithContent(ctx context.Context, ids []string, visit
 	return r.Reader.EachWithContent(ctx, ids, visit)
 }
 
-func (s *Store) readText(patience time.Duration) error {
-	id, within, err := s.folder.ReadText(s.life, func(space string) rows.TextSource {
+func (s *Store) readAhead(patience time.Duration) error {
+	id, within, err := s.folder.ReadAhead(s.life, func(space string) rows.TextSource {
 		return yieldingReader{s.newReader(space), &s.catchUp, time.Now().Add(patience)}
 	})
 	if id == "" {
@@ -99,5 +99,5 @@ func (s *Store) Incomplete() (spans int64) {
 	for _, sp := range s.inUse() {
 		spans += sp.table.Snapshot().Incomplete()
 	}
-	return max(spans, s.folder.LackingText())
+	return max(spans, s.folder.LackingAhead())
 }

@@ -56,7 +56,7 @@ func (r rested) rest(ctx context.Context, page query.Page) error {
 	if _, err := r.Store.FindTraces(ctx, query.Page{Space: page.Space, Range: page.Range, Order: query.Order{By: query.Duration}, Limit: 1}); err != nil {
 		return err
 	}
-	return r.ReadAllText()
+	return r.ReadAllAhead()
 }
 
 func (r rested) FindTraces(ctx context.Context, page query.Page) ([]query.Hit[trace.Summary], error) {

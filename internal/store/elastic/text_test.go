@@ -104,16 +104,20 @@ func TestTextIsReadAtRestAndKeptInMemoryAlone(t *testing.T) {
 	}
 }
 
+// bulkyText starts with "zebra" and a number, and does not compress.
+func bulkyText(n int) string {
+	text, random := fmt.Sprint("zebra", n), rand.New(rand.NewPCG(uint64(n), 0))
+	for range 1000 {
+		text += fmt.Sprintf(" %x", random.Uint64())
+	}
+	return text
+}
+
 func TestTheNewestTextIsKeptAndTheRestIsStillFound(t *testing.T) {
 	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
 	s := rested{open(t, holding(t, elastic.Config{Config: p.config(), ContentCacheSize: 5000, ContentCacheFrom: 1}))}
-	random := rand.New(rand.NewPCG(1, 0))
 	for n := 1; n <= 3; n++ { // each takes all the room
-		text := fmt.Sprint("zebra", n)
-		for range 1000 {
-			text += fmt.Sprintf(" %x", random.Uint64())
-		}
-		index(t, writer, space, saying(60*n, text))
+		index(t, writer, space, saying(60*n, bulkyText(n)))
 		tracesSaying(t, s, space, "zebra")
 	}
 	for n, inMemory := range map[int]bool{1: false, 2: false, 3: true} {

@@ -70,7 +70,7 @@ func TestTheSmallAttributesOfRootsAreReadAhead(t *testing.T) {
 	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, records...)
 	s := open(t, holding(t, elastic.Config{Config: p.config(), ContentCacheSize: plenty, ContentCacheFrom: 1}))
 	inputByUser(t, s, space, query.AllTime)
-	if err := s.ReadAllText(); err != nil {
+	if err := s.ReadAllAhead(); err != nil {
 		t.Fatal(err)
 	}
 	if sums, fetched := inputByAttribute(t, p, s, space, query.Traces, "app.variant"); fetched || !maps.Equal(sums, inputByVariantOfTrace) {
@@ -87,5 +87,25 @@ func TestTheSmallAttributesOfRootsAreReadAhead(t *testing.T) {
 	rewrite(t, space, records[0].SpanID, func(attributes map[string]any) { attributes["app.variant"] = "b" })
 	if sums, _ := inputByAttribute(t, p, s, space, query.Traces, "app.variant"); !maps.Equal(sums, map[string]int64{`"b"`: 11, `"c"`: 100, "": 1000}) {
 		t.Errorf("after an update: got %v", sums)
+	}
+}
+
+func TestTheAttributesOfRootsReachFurtherBackThanTheText(t *testing.T) {
+	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
+	s := open(t, holding(t, elastic.Config{Config: p.config(), ContentCacheSize: 5000, ContentCacheFrom: 1}))
+	for n := 1; n <= 3; n++ {
+		record := saying(10*n, bulkyText(n))
+		record.Attributes["app.variant"] = "a"
+		index(t, writer, space, record)
+		inputByUser(t, s, space, query.AllTime)
+	}
+	if err := s.ReadAllAhead(); err != nil {
+		t.Fatal(err)
+	}
+	if sums, fetched := inputByAttribute(t, p, s, space, query.Traces, "app.variant"); fetched || !maps.Equal(sums, map[string]int64{`"a"`: 3}) {
+		t.Errorf("got %v; fetched: %v", sums, fetched)
+	}
+	if found := tracesSaying(t, s, space, "zebra1"); len(found) != 1 || !searchesSource(p.take()) {
+		t.Errorf("got %v, or the oldest text was in memory", found)
 	}
 }

@@ -67,8 +67,8 @@ func (s *scan) heldValues(a query.Attribute, spans []uint32, test query.Attribut
 	config := &s.folder.config
 	switch {
 	case config.Partial && !config.Holds(a.Key):
-		if c := s.keptValues(a, spans, test); c != nil {
-			return s.codes(c, spans), c, nil
+		if codes, c := s.keptValues(a, spans, test); c != nil {
+			return codes, c, nil
 		}
 		return s.codes(noColumn, spans), noColumn, spans
 	case a.On == query.Resource:

@@ -74,5 +74,6 @@ func (s *Segment) withDetails(added map[columnID]*column.Column) (*Segment, erro
 	copied.id = s.id
 	copied.lastUsed.Store(s.lastUsed.Load())
 	copied.searchText.Store(s.searchText.Load())
+	copied.rootValues.Store(s.rootValues.Load())
 	return copied, nil
 }

@@ -44,7 +44,7 @@ type Config struct {
 	// KeepsIfSmall is Keeps for those that may be content, and of any size.
 	KeepsIfSmall func(key string) bool
 
-	// TextBytes bounds the search text that ReadText keeps in memory, for segments of TextFrom spans or more.
+	// TextBytes bounds the search text and the attributes that ReadAhead keeps in memory, for segments of TextFrom spans or more.
 	TextBytes int64
 	TextFrom  int // default: settledSpans
 
@@ -60,11 +60,11 @@ type Folder struct {
 	mutex  sync.Mutex
 	tables map[string]*Table
 
-	evicting    sync.Mutex
-	readingText sync.Mutex
-	unwritable  atomic.Bool
-	closing     chan struct{}
-	running     sync.WaitGroup
+	evicting     sync.Mutex
+	readingAhead sync.Mutex
+	unwritable   atomic.Bool
+	closing      chan struct{}
+	running      sync.WaitGroup
 }
 
 // Open reads what the folder holds, and leaves out the tables that it cannot read.

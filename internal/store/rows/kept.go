@@ -12,19 +12,29 @@ import (
 // smallBytes bounds the distinct values that a segment keeps of an attribute that may be content.
 const smallBytes = 1 << 20
 
-// keptValues gives the query.GroupValue of an attribute that is not held, if that may stay in memory. Else it gives nil.
-// It has that of every span, or of every trace's first span if only such are asked for.
-func (s *scan) keptValues(a query.Attribute, asked []uint32, test query.AttributeTest) *column.Column {
-	config, onlyFirst := &s.folder.config, s.areFirst(asked)
-	id := columnID{query.Spans, keptFamily, fmt.Sprintln(a.On, onlyFirst, a.Key)}
-	var ahead *column.Column
-	if text := s.searchText.Load(); text != nil && onlyFirst && a.On == query.Own {
-		ahead = text.roots[a.Key]
+// keptValues gives codes for the query.GroupValue of an attribute that is not held, if that may stay in memory. Else it gives no column.
+func (s *scan) keptValues(a query.Attribute, spans []uint32, test query.AttributeTest) ([]uint32, *column.Column) {
+	onlyFirst := s.areFirst(spans)
+	c := s.keptColumn(a, onlyFirst, func() bool { return s.needsMostValues(spans, test) })
+	if c == nil {
+		return nil, nil
+	} else if onlyFirst {
+		return s.codes(c, s.tracesOf(query.Spans, spans)), c
+	}
+	return s.codes(c, spans), c
+}
+
+// keptColumn is what fetchColumn gives. That of an attribute that may be content is fetched only if it is worth it.
+func (s *scan) keptColumn(a query.Attribute, onlyFirst bool, worthFetching func() bool) *column.Column {
+	config, id := &s.folder.config, columnID{query.Spans, keptFamily, fmt.Sprintln(a.On, onlyFirst, a.Key)}
+	var early *column.Column
+	if roots := s.rootValues.Load(); roots != nil && onlyFirst && a.On == query.Own {
+		early = roots.columns[a.Key]
 	}
 	fetch := func(maxBytes int) func() *column.Column {
 		return func() *column.Column {
-			if ahead != nil {
-				return ahead
+			if early != nil {
+				return early
 			}
 			return s.fetchColumn(a, onlyFirst, maxBytes)
 		}
@@ -36,7 +46,7 @@ func (s *scan) keptValues(a query.Attribute, asked []uint32, test query.Attribut
 	}
 	s.origin = fromSource
 	c, inMemory := s.folder.cacheOf(id).get(cachedColumn{s.id, id})
-	if !inMemory && (ahead != nil || s.needsMostValues(asked, test)) {
+	if !inMemory && (early != nil || worthFetching()) {
 		c = s.remembered(id, fetch(smallBytes))
 	}
 	if c == tooLarge {
@@ -54,12 +64,21 @@ func (s *scan) needsMostValues(asked []uint32, test query.AttributeTest) bool {
 // tooLarge is remembered in place of a column, so that it is not fetched whole again.
 var tooLarge = new(column.Column)
 
+// fetchColumn has a row for each span, or for each trace with the value of its first span.
 func (s *scan) fetchColumn(a query.Attribute, onlyFirst bool, maxBytes int) *column.Column {
 	var values column.TextList
 	var bytes int
+	first, traceOf, size := s.column(firstSpans), s.column(tracesOfSpans), s.Spans
+	if onlyFirst {
+		size = s.Traces
+	}
 	s.valuesAtSource(s.allRows(query.Traces), onlyFirst, query.HasAttribute{Attribute: a}, func(span uint32, value any) {
-		if before := len(values.Distinct); bytes <= maxBytes {
-			if values.Add(span, query.GroupValue(value)); len(values.Distinct) > before {
+		row := span
+		if onlyFirst {
+			row = traceOf.Code(span)
+		}
+		if before := len(values.Distinct); bytes <= maxBytes && (!onlyFirst || first.Code(row) == span) {
+			if values.Add(row, query.GroupValue(value)); len(values.Distinct) > before {
 				bytes += len(values.Distinct[before])
 			}
 		}
@@ -67,23 +86,29 @@ func (s *scan) fetchColumn(a query.Attribute, onlyFirst bool, maxBytes int) *col
 	if bytes > maxBytes {
 		return tooLarge
 	}
-	return values.Pack(s.Spans)
+	return values.Pack(size)
 }
 
-// rootColumns reads ahead the attributes of traces that may stay in memory, by key, while together they are small. They
-// are what runs are compared by. One that fails is left for the question that needs it, so that it does not hold up the text.
-func (s *scan) rootColumns(source TextSource) map[string]*column.Column {
+// keptRoots has the attributes of a segment's traces that were read ahead, by key. They are what runs are compared by.
+type keptRoots struct {
+	columns map[string]*column.Column
+	weight  int64
+}
+
+// readRoots reads those that may stay in memory, while together they are small. What fails is left for
+// the question that needs it, so that it does not hold up the text.
+func (s *scan) readRoots(source TextSource) *keptRoots {
 	const mostKeys = 32
 	config := &s.folder.config
 	keys, _ := source.RootKeys(s.ctx, s.span(), func(key string) bool {
 		return !config.Holds(key) && (config.Keeps != nil && config.Keeps(key) || config.KeepsIfSmall != nil && config.KeepsIfSmall(key))
 	})
-	columns, room := map[string]*column.Column{}, smallBytes
+	roots := &keptRoots{columns: map[string]*column.Column{}}
 	for _, key := range keys[:min(len(keys), mostKeys)] {
-		own := s.part.scanUnused(s.ctx, source)
-		if c := own.fetchColumn(query.Attribute{Key: key, On: query.Own}, true, room); own.done() == nil && c != tooLarge {
-			columns[key], room = c, room-c.Bytes()
+		own := s.scanUnused(s.ctx, source)
+		if c := own.fetchColumn(query.Attribute{Key: key, On: query.Own}, true, smallBytes-int(roots.weight)); own.done() == nil && c != tooLarge {
+			roots.columns[key], roots.weight = c, roots.weight+int64(c.Bytes())
 		}
 	}
-	return columns
+	return roots
 }

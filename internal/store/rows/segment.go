@@ -36,6 +36,7 @@ type Segment struct {
 	file       string                      // guarded by its table's mutex
 	lastUsed   atomic.Int64
 	searchText atomic.Pointer[keptText]
+	rootValues atomic.Pointer[keptRoots]
 }
 
 type index struct {

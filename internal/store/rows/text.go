@@ -7,7 +7,6 @@ import (
 
 	"spangraph/internal/fault"
 	"spangraph/internal/query"
-	"spangraph/internal/store/rows/column"
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
 )
@@ -30,73 +29,7 @@ type keptText struct {
 	known   []bool   // by trace: whether the blocks have all that it says
 	pending []uint32 // the traces that are still to be read, from the last to the first
 	blocks  []*textBlock
-	roots   map[string]*column.Column // see rootColumns
 	weight  int64
-}
-
-func (p *part) lacksText() bool {
-	text := p.searchText.Load()
-	return p.Spans >= cmp.Or(p.folder.config.TextFrom, settledSpans) && (text == nil || len(text.pending) > 0)
-}
-
-type spacePart struct {
-	*part
-	space string
-}
-
-// byTextBudget divides the parts, newest first, into those that lack text and have room for it, and those that newer ones leave no room.
-func (f *Folder) byTextBudget() (lacking, crowdedOut []spacePart) {
-	var all []spacePart
-	for _, t := range f.all() {
-		for _, p := range t.Snapshot().parts {
-			all = append(all, spacePart{p, t.space})
-		}
-	}
-	slices.SortFunc(all, func(a, b spacePart) int { return cmp.Or(cmp.Compare(b.To, a.To), cmp.Compare(a.id, b.id)) })
-	room := f.config.TextBytes
-	for i, p := range all {
-		if room <= 0 {
-			return lacking, all[i:]
-		} else if text := p.searchText.Load(); text != nil {
-			room -= text.weight
-		}
-		if room > 0 && p.lacksText() {
-			lacking = append(lacking, p)
-		}
-	}
-	return lacking, nil
-}
-
-// LackingText counts the spans that ReadText has yet to reach.
-func (f *Folder) LackingText() (spans int64) {
-	lacking, _ := f.byTextBudget()
-	for _, p := range lacking {
-		spans += int64(p.liveSpans)
-	}
-	return spans
-}
-
-// ReadText brings one more portion of text into memory, the newest that is lacking, and drops what then no longer fits. It tells
-// where that lay.
-func (f *Folder) ReadText(ctx context.Context, sourceOf func(space string) TextSource) (space string, within query.Range, err error) {
-	f.readingText.Lock()
-	defer f.readingText.Unlock()
-	lacking, _ := f.byTextBudget()
-	if len(lacking) == 0 {
-		return "", within, nil
-	}
-	source := sourceOf(lacking[0].space)
-	s := lacking[0].scanUnused(ctx, source)
-	text := s.withMoreText(source)
-	if err := s.done(); err != nil {
-		return "", within, err
-	}
-	lacking[0].searchText.Store(text)
-	_, crowdedOut := f.byTextBudget()
-	for _, p := range crowdedOut {
-		p.searchText.Store(nil)
-	}
-	return lacking[0].space, lacking[0].span(), nil
 }
 
 func (s *scan) withMoreText(source TextSource) *keptText {
@@ -127,12 +60,7 @@ func (s *scan) unreadText(source TextSource) keptText {
 	for _, t := range s.except(live, text.pending) {
 		text.known[t] = true
 	}
-	if s.err = cmp.Or(s.err, err); s.err == nil {
-		text.roots = s.rootColumns(source)
-	}
-	for _, c := range text.roots {
-		text.weight += int64(c.Bytes())
-	}
+	s.err = cmp.Or(s.err, err)
 	return text
 }
 
