@@ -75,7 +75,7 @@ type elasticFlags struct {
 	Redis                 string   `placeholder:"URL" help:"Cache aggregates here and not in memory, such as redis://cache:6379/0, redis+cluster://a:6379?addr=b:6379 or redis+sentinel://a:26379?master_name=NAME. Password: $$SPANGRAPH_REDIS_PASSWORD."`
 	CacheDir              string   `placeholder:"DIR" help:"Keep the spans' rows here, without content or identity. It may be deleted at any time. Default: spangraph in the user's cache folder."`
 	CacheSize             byteSize `default:"2GiB" placeholder:"SIZE" help:"The most that the rows may take, such as 500MB. 0 keeps none."`
-	ContentCacheSize      byteSize `default:"32MiB" placeholder:"SIZE" help:"The most memory for the compressed text of the newest prompts and replies, which makes search quick. It is never written to disk. With 0, no content stays in memory."`
+	ContentCacheSize      byteSize `default:"32MiB" placeholder:"SIZE" help:"The most memory for the compressed text of the newest prompts and replies, and for the attributes of root spans, which makes search and comparisons quick. It is never written to disk. With 0, no content stays in memory."`
 }
 
 type storeFlags struct {
