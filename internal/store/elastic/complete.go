@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic/fetch"
 	"spangraph/internal/store/rows"
@@ -17,17 +18,22 @@ const (
 	restTime = 2 * time.Second
 	// A server that never rests reads one segment's details this often, and so does one that has failed to.
 	completeAtLeastEvery = 15 * time.Second
+	// A failure that recurs costs a pass over all roots this often.
+	retryAheadEvery = time.Hour
 )
 
 // keepCompleting reads, once a space is caught up, the details that its rows lack and the text to search. They lie in _source, so
 // reading them with the rows would hold up all the questions that do not need them.
 func (s *Store) keepCompleting() {
-	ticker := time.NewTicker(restTime / 4)
+	ticker, retry := time.NewTicker(restTime/4), time.NewTicker(retryAheadEvery)
 	defer ticker.Stop()
+	defer retry.Stop()
 	for last, failed := time.Now(), false; ; {
 		select {
 		case <-s.life.Done():
 			return
+		case <-retry.C:
+			s.folder.RetryAhead()
 		case <-ticker.C:
 		}
 		for s.life.Err() == nil && (s.catchUp.atRest() && !failed || time.Since(last) > completeAtLeastEvery) {
@@ -64,22 +70,31 @@ func (s *Store) dueAtRest() (due []func() error) {
 	return due
 }
 
-// yieldingReader lets the questions that come during a portion of text go first, for a while.
+// yieldingReader lets the questions that come during a portion of reading ahead go first, for a while.
 type yieldingReader struct {
 	*fetch.Reader
 	catchUp *catchUp
 	until   time.Time
 }
 
-func (r yieldingReader) EachWithContent(ctx context.Context, ids []string, visit func(*trace.Trace, *trace.Span)) error {
+func (r yieldingReader) yield(ctx context.Context) {
 	for !r.catchUp.atRest() && time.Now().Before(r.until) && ctx.Err() == nil {
 		time.Sleep(restTime / 20)
 	}
+}
+
+func (r yieldingReader) EachWithContent(ctx context.Context, ids []string, visit func(*trace.Trace, *trace.Span)) error {
+	r.yield(ctx)
 	return r.Reader.EachWithContent(ctx, ids, visit)
 }
 
+func (r yieldingReader) Values(ctx context.Context, wanted rows.Wanted, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
+	r.yield(ctx)
+	return r.Reader.Values(ctx, wanted, test, visit)
+}
+
 func (s *Store) readAhead(patience time.Duration) error {
-	id, within, err := s.folder.ReadAhead(s.life, func(space string) rows.TextSource {
+	id, within, err := s.folder.ReadAhead(s.life, func(space string) rows.AheadSource {
 		return yieldingReader{s.newReader(space), &s.catchUp, time.Now().Add(patience)}
 	})
 	if id == "" {

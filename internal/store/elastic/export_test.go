@@ -7,3 +7,6 @@ func (s *Store) ReadAllAhead() (err error) {
 	}
 	return err
 }
+
+// RetryAhead does now what is due each hour.
+func (s *Store) RetryAhead() { s.folder.RetryAhead() }

@@ -160,8 +160,8 @@ func (s *Store) openFolder() {
 		}
 	}
 	s.folder = rows.Open(rows.Config{
-		Dir: dir, Version: version, MaxBytes: c.CacheSize, Holds: s.holds, Partial: true, Keeps: c.Attributes.IsStructure, KeepsIfSmall: s.keepsIfSmall,
-		TextBytes: c.ContentCacheSize, TextFrom: c.ContentCacheFrom, Logger: c.Logger,
+		Dir: dir, Version: version, MaxBytes: c.CacheSize, Holds: s.holds, Partial: true, Keeps: s.keeps,
+		AheadBytes: c.ContentCacheSize, AheadFrom: c.ContentCacheFrom, Logger: c.Logger,
 	})
 }
 
@@ -172,11 +172,16 @@ func (s *Store) holds(key string) bool {
 	return wanted && attributes.IsStructure(key)
 }
 
-// keepsIfSmall chooses an application's own attributes, such as an experiment's variant, and content that is no message, such as a title.
-func (s *Store) keepsIfSmall(key string) bool {
+// keeps chooses structure, and in part an application's own attributes, such as an experiment's variant, and content that is no message, such as a title.
+func (s *Store) keeps(key string) rows.Keeping {
 	dialects := s.cluster.Dialects
-	class := dialects.ClassOf(key)
-	return s.config.ContentCacheSize > 0 && (class == dialect.ClassUnknown || class == dialect.ClassContent && !content.IsSearchedKey(dialects.Content(), key))
+	switch class := dialects.ClassOf(key); {
+	case s.config.Attributes.IsStructure(key):
+		return rows.KeepAll
+	case s.config.ContentCacheSize > 0 && (class == dialect.ClassUnknown || class == dialect.ClassContent && !content.IsSearchedKey(dialects.Content(), key)):
+		return rows.KeepIfSmall
+	}
+	return rows.KeepNothing
 }
 
 func (s *Store) keepsRows() bool { return s.config.CacheSize > 0 }

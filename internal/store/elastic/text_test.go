@@ -197,11 +197,7 @@ func TestAnApplicationsAttributeStaysInMemoryOnlyIfItIsSmallAndAllowed(t *testin
 	}
 	index(t, writer, space, records...)
 	ask := func(s store.Reader, key string) (sums map[string]int64, fetched bool) {
-		p.take()
-		a := tokensByModel(space, hours(0, 1))
-		a.GroupBy = query.Grouping{Attributes: []query.Attribute{{Key: key, On: query.Own}}}
-		sums, _ = inputByGroup(t, s, a)
-		return sums, slices.ContainsFunc(p.take(), func(r recorded) bool { return bytes.Contains(r.body, []byte("attributes."+key)) })
+		return inputByAttribute(t, p, s, space, query.Spans, key)
 	}
 	keeping, forbidden := open(t, holding(t, elastic.Config{Config: p.config(), ContentCacheSize: plenty})), open(t, holding(t, elastic.Config{Config: p.config()}))
 	for _, c := range []struct {

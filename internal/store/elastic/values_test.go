@@ -3,6 +3,7 @@ package elastic_test
 import (
 	"bytes"
 	"maps"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -107,5 +108,33 @@ func TestTheAttributesOfRootsReachFurtherBackThanTheText(t *testing.T) {
 	}
 	if found := tracesSaying(t, s, space, "zebra1"); len(found) != 1 || !searchesSource(p.take()) {
 		t.Errorf("got %v, or the oldest text was in memory", found)
+	}
+}
+
+func TestAnAttributeThatFailsToBeReadAheadHoldsUpNothingAndIsTriedAgain(t *testing.T) {
+	space, p, records := testenv.Space(t), newProxy(t, httptest.NewServer), append(variants(), saying(50, "a zebra"))
+	records[0].Attributes["app.wing"] = "east"
+	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, records...)
+	s := open(t, holding(t, elastic.Config{Config: p.config(), ContentCacheSize: plenty, ContentCacheFrom: 1}))
+	p.inject(func(w http.ResponseWriter, r *http.Request) bool {
+		return r.URL.Path == "/_query" && strings.Contains(bodyOf(r), "app.variant") && reply(w, http.StatusInternalServerError, `{"error":{"type":"exception"}}`)
+	})
+	inputByUser(t, s, space, query.AllTime)
+	if err := s.ReadAllAhead(); err != nil {
+		t.Fatal(err)
+	}
+	if sums, fetched := inputByAttribute(t, p, s, space, query.Traces, "app.wing"); fetched || sums[`"east"`] != 1 {
+		t.Errorf("the next attribute: got %v; fetched: %v", sums, fetched)
+	}
+	if found := tracesSaying(t, s, space, "zebra"); len(found) != 1 || searchesSource(p.take()) {
+		t.Errorf("got %v, or the text was not in memory", found)
+	}
+	p.inject(nil)
+	s.RetryAhead()
+	if err := s.ReadAllAhead(); err != nil {
+		t.Fatal(err)
+	}
+	if sums, fetched := inputByAttribute(t, p, s, space, query.Traces, "app.variant"); fetched || sums[`"c"`] != 100 {
+		t.Errorf("after another try: got %v; fetched: %v", sums, fetched)
 	}
 }

@@ -6,27 +6,41 @@ import (
 	"slices"
 
 	"spangraph/internal/query"
+	"spangraph/internal/trace"
 )
 
-// ahead is a kind of thing that is read from a TextSource before anyone asks, and kept in memory alone.
+// AheadSource is a Source that is slow to search and to give attributes, so that it pays to read both ahead. They are content, and are never written to the folder.
+type AheadSource interface {
+	Source
+	// MaybeWithContent keeps at least those of some traces that have content.
+	MaybeWithContent(ctx context.Context, ids []string) ([]string, error)
+	// EachWithContent visits all spans of some traces, with their content and events.
+	EachWithContent(ctx context.Context, ids []string, visit func(*trace.Trace, *trace.Span)) error
+	// Unfollowed keeps at least those of some traces that have content whose coming and going does not replace their rows.
+	Unfollowed(ctx context.Context, ids func() []string) ([]string, error)
+	// RootKeys chooses among the keys of attributes those that some root in a range has, and that are quick to fetch.
+	RootKeys(ctx context.Context, within query.Range, among func(key string) bool) ([]string, error)
+}
+
+// ahead is a kind of thing that is read from an AheadSource before anyone asks, and kept in memory alone.
 type ahead struct {
-	share int64 // it may take one in so many of Config.TextBytes
+	share int64 // it may take one in so many of Config.AheadBytes
 	state func(*Segment) (weight int64, whole bool)
-	read  func(*scan, TextSource)
+	read  func(*scan, AheadSource)
 	drop  func(*Segment)
 }
 
 // kindsAhead are read in this order. The attributes of roots are small, so they reach much further back than the text.
 var kindsAhead = []ahead{
 	{
-		share: 4,
+		share: 2,
 		state: func(s *Segment) (int64, bool) {
 			if roots := s.rootValues.Load(); roots != nil {
 				return roots.weight, true
 			}
 			return 0, false
 		},
-		read: func(s *scan, source TextSource) { s.rootValues.Store(s.readRoots(source)) },
+		read: func(s *scan, source AheadSource) { s.rootValues.Store(s.readRoots(source)) },
 		drop: func(s *Segment) { s.rootValues.Store(nil) },
 	},
 	{
@@ -37,7 +51,7 @@ var kindsAhead = []ahead{
 			}
 			return 0, false
 		},
-		read: func(s *scan, source TextSource) {
+		read: func(s *scan, source AheadSource) {
 			if text := s.withMoreText(source); s.err == nil {
 				s.searchText.Store(text)
 			}
@@ -62,16 +76,16 @@ func (f *Folder) byBudget() (lacking, crowdedOut []portion) {
 		}
 	}
 	slices.SortFunc(all, func(a, b portion) int { return cmp.Or(cmp.Compare(b.To, a.To), cmp.Compare(a.id, b.id)) })
-	left := f.config.TextBytes
+	left := f.config.AheadBytes
 	for i := range kindsAhead {
-		room := min(left, f.config.TextBytes/kindsAhead[i].share)
+		room := min(left, f.config.AheadBytes/kindsAhead[i].share)
 		for _, p := range all {
 			if p.kind = &kindsAhead[i]; room <= 0 {
 				crowdedOut = append(crowdedOut, p)
 				continue
 			}
 			weight, whole := p.kind.state(p.Segment)
-			if room, left = room-weight, left-weight; room > 0 && !whole && p.Spans >= cmp.Or(f.config.TextFrom, settledSpans) {
+			if room, left = room-weight, left-weight; room > 0 && !whole && p.Spans >= cmp.Or(f.config.AheadFrom, settledSpans) {
 				lacking = append(lacking, p)
 			}
 		}
@@ -92,7 +106,7 @@ func (f *Folder) LackingAhead() (spans int64) {
 }
 
 // ReadAhead brings more of the first portion that is lacking into memory, and drops what then no longer fits. It tells where that lay.
-func (f *Folder) ReadAhead(ctx context.Context, sourceOf func(space string) TextSource) (space string, within query.Range, err error) {
+func (f *Folder) ReadAhead(ctx context.Context, sourceOf func(space string) AheadSource) (space string, within query.Range, err error) {
 	f.readingAhead.Lock()
 	defer f.readingAhead.Unlock()
 	lacking, _ := f.byBudget()
@@ -111,4 +125,15 @@ func (f *Folder) ReadAhead(ctx context.Context, sourceOf func(space string) Text
 		p.kind.drop(p.Segment)
 	}
 	return next.space, next.span(), nil
+}
+
+// RetryAhead has ReadAhead read again the attributes of the segments in which it failed to read some.
+func (f *Folder) RetryAhead() {
+	for _, t := range f.all() {
+		for _, p := range t.Snapshot().parts {
+			if roots := p.rootValues.Load(); roots != nil && roots.failed {
+				p.rootValues.Store(nil)
+			}
+		}
+	}
 }

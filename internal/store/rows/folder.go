@@ -39,14 +39,12 @@ type Config struct {
 	// others, set Partial: their values are then always taken from the Source.
 	Holds   func(key string) bool
 	Partial bool
-	// Keeps, unless nil, chooses the other attributes whose values may stay in memory once the Source has given them.
-	Keeps func(key string) bool
-	// KeepsIfSmall is Keeps for those that may be content, and of any size.
-	KeepsIfSmall func(key string) bool
+	// Keeps says, if Partial is set, what may stay in memory of the other attributes once the Source has given them.
+	Keeps func(key string) Keeping
 
-	// TextBytes bounds the search text and the attributes that ReadAhead keeps in memory, for segments of TextFrom spans or more.
-	TextBytes int64
-	TextFrom  int // default: settledSpans
+	// AheadBytes bounds the search text and the attributes that ReadAhead keeps in memory, for segments of AheadFrom spans or more.
+	AheadBytes int64
+	AheadFrom  int // default: settledSpans
 
 	Logger *slog.Logger
 }

@@ -9,6 +9,16 @@ import (
 	"spangraph/internal/store/rows/column"
 )
 
+// Keeping says what may stay in memory of an attribute that is not held.
+type Keeping uint8
+
+// The kinds of Keeping.
+const (
+	KeepNothing Keeping = iota
+	KeepIfSmall         // for what may be content, and of any size
+	KeepAll
+)
+
 // smallBytes bounds the distinct values that a segment keeps of an attribute that may be content.
 const smallBytes = 1 << 20
 
@@ -16,7 +26,7 @@ const smallBytes = 1 << 20
 func (s *scan) keptValues(a query.Attribute, spans []uint32, test query.AttributeTest) ([]uint32, *column.Column) {
 	onlyFirst := s.areFirst(spans)
 	c := s.keptColumn(a, onlyFirst, func() bool { return s.needsMostValues(spans, test) })
-	if c == nil {
+	if c == nil || c == tooLarge {
 		return nil, nil
 	} else if onlyFirst {
 		return s.codes(c, s.tracesOf(query.Spans, spans)), c
@@ -26,33 +36,24 @@ func (s *scan) keptValues(a query.Attribute, spans []uint32, test query.Attribut
 
 // keptColumn is what fetchColumn gives. That of an attribute that may be content is fetched only if it is worth it.
 func (s *scan) keptColumn(a query.Attribute, onlyFirst bool, worthFetching func() bool) *column.Column {
-	config, id := &s.folder.config, columnID{query.Spans, keptFamily, fmt.Sprintln(a.On, onlyFirst, a.Key)}
-	var early *column.Column
-	if roots := s.rootValues.Load(); roots != nil && onlyFirst && a.On == query.Own {
-		early = roots.columns[a.Key]
+	keeping, id := s.folder.config.Keeps(a.Key), columnID{query.Spans, keptFamily, fmt.Sprintln(a.On, onlyFirst, a.Key)}
+	if s.origin = max(s.origin, fromKept); keeping != KeepAll {
+		s.origin = fromSource
 	}
-	fetch := func(maxBytes int) func() *column.Column {
-		return func() *column.Column {
-			if early != nil {
-				return early
-			}
-			return s.fetchColumn(a, onlyFirst, maxBytes)
+	if roots := s.rootValues.Load(); roots != nil && onlyFirst && a.On == query.Own && roots.columns[a.Key] != nil {
+		return roots.columns[a.Key]
+	}
+	switch keeping {
+	case KeepAll:
+		return s.kept(id, func() *column.Column { return s.fetchColumn(a, onlyFirst, math.MaxInt) })
+	case KeepIfSmall:
+		if c, inMemory := s.folder.cacheOf(id).get(cachedColumn{s.id, id}); inMemory || !worthFetching() {
+			return c
 		}
-	}
-	if config.Keeps != nil && config.Keeps(a.Key) {
-		return s.kept(id, fetch(math.MaxInt))
-	} else if config.KeepsIfSmall == nil || !config.KeepsIfSmall(a.Key) {
+		return s.remembered(id, func() *column.Column { return s.fetchColumn(a, onlyFirst, smallBytes) })
+	default:
 		return nil
 	}
-	s.origin = fromSource
-	c, inMemory := s.folder.cacheOf(id).get(cachedColumn{s.id, id})
-	if !inMemory && (early != nil || worthFetching()) {
-		c = s.remembered(id, fetch(smallBytes))
-	}
-	if c == tooLarge {
-		return nil
-	}
-	return c
 }
 
 // needsMostValues is false for few traces, and for a test by which the Source can pass over most spans.
@@ -93,22 +94,26 @@ func (s *scan) fetchColumn(a query.Attribute, onlyFirst bool, maxBytes int) *col
 type keptRoots struct {
 	columns map[string]*column.Column
 	weight  int64
+	failed  bool
 }
 
 // readRoots reads those that may stay in memory, while together they are small. What fails is left for
-// the question that needs it, so that it does not hold up the text.
-func (s *scan) readRoots(source TextSource) *keptRoots {
+// RetryAhead or the question that needs it, so that it does not hold up the text.
+func (s *scan) readRoots(source AheadSource) *keptRoots {
 	const mostKeys = 32
-	config := &s.folder.config
-	keys, _ := source.RootKeys(s.ctx, s.span(), func(key string) bool {
-		return !config.Holds(key) && (config.Keeps != nil && config.Keeps(key) || config.KeepsIfSmall != nil && config.KeepsIfSmall(key))
-	})
-	roots := &keptRoots{columns: map[string]*column.Column{}}
+	config, roots := &s.folder.config, &keptRoots{columns: map[string]*column.Column{}}
+	keys, err := source.RootKeys(s.ctx, s.span(), func(key string) bool { return !config.Holds(key) && config.Keeps(key) != KeepNothing })
 	for _, key := range keys[:min(len(keys), mostKeys)] {
 		own := s.scanUnused(s.ctx, source)
-		if c := own.fetchColumn(query.Attribute{Key: key, On: query.Own}, true, smallBytes-int(roots.weight)); own.done() == nil && c != tooLarge {
+		c := own.fetchColumn(query.Attribute{Key: key, On: query.Own}, true, smallBytes-int(roots.weight))
+		if failure := own.done(); failure != nil {
+			err = failure
+		} else if c != tooLarge {
 			roots.columns[key], roots.weight = c, roots.weight+int64(c.Bytes())
 		}
+	}
+	if roots.failed = err != nil; roots.failed {
+		config.Logger.Debug("attributes could not be read ahead", "error", err)
 	}
 	return roots
 }

@@ -18,7 +18,7 @@ import (
 // The store suite has too little data for full segments, which alone are skipped by zone or kept in a ranking's core.
 func TestPagesAndRankingsOverFullSegments(t *testing.T) {
 	random, end := rand.New(rand.NewPCG(1, 2)), time.Date(2026, time.March, 5, 0, 0, 0, 0, time.UTC)
-	folder := rows.Open(rows.Config{Holds: func(string) bool { return false }, Partial: true})
+	folder := rows.Open(rows.Config{Holds: func(string) bool { return false }, Partial: true, Keeps: func(string) rows.Keeping { return rows.KeepNothing }})
 	defer folder.Close()
 	table, traces := folder.Table("s"), scoredCorpus(random, corpus.Options{Space: "s", Spans: 70_000, Days: 4, End: end, Seed: 3})
 	update := func(edit func(*rows.Change)) {

@@ -2,7 +2,6 @@ package rows
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"spangraph/internal/fault"
@@ -10,19 +9,6 @@ import (
 	"spangraph/internal/trace"
 	"spangraph/internal/trace/content"
 )
-
-// TextSource is a Source whose own search is slow, so that it pays to keep the text in memory. Text is content, and is never written to the folder.
-type TextSource interface {
-	Source
-	// MaybeWithContent keeps at least those of some traces that have content.
-	MaybeWithContent(ctx context.Context, ids []string) ([]string, error)
-	// EachWithContent visits all spans of some traces, with their content and events.
-	EachWithContent(ctx context.Context, ids []string, visit func(*trace.Trace, *trace.Span)) error
-	// Unfollowed keeps at least those of some traces that have content whose coming and going does not replace their rows.
-	Unfollowed(ctx context.Context, ids func() []string) ([]string, error)
-	// RootKeys chooses among the keys of attributes those that some root in a range has, and that are quick to fetch.
-	RootKeys(ctx context.Context, within query.Range, among func(key string) bool) ([]string, error)
-}
 
 // keptText is what has been read of a segment's text. It does not change.
 type keptText struct {
@@ -32,7 +18,7 @@ type keptText struct {
 	weight  int64
 }
 
-func (s *scan) withMoreText(source TextSource) *keptText {
+func (s *scan) withMoreText(source AheadSource) *keptText {
 	const portionBytes, firstTraces, mostTraces = 8 << 20, 2, 100
 	var text keptText
 	if before := s.searchText.Load(); before != nil {
@@ -53,7 +39,7 @@ func (s *scan) withMoreText(source TextSource) *keptText {
 	return &text
 }
 
-func (s *scan) unreadText(source TextSource) keptText {
+func (s *scan) unreadText(source AheadSource) keptText {
 	live := s.liveRows(query.Traces)
 	holders, err := source.MaybeWithContent(s.ctx, s.idsOf(live))
 	text := keptText{known: make([]bool, s.Traces), pending: slices.Clone(s.tracesNamed(holders)), weight: int64(s.Traces)}
@@ -65,7 +51,7 @@ func (s *scan) unreadText(source TextSource) keptText {
 }
 
 // readText leaves to the Source's search the traces that are too large, and those whose text might outlive its documents.
-func (s *scan) readText(source TextSource, traces []uint32, into *textBlockBuilder, known []bool) {
+func (s *scan) readText(source AheadSource, traces []uint32, into *textBlockBuilder, known []bool) {
 	ids, rowOf := s.spanFinder(traces)
 	traceOf, hours := s.column(tracesOfSpans), s.column(traceHours)
 	var found, unsure []uint32
@@ -92,7 +78,7 @@ func (s *scan) readText(source TextSource, traces []uint32, into *textBlockBuild
 	}
 }
 
-func (s *scan) unfollowed(source TextSource, traces []uint32) []uint32 {
+func (s *scan) unfollowed(source AheadSource, traces []uint32) []uint32 {
 	ids, err := source.Unfollowed(s.ctx, func() []string { return s.idsOf(traces) })
 	if s.err = cmp.Or(s.err, err); len(ids) == 0 {
 		return nil
@@ -102,7 +88,7 @@ func (s *scan) unfollowed(source TextSource, traces []uint32) []uint32 {
 
 // searchInMemory marks those of some spans that a test of content matches, as far as their text is kept. It gives the others.
 func (s *scan) searchInMemory(test query.Filter, rows []uint32, matched []bool) (rest []uint32) {
-	source, _ := s.source.(TextSource)
+	source, _ := s.source.(AheadSource)
 	found := s.foundInMemory(test)
 	if source == nil || found.known == nil {
 		return rows

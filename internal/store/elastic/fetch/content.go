@@ -26,7 +26,7 @@ func (r *Reader) MaybeWithContent(ctx context.Context, ids []string) (holders []
 	return holders, nil
 }
 
-// Unfollowed implements rows.TextSource. Such content lies in log records without an event name, which few spaces have.
+// Unfollowed implements rows.AheadSource. Such content lies in log records without an event name, which few spaces have.
 func (r *Reader) Unfollowed(ctx context.Context, ids func() []string) (holders []string, err error) {
 	unfollowed, err := r.unfollowed.get(func() (client.Object, error) {
 		m, err := r.Mapping(ctx, r.Logs)

@@ -37,7 +37,7 @@ func (r *Reader) Search(ctx context.Context, ids []string, test query.Filter, vi
 	return nil
 }
 
-// EachWithContent implements rows.TextSource. It goes on with the spans that did not fit, until none is left.
+// EachWithContent implements rows.AheadSource. It goes on with the spans that did not fit, until none is left.
 func (r *Reader) EachWithContent(ctx context.Context, ids []string, visit func(*trace.Trace, *trace.Span)) error {
 	detail := store.Detail{Level: store.LevelEvents, AllSpans: true, MaxBytes: portionBytes}
 	pick := func(t *trace.Trace) []*trace.Span { return t.Spans }

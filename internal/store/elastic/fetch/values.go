@@ -73,7 +73,7 @@ func (r *Reader) eachWithField(ctx context.Context, m *stream.Mapping, ids []str
 	return nil
 }
 
-// RootKeys implements rows.TextSource. It passes over an attribute that only _source gives in full.
+// RootKeys implements rows.AheadSource. It passes over an attribute that only _source gives in full.
 func (r *Reader) RootKeys(ctx context.Context, within query.Range, among func(key string) bool) (keys []string, err error) {
 	m, err := r.Mapping(ctx, r.Traces)
 	if err != nil {
