@@ -20,6 +20,8 @@ import (
 type Guard struct {
 	Schema *ast.Schema
 	Limits Limits
+	// Lookups are the resolvers that a plain selection may have, by names such as "Agent.name".
+	Lookups map[string]Lookup
 }
 
 const guardName = "Guard"
@@ -115,12 +117,13 @@ func (g *Guard) InterceptField(ctx context.Context, next graphql.Resolver) (any,
 		return result, nil
 	}
 
-	layout := m.layoutOf(compiler{g.Schema, graphql.GetOperationContext(ctx)}, field, value.Type())
+	layout := m.layoutOf(compiler{g.Schema, graphql.GetOperationContext(ctx), g.Lookups}, field, value.Type())
 	if layout.write != nil {
-		out := &output{meter: m}
-		layout.write(out, value)
-		out.count(0)
-		return out, nil
+		out := &output{ctx: ctx, meter: m}
+		if layout.write(out, value); !out.failed {
+			out.count(0)
+			return out, nil
+		}
 	}
 	objects := 1
 	if value.Kind() == reflect.Slice {

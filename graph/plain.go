@@ -2,6 +2,7 @@ package graph
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"reflect"
 	"strconv"
@@ -18,13 +19,16 @@ import (
 // gqlgen spends a goroutine on each item of a list and a context on each field, which is most of the
 // time of a response with thousands of rows. A selection is plain if, at any depth, it has only struct
 // fields and methods without arguments of package model. Those cannot wait or fail, and are written
-// here in one pass, from the same fields and methods that gqlgen would use.
+// here in one pass, from the same fields and methods that gqlgen would use. So are the Guard's Lookups,
+// since a series names the same agent in each of its rows. If one fails, gqlgen does the work again and places the error.
 
 // output is the JSON of a plain value.
 type output struct {
 	bytes.Buffer
+	ctx     context.Context
 	meter   *meter
 	counted int
+	failed  bool
 }
 
 // MarshalGQL implements graphql.Marshaler.
@@ -34,7 +38,7 @@ func (o *output) MarshalGQL(w io.Writer) { _, _ = w.Write(o.Bytes()) } // w is a
 func (o *output) count(objects int) bool {
 	written := o.Len() - o.counted
 	o.counted = o.Len()
-	return o.meter.add(objects, written)
+	return !o.failed && o.meter.add(objects, written)
 }
 
 type writer func(*output, reflect.Value)
@@ -43,6 +47,7 @@ type writer func(*output, reflect.Value)
 type compiler struct {
 	schema    *ast.Schema
 	operation *graphql.OperationContext
+	lookups   map[string]Lookup
 }
 
 func (c compiler) value(goType reflect.Type, declared *ast.Type, selections ast.SelectionSet) writer {
@@ -125,13 +130,43 @@ func (c compiler) field(goType reflect.Type, definition *ast.Definition, field g
 	}
 	getter, ok := gettersOf(goType)[strings.ToLower(field.Name)]
 	if !ok {
-		return nil
+		return c.lookedUp(definition, field)
 	}
 	write := c.value(getter.result, field.Definition.Type, field.Selections)
 	if write == nil {
 		return nil
 	}
 	return func(o *output, v reflect.Value) { write(o, getter.get(v)) }
+}
+
+// Lookup is the resolver of a scalar that a whole batch of objects loads once. It must not read its field's context.
+type Lookup struct {
+	result  reflect.Type
+	resolve func(context.Context, reflect.Value) (reflect.Value, error)
+}
+
+// LookupOf takes the method that gqlgen calls.
+func LookupOf[Object, Value any](resolve func(context.Context, *Object) (Value, error)) Lookup {
+	return Lookup{reflect.TypeFor[Value](), func(ctx context.Context, v reflect.Value) (reflect.Value, error) {
+		object, _ := reflect.TypeAssert[*Object](v)
+		value, err := resolve(ctx, object)
+		return reflect.ValueOf(value), err
+	}}
+}
+
+func (c compiler) lookedUp(definition *ast.Definition, field graphql.CollectedField) writer {
+	lookup, ok := c.lookups[definition.Name+"."+field.Name]
+	if !ok {
+		return nil
+	}
+	write := c.value(lookup.result, field.Definition.Type, nil)
+	return func(o *output, v reflect.Value) {
+		if value, err := lookup.resolve(o.ctx, v); err != nil {
+			o.failed = true
+		} else {
+			write(o, value)
+		}
+	}
 }
 
 func leaf(goType reflect.Type) writer {

@@ -46,7 +46,15 @@ func New(config Config) (graphql.ExecutableSchema, []graphql.HandlerExtension) {
 	delete(schema.Directives, "defer")
 
 	return generated.NewExecutableSchema(generated.Config{Schema: &schema, Resolvers: root{}}),
-		[]graphql.HandlerExtension{&requests{config}, &graph.Guard{Schema: &schema, Limits: config.Limits}}
+		[]graphql.HandlerExtension{&requests{config}, &graph.Guard{Schema: &schema, Limits: config.Limits, Lookups: lookups}}
+}
+
+var lookups = map[string]graph.Lookup{
+	"Agent.name":       graph.LookupOf(agentResolver{}.Name),
+	"Agent.anonymized": graph.LookupOf(agentResolver{}.Anonymized),
+	"User.userId":      graph.LookupOf(userResolver{}.UserID),
+	"User.name":        graph.LookupOf(userResolver{}.Name),
+	"User.displayName": graph.LookupOf(userResolver{}.DisplayName),
 }
 
 type root struct{}

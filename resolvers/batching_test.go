@@ -10,6 +10,7 @@ import (
 	"spangraph/auth"
 	"spangraph/internal/fault"
 	"spangraph/internal/query"
+	"spangraph/internal/trace"
 )
 
 func operations(t testing.TB, name string) string {
@@ -132,6 +133,22 @@ func TestAFailedReadIsAnErrorAndNeverAZero(t *testing.T) {
 		t.Errorf("got %s and %v", got, response.Errors)
 	}
 	c.expectCalls("Aggregate")
+}
+
+// nameless fails to give the names of agents.
+type nameless struct{ *spy }
+
+func (nameless) Agents(context.Context, string, []string, query.Filter) (map[string]trace.Agent, error) {
+	return nil, fault.New(fault.Unavailable, "down")
+}
+
+func TestANameThatFailsToLoadCostsOnlyItsOwnField(t *testing.T) {
+	c := newClient(t, shopSpace())
+	c.source = nameless{c.store}
+	response := c.run(shop(`traceMetrics(filter: {agentKey: ["shopper"]}, groupBy: {dimensions: [AGENT]}) { rows { stats { count } key { agent { name key } } } }`))
+	if got := leaves(response.Data); got != "2 null shopper" || len(response.Errors) != 1 || response.Errors[0].Path.String() != "space.traceMetrics.rows[0].key.agent.name" {
+		t.Errorf("got %s and %v", got, response.Errors)
+	}
 }
 
 func TestExtensionsReportTheWork(t *testing.T) {
