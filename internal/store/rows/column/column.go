@@ -132,15 +132,38 @@ func unpack[T uint32 | int64](c cells, base T, rows []uint32, into []T) []T {
 	return into
 }
 
-// Chosen puts those of some rows whose code is chosen into a list of the same length, and gives that much of it.
+// Chosen puts those of some ascending, distinct rows whose code is chosen into a list of the same length, and gives that much of it.
 func (c *Column) Chosen(rows []uint32, chosen []bool, into []uint32) []uint32 {
 	cells, base, count := c.cells, uint64(c.base), 0
+	if last := len(rows) - 1; last > 0 && rows[last]-rows[0] == uint32(last) && cells.width > 0 && base == 0 && len(chosen) <= wordBits {
+		return cells.chosenInRun(rows[0], rows[last]+1, chosen, into)
+	}
 	for _, row := range rows {
 		step := 0
 		if chosen[base+cells.at(row)] { // which compiles to no branch
 			step = 1
 		}
 		into[count], count = row, count+step
+	}
+	return into[:count]
+}
+
+// chosenInRun is Chosen for consecutive rows and few codes, as when a question starts from the kind of span. It reads each word once.
+func (c *cells) chosenInRun(row, end uint32, chosen []bool, into []uint32) []uint32 {
+	var set, count uint64
+	for code, is := range chosen {
+		if is {
+			set |= 1 << code
+		}
+	}
+	for width, mask := c.width, c.mask; row < end; {
+		bit := uint64(row) * width
+		word := binary.LittleEndian.Uint64(c.data[bit/8:]) >> (bit % 8)
+		for stop := min(row+uint32(shiftableBits/width), end); row < stop; row++ {
+			into[count] = row
+			count += set >> (word & mask % wordBits) & 1
+			word >>= width % wordBits
+		}
 	}
 	return into[:count]
 }
@@ -256,6 +279,9 @@ type cells struct {
 
 const wordBytes, wordBits = 8, 64
 
+// shiftableBits is what a word still has when it is read from any bit of its first byte.
+const shiftableBits = wordBits - 7
+
 func (c *cells) at(i uint32) uint64 {
 	if c.width == 0 {
 		return 0
@@ -273,7 +299,7 @@ func (c *cells) set(i uint32, value uint64) {
 
 func newCells(count int, greatest uint64) cells {
 	width := uint64(bits.Len64(greatest))
-	if width > 57 { // it could not be shifted within a word
+	if width > shiftableBits {
 		width = 64
 	}
 	return cellsOver(width, make([]byte, (uint64(count)*width+7)/8+wordBytes))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,6 +56,34 @@ func TestTextsComeBackExactlyAndAreFound(t *testing.T) {
 			if _, found := c.Seek("00f0"); found {
 				t.Errorf("%q has the beginning of an id", texts)
 			}
+		}
+	}
+}
+
+func TestRowsAreChosenByTheirText(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		var list column.TextList
+		texts, distinct, gaps := make([]string, 1+random.IntN(300)), 1+random.IntN(80), random.IntN(2) == 0
+		for row := range texts {
+			texts[row] = strings.Repeat("t", random.IntN(distinct))
+			list.Add(uint32(row), texts[row])
+		}
+		c, isChosen := list.Pack(len(texts)), func(text string) bool { return len(text)%3 == distinct%3 }
+		chosen := make([]bool, c.Len())
+		for code := range chosen {
+			chosen[code] = isChosen(c.At(uint32(code)))
+		}
+		var rows, want []uint32
+		for row, end := random.IntN(len(texts)), len(texts)-random.IntN(2)*random.IntN(len(texts)); row < end; row++ {
+			if gaps && random.IntN(20) == 0 {
+				continue
+			} else if rows = append(rows, uint32(row)); isChosen(texts[row]) {
+				want = append(want, uint32(row))
+			}
+		}
+		if got := c.Chosen(rows, chosen, make([]uint32, len(rows))); !slices.Equal(got, want) {
+			t.Fatalf("of %v with %d texts: got %v, want %v", rows, distinct, got, want)
 		}
 	}
 }
