@@ -1,4 +1,5 @@
 // Visits addresses, and prints what each view asked of the API and what it showed. test/bench runs it.
+import { setTimeout as sleep } from "node:timers/promises";
 import { eventually, launch } from "./explorer.js";
 
 const [origin, token, ...addresses] = process.argv.slice(2);
@@ -7,8 +8,8 @@ const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, tim
 page.on("pageerror", (error) => {
   throw error;
 });
-let exchanges = [];
-page.on("request", (request) => request.url().endsWith("/graphql") && exchanges.push(exchangeOf(request)));
+let requests = [];
+page.on("request", (request) => request.url().endsWith("/graphql") && requests.push(request));
 
 async function exchangeOf(request) {
   const reply = await (await request.response()).json();
@@ -16,13 +17,16 @@ async function exchangeOf(request) {
   return { request: request.postDataJSON(), reply, sent: startTime + requestStart, ms: responseEnd - requestStart };
 }
 
-/** An answer may lead to further requests, so the page must have stayed quiet for a moment. */
+/**
+ * An answer may lead to further requests, so the page must have stayed quiet for a moment. Until then
+ * nothing is read from the browser, since that would take the processors from what is timed.
+ */
 async function settle() {
-  for (let seen = -1; seen < exchanges.length;) {
-    seen = exchanges.length;
-    await Promise.all(exchanges);
-    await eventually(() => page.locator(".loading:visible").count(), 0);
-    await page.waitForTimeout(100);
+  for (let seen = -1; seen < requests.length;) {
+    seen = requests.length;
+    await Promise.all(requests.map(async (request) => (await request.response()).finished()));
+    await sleep(200);
+    if (seen === requests.length) await eventually(() => page.locator(".loading:visible").count(), 0);
   }
 }
 
@@ -32,13 +36,13 @@ await page.locator("nav").first().waitFor();
 await settle();
 const visits = [];
 for (const address of addresses) {
-  exchanges = [];
+  requests = [];
   await page.evaluate((hash) => (location.hash = hash), `#/${address}`);
-  await eventually(() => exchanges.length > 0, true);
+  await eventually(() => requests.length > 0, true);
   await settle();
   const links = await page.locator('a[href^="#/"]').evaluateAll((all) => all.map(({ hash }) => /\w+/.exec(hash)[0]));
   const notices = await page.locator("main .state h2").allInnerTexts();
-  visits.push({ exchanges: await Promise.all(exchanges), links: [...new Set(links)], notices });
+  visits.push({ exchanges: await Promise.all(requests.map(exchangeOf)), links: [...new Set(links)], notices });
 }
 console.log(JSON.stringify(visits));
 await browser.close();
