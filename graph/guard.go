@@ -121,7 +121,7 @@ func (g *Guard) InterceptField(ctx context.Context, next graphql.Resolver) (any,
 	if layout.write != nil {
 		out := &output{ctx: ctx, meter: m}
 		if layout.write(out, value); !out.failed {
-			out.count(0)
+			out.count()
 			return out, nil
 		}
 	}

@@ -25,20 +25,27 @@ import (
 // output is the JSON of a plain value.
 type output struct {
 	bytes.Buffer
-	ctx     context.Context
-	meter   *meter
-	counted int
-	failed  bool
+	ctx          context.Context
+	meter        *meter
+	objects      int // that the meter has not counted
+	counted      int // the bytes that it has
+	failed, full bool
 }
 
 // MarshalGQL implements graphql.Marshaler.
 func (o *output) MarshalGQL(w io.Writer) { _, _ = w.Write(o.Bytes()) } // w is a buffer
 
-// count reports whether the response has room for what is written, and for more objects.
-func (o *output) count(objects int) bool {
-	written := o.Len() - o.counted
-	o.counted = o.Len()
-	return !o.failed && o.meter.add(objects, written)
+// goesOn reports whether more may be written. It asks the meter only now and then, since all fields share that.
+func (o *output) goesOn() bool {
+	const stride = 4 << 10
+	return !o.failed && !o.full && (o.Len()-o.counted < stride || o.count())
+}
+
+// count reports whether the response has room for what is written.
+func (o *output) count() bool {
+	o.full = !o.meter.add(o.objects, o.Len()-o.counted)
+	o.objects, o.counted = 0, o.Len()
+	return !o.full
 }
 
 type writer func(*output, reflect.Value)
@@ -116,7 +123,8 @@ func (c compiler) object(goType reflect.Type, definition *ast.Definition, select
 	}
 	return func(o *output, v reflect.Value) {
 		o.WriteByte('{')
-		for i, objects := 0, 1; o.count(objects) && i < len(writers); i, objects = i+1, 0 {
+		o.objects++
+		for i := 0; o.goesOn() && i < len(writers); i++ {
 			o.WriteString(keys[i])
 			writers[i](o, v)
 		}
