@@ -16,12 +16,20 @@ func (s *scan) matching(subject query.Subject, filter query.Filter, rows []uint3
 	} else if len(rows) < s.size(subject)/4 || !isWorthRemembering(filter) {
 		return s.matchingAnew(subject, filter, rows)
 	}
-	return s.verdicts(subject, filter).Chosen(rows, []bool{1: true}, s.list(len(rows)))
+	return s.marked(s.verdicts(subject, filter), rows)
+}
+
+func (s *scan) marked(verdicts *column.Column, rows []uint32) []uint32 {
+	return verdicts.Chosen(rows, []bool{1: true}, s.list(len(rows)))
+}
+
+func verdictsID(subject query.Subject, filter query.Filter) columnID {
+	return columnID{subject, matchFamily, fmt.Sprintf("%#v", filter)}
 }
 
 // verdicts is 1 for each row that matches.
 func (s *scan) verdicts(subject query.Subject, filter query.Filter) *column.Column {
-	return s.remembered(columnID{subject, matchFamily, fmt.Sprintf("%#v", filter)}, func() *column.Column {
+	return s.remembered(verdictsID(subject, filter), func() *column.Column {
 		return column.OfMarks(s.size(subject), s.matchingAnew(subject, filter, s.allRows(subject)))
 	})
 }
@@ -86,6 +94,9 @@ func (s *scan) matchingAnew(subject query.Subject, filter query.Filter, rows []u
 	case query.Prefix:
 		return s.withText(subject, f.Field, rows, func(d *column.Dictionary) []bool { return codesWithPrefix(d, f.Text) })
 	case query.Compare:
+		if has, inMemory := s.inMemory(verdictsID(subject, query.Has(f.Number))); inMemory { // see preload; most spans have no figures
+			rows = s.marked(has, rows)
+		}
 		values := s.numbers(subject, f.Number, rows)
 		return s.keep(rows, func(i int) bool { return f.Operator.Holds(values[i], f.Value) }) // never for NaN
 	case query.AttributeTest:

@@ -47,7 +47,7 @@ func (s *scan) keptColumn(a query.Attribute, onlyFirst bool, worthFetching func(
 	case KeepAll:
 		return s.kept(id, func() *column.Column { return s.fetchColumn(a, onlyFirst, math.MaxInt) })
 	case KeepIfSmall:
-		if c, inMemory := s.folder.cacheOf(id).get(cachedColumn{s.id, id}); inMemory || !worthFetching() {
+		if c, inMemory := s.inMemory(id); inMemory || !worthFetching() {
 			return c
 		}
 		return s.remembered(id, func() *column.Column { return s.fetchColumn(a, onlyFirst, smallBytes) })

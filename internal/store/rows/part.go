@@ -58,8 +58,7 @@ func (r *reading) column(id columnID) *column.Column {
 
 // remembered gives a column from memory or from the segment, or else makes it.
 func (r *reading) remembered(id columnID, build func() *column.Column) *column.Column {
-	cache := r.folder.cacheOf(id)
-	c, cached := cache.get(cachedColumn{r.id, id})
+	c, cached := r.inMemory(id)
 	if !cached && r.err == nil {
 		if _, stored := r.places[id]; stored {
 			c = r.columnOnce(id)
@@ -67,13 +66,17 @@ func (r *reading) remembered(id columnID, build func() *column.Column) *column.C
 			c = build()
 		}
 		if r.err == nil {
-			cache.put(cachedColumn{r.id, id}, c)
+			r.folder.cacheOf(id).put(cachedColumn{r.id, id}, c)
 		}
 	}
 	if r.err != nil {
 		return noColumn
 	}
 	return c
+}
+
+func (r *reading) inMemory(id columnID) (*column.Column, bool) {
+	return r.folder.cacheOf(id).get(cachedColumn{r.id, id})
 }
 
 // columnOnce is for a column that nobody will ask for again.
