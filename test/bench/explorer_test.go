@@ -107,6 +107,19 @@ func (s *site) visitViews() []figure {
 	return figures
 }
 
+// firstOverview is the slowest of all views. It is timed in Chromium, on a restarted server, from its first request to its last answer.
+func (s *site) firstOverview() time.Duration {
+	s.restart()
+	w, e := s.windows.next(), s.views()[0]
+	exchanges := s.browse([]string{strings.Replace(e.ask, "$week", w.params(), 1)})[0].Exchanges
+	s.addUp(e, w, exchanges)
+	began, ended := exchanges[0].Sent, 0.0
+	for _, x := range exchanges {
+		began, ended = min(began, x.Sent), max(ended, x.Sent+x.Ms)
+	}
+	return time.Duration((ended - began) * float64(time.Millisecond))
+}
+
 func (s *site) browse(addresses []string) (visits []visit) {
 	var log strings.Builder
 	cmd := exec.CommandContext(s.tb.Context(), "node", append([]string{"../browser/views.bench.js", s.backend.URL, s.client().Token}, addresses...)...)

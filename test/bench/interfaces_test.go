@@ -121,16 +121,18 @@ const pageOfFigures = "query($range: TimeRange) { space { traces(range: $range, 
 func (s *site) client() harness.Client { return s.backend.Reader(s.tb, s.space) }
 
 func (s *site) measure() {
+	label := s.store + ", " + s.label + ": "
 	for _, measure := range []func() []figure{s.callTools, s.visitViews} {
 		s.restart()
 		figures := measure()
 		// It comes last, since it would fill the caches for the first times.
 		first, baseline := once(s.baseline), median(2*s.runs, s.baseline)
-		label := s.store + ", " + s.label + ": "
 		for _, f := range append(figures, figure{work: s.baselineName, first: first, later: baseline}) {
 			report(s.tb, label+f.work, "%10s first, then %9s: %5.1f times %s%s", ms(f.first), ms(f.later), f.later.Seconds()/baseline.Seconds(), s.baselineName, f.note)
 		}
 	}
+	ours, baseline := medians(s.runs, s.firstOverview, func() time.Duration { return median(s.runs, s.baseline) })
+	compare(s.tb, label+"the first overview in Chromium, against "+s.baselineName, ours, baseline)
 }
 
 type figure struct {
