@@ -23,8 +23,6 @@ func compareGrowth(small, large *cluster) {
 			return once(func() func() { return r.ask(name) })
 		}
 	}
-	const notHeld = "an attribute that is not held" // each time is a first time
-	questions[notHeld] = func(c *cluster) time.Duration { return once(c.byAttributeNotHeld) }
 
 	type key struct {
 		question string
@@ -39,7 +37,7 @@ func compareGrowth(small, large *cluster) {
 		}
 		time.Sleep(time.Duration(large.runs) * 200 * time.Millisecond) // which lets the start-ups end
 		for _, name := range names {
-			for n := 0; n == 0 || n <= large.runs && name != notHeld; n++ {
+			for n := range 1 + large.runs {
 				for _, c := range both {
 					times[key{name, c, n == 0}] = append(times[key{name, c, n == 0}], questions[name](c))
 				}
@@ -48,9 +46,29 @@ func compareGrowth(small, large *cluster) {
 	}
 	for _, name := range names {
 		for i, when := range []string{"first", "repeated"} {
-			if ours := times[key{name, large, i == 0}]; ours != nil {
-				compare(tb, large.label+name+", "+when+", against a tenth", middle(ours), middle(times[key{name, small, i == 0}]))
+			compare(tb, large.label+name+", "+when+", against a tenth", middle(times[key{name, large, i == 0}]), middle(times[key{name, small, i == 0}]))
+		}
+	}
+	compareAttributes(small, large)
+}
+
+// compareAttributes times first questions on attributes that are not held, with default settings.
+func compareAttributes(small, large *cluster) {
+	questions := map[string]func(*cluster) (check func()){"roots": (*cluster).byAttributeNotHeld, "tool calls": (*cluster).byAttributeOfSteps}
+	names, times := slices.Sorted(maps.Keys(questions)), map[*cluster]map[string][]time.Duration{small: {}, large: {}}
+	for range large.runs/2 + 1 {
+		for c := range times {
+			c.start(c.program, "--cache-dir", c.folder)
+			c.waitUntilComplete()
+		}
+		for _, name := range names {
+			for c, of := range times {
+				of[name] = append(of[name], once(func() func() { return questions[name](c) }))
 			}
 		}
 	}
+	for _, name := range names {
+		compare(large.tb, large.label+"an attribute of "+name+" that is not held, against a tenth", middle(times[large][name]), middle(times[small][name]))
+	}
+	report(large.tb, large.label+"peak memory of that", "%d MB", large.server.PeakMemory()/1e6)
 }
