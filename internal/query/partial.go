@@ -44,12 +44,19 @@ func (s *Spend) Add(other Spend) {
 	s.Cost.Add(other.Cost)
 }
 
+// HasRare reports whether the measures have any of Rare.
+func (m Measures) HasRare() bool { return m.Subtrees || m.Traces || m.ByKind || len(m.Labels) > 0 }
+
 // NewRare gives nil for measures that have none of it.
 func NewRare(measures Measures) *Rare {
-	if !measures.Subtrees && !measures.Traces && !measures.ByKind && len(measures.Labels) == 0 {
+	if !measures.HasRare() {
 		return nil
 	}
-	rare := new(Rare)
+	return new(EmptyRare(measures))
+}
+
+// EmptyRare is that of no rows.
+func EmptyRare(measures Measures) (rare Rare) {
 	for range measures.Labels {
 		rare.Labels = append(rare.Labels, map[string]int64{})
 	}
@@ -97,7 +104,7 @@ func (p *Partial) add(row Row, measures *Measures) {
 	}
 	for i, field := range measures.Distinct {
 		if value := row.Field(field); value != "" {
-			p.Distinct[i].Merge(SetOf([]uint64{DistinctHash(row.Trace.Space, field, value)}))
+			p.Distinct[i].Merge(SetOf([]uint64{DistinctHash(row.Trace.Space, field, []byte(value))}))
 		}
 	}
 	for i, series := range measures.Series {

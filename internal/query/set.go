@@ -21,11 +21,11 @@ func SetOf(hashes []uint64) Set { return Set{hashes, len(hashes)} }
 
 // DistinctHash gives a value's place in a Set. It tells spaces apart, since an id means nothing outside its space. Only a user is the
 // same person everywhere.
-func DistinctHash(space string, field Field, value string) uint64 {
+func DistinctHash(space string, field Field, value []byte) uint64 {
 	if field == User {
 		space = ""
 	}
-	return xxhash.Sum64String(value) + 31*xxhash.Sum64String(space)
+	return xxhash.Sum64(value) + 31*xxhash.Sum64String(space)
 }
 
 // Merge adds another set, and keeps no hold on it.

@@ -102,7 +102,7 @@ type merger struct {
 	taken int
 }
 
-// take uses up the partials, and does not keep their list.
+// take uses up the partials, and keeps none of their scan's memory.
 func (m *merger) take(keys []cellKey, partials []query.Partial) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
@@ -120,7 +120,7 @@ func (m *merger) take(keys []cellKey, partials []query.Partial) {
 			m.room = make([]query.Partial, len(keys)-i)
 		}
 		cell := query.Cell{Key: key.Key, Partial: &m.room[0]}
-		*cell.Partial, m.room, m.cells = partials[i], m.room[1:], append(m.cells, cell)
+		*cell.Partial, m.room, m.cells = outlivingScan(partials[i]), m.room[1:], append(m.cells, cell)
 		if m.byKey != nil {
 			m.byKey[cell.Key] = cell.Partial
 		}

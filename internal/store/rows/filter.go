@@ -95,7 +95,9 @@ func (s *scan) matchingAnew(subject query.Subject, filter query.Filter, rows []u
 		return s.withText(subject, f.Field, rows, func(d *column.Dictionary) []bool { return codesWithPrefix(d, f.Text) })
 	case query.Compare:
 		if has, inMemory := s.inMemory(verdictsID(subject, query.Has(f.Number))); inMemory { // see preload; most spans have no figures
-			rows = s.marked(has, rows)
+			if rows = s.marked(has, rows); f == query.Has(f.Number) {
+				return rows
+			}
 		}
 		values := s.numbers(subject, f.Number, rows)
 		return s.keep(rows, func(i int) bool { return f.Operator.Holds(values[i], f.Value) }) // never for NaN

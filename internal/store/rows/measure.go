@@ -2,6 +2,7 @@ package rows
 
 import (
 	"math"
+	"slices"
 
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
@@ -9,17 +10,11 @@ import (
 
 // measure gives the measures of each group.
 func (g *grouping) measure(m query.Measures) []query.Partial {
-	partials := g.partialLists.takeZeros(len(g.first))
+	partials := g.emptyPartials(m)
 	g.count(partials)
 	g.addFigures(partials, m)
 	if m.Extent {
 		g.addExtents(partials)
-	}
-	sets, series := make([]query.Set, len(partials)*len(m.Distinct)), make([]query.Distribution, len(partials)*len(m.Series))
-	for i := range partials {
-		partials[i].Distinct, sets = sets[:len(m.Distinct):len(m.Distinct)], sets[len(m.Distinct):]
-		partials[i].Rare = query.NewRare(m)
-		partials[i].Series, series = series[:len(m.Series):len(m.Series)], series[len(m.Series):]
 	}
 	for i, field := range m.Distinct {
 		g.addDistinct(field, func(group uint32) *query.Set { return &partials[group].Distinct[i] })
@@ -31,7 +26,7 @@ func (g *grouping) measure(m query.Measures) []query.Partial {
 		g.addLabels(name, func(group uint32) map[string]int64 { return partials[group].Labels[i] })
 	}
 	if m.Traces {
-		lastPlusOne := make([]uint32, len(partials))
+		lastPlusOne := g.rowLists.takeZeros(len(partials))
 		for i, t := range g.tracesOf(g.subject, g.rows) {
 			if group := g.of[i]; lastPlusOne[group] != t+1 {
 				lastPlusOne[group], partials[group].Traces = t+1, partials[group].Traces+1
@@ -42,6 +37,30 @@ func (g *grouping) measure(m query.Measures) []query.Partial {
 		g.addTimeByKind(partials)
 	}
 	return partials
+}
+
+// emptyPartials live as long as the scan, since most are only merged into those of an earlier one.
+func (g *grouping) emptyPartials(m query.Measures) []query.Partial {
+	count, sets, series := len(g.first), len(m.Distinct), len(m.Series)
+	partials, allSets, allSeries := g.partialLists.takeZeros(count), g.setLists.takeZeros(count*sets), g.seriesLists.takeZeros(count*series)
+	for i := range partials {
+		partials[i].Distinct, partials[i].Series = allSets[i*sets:][:sets], allSeries[i*series:][:series]
+	}
+	if m.HasRare() {
+		rares := g.rareLists.take(count)
+		for i := range rares {
+			rares[i], partials[i].Rare = query.EmptyRare(m), &rares[i]
+		}
+	}
+	return partials
+}
+
+// outlivingScan copies what emptyPartials lent.
+func outlivingScan(p query.Partial) query.Partial {
+	if p.Distinct, p.Series = slices.Clone(p.Distinct), slices.Clone(p.Series); p.Rare != nil {
+		p.Rare = new(*p.Rare)
+	}
+	return p
 }
 
 func (g *grouping) count(partials []query.Partial) {
@@ -59,7 +78,7 @@ func (g *grouping) count(partials []query.Partial) {
 }
 
 func (g *grouping) addFigures(partials []query.Partial, m query.Measures) {
-	totals, values := make([]int64, len(partials)), g.integerLists.take(len(g.rows))
+	totals, values := g.integerLists.take(len(partials)), g.integerLists.take(len(g.rows))
 	for _, count := range counts {
 		if count.ofCost && !m.Cost || !count.ofCost && !m.Usage {
 			continue
@@ -84,7 +103,7 @@ func (g *grouping) addFigures(partials []query.Partial, m query.Measures) {
 		if c.Constant() { // no row has it
 			continue
 		}
-		sums, known := make([]float64, len(partials)), make([]bool, len(partials))
+		sums, known := g.numberLists.takeZeros(len(partials)), make([]bool, len(partials))
 		for _, i := range c.Known(g.rows, g.list(len(g.rows))) {
 			sums[g.of[i]], known[g.of[i]] = sums[g.of[i]]+c.Number(g.rows[i]), true
 		}
@@ -109,7 +128,7 @@ func (g *grouping) addExtents(partials []query.Partial) {
 func (g *grouping) addDistinct(field query.Field, in func(group uint32) *query.Set) {
 	codes, texts := g.field(g.subject, field, g.rows)
 	space := g.column(fieldColumn(query.Traces, query.Space)).Text(0)
-	hashOf := byCode(texts, func(text string) uint64 { return query.DistinctHash(space, field, text) })
+	hashOf, text := g.integerLists.takeZeros(texts.Len()), make([]byte, 0, 64)
 	items, sizes := g.refine(g.groups, codes, texts.Len()).first, g.rowLists.takeZeros(len(g.first))
 	for _, item := range items {
 		sizes[g.of[item]]++
@@ -120,7 +139,11 @@ func (g *grouping) addDistinct(field query.Field, in func(group uint32) *query.S
 	}
 	for _, item := range items {
 		if code := codes[item]; code != 0 {
-			hashes[g.of[item]] = append(hashes[g.of[item]], hashOf(code))
+			if hashOf[code] == 0 {
+				text = texts.AppendAt(text[:0], code)
+				hashOf[code] = int64(query.DistinctHash(space, field, text))
+			}
+			hashes[g.of[item]] = append(hashes[g.of[item]], uint64(hashOf[code]))
 		}
 	}
 	for group := range hashes {
@@ -155,7 +178,7 @@ func (g *grouping) addSeries(series *query.Series, in func(group uint32) *query.
 			values, of = append(values, value), append(of, groupOf[i])
 		}
 	}
-	byGroup := make([]query.Distribution, len(g.first))
+	byGroup := g.seriesLists.takeZeros(len(g.first))
 	for i, value := range values {
 		d := &byGroup[of[i]]
 		if d.Count == 0 || value < d.Min {
@@ -166,7 +189,7 @@ func (g *grouping) addSeries(series *query.Series, in func(group uint32) *query.
 		}
 		d.Count, d.Sum = d.Count+1, d.Sum+value
 	}
-	means := make([]float64, len(byGroup))
+	means := g.numberLists.take(len(byGroup))
 	for group := range byGroup {
 		means[group] = byGroup[group].Mean()
 	}

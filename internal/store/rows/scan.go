@@ -58,8 +58,11 @@ func scanAtOnce(ctx context.Context, source Source, parts []*part, atOnce int, v
 
 // done ends the life of all lists that the scan gave.
 func (s *scan) done() error {
-	clear(s.partialLists.block[:s.partialLists.used]) // which point to sets and series
-	s.rowLists.used, s.numberLists.used, s.integerLists.used, s.standingLists.used, s.partialLists.used = 0, 0, 0, 0, 0
+	s.rowLists.used, s.numberLists.used, s.integerLists.used, s.standingLists.used = 0, 0, 0, 0
+	s.partialLists.release()
+	s.setLists.release()
+	s.seriesLists.release()
+	s.rareLists.release()
 	scratches.Put(s.scratch)
 	return s.err
 }
@@ -71,6 +74,9 @@ type scratch struct {
 	integerLists  arena[int64]
 	standingLists arena[query.Standing]
 	partialLists  arena[query.Partial]
+	setLists      arena[query.Set]
+	seriesLists   arena[query.Distribution]
+	rareLists     arena[query.Rare]
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -94,6 +100,12 @@ func (a *arena[T]) takeZeros(length int) []T {
 	list := a.take(length)
 	clear(list)
 	return list
+}
+
+// release is for items that point to other memory.
+func (a *arena[T]) release() {
+	clear(a.block[:a.used])
+	a.used = 0
 }
 
 func (s *scan) list(length int) []uint32 { return s.rowLists.take(length) }

@@ -134,8 +134,9 @@ func unpack[T uint32 | int64](c cells, base T, rows []uint32, into []T) []T {
 
 // Chosen puts those of some ascending, distinct rows whose code is chosen into a list of the same length, and gives that much of it.
 func (c *Column) Chosen(rows []uint32, chosen []bool, into []uint32) []uint32 {
+	const narrowBits = 4
 	cells, base, count := c.cells, uint64(c.base), 0
-	if last := len(rows) - 1; last > 0 && rows[last]-rows[0] == uint32(last) && cells.width > 0 && base == 0 && len(chosen) <= wordBits {
+	if last := len(rows) - 1; last > 0 && rows[last]-rows[0] == uint32(last) && cells.width > 0 && base == 0 && cells.width <= narrowBits {
 		return cells.chosenInRun(rows[0], rows[last]+1, chosen, into)
 	}
 	for _, row := range rows {
@@ -148,21 +149,34 @@ func (c *Column) Chosen(rows []uint32, chosen []bool, into []uint32) []uint32 {
 	return into[:count]
 }
 
-// chosenInRun is Chosen for consecutive rows and few codes, as when a question starts from the kind of span. It reads each word once.
+// chosenInRun is Chosen for consecutive rows and narrow cells, as when a question starts from the kind of span. It compares all cells of a word at once.
 func (c *cells) chosenInRun(row, end uint32, chosen []bool, into []uint32) []uint32 {
-	var set, count uint64
+	var ones uint64 // the lowest bit of each cell
+	var cellOfBit [wordBits]uint8
+	perWord := uint32(shiftableBits / c.width)
+	for cell := range uint64(perWord) {
+		ones, cellOfBit[(cell+1)*c.width-1] = ones|1<<(cell*c.width), uint8(cell)
+	}
+	tops := ones << (c.width - 1)
+	lows, patterns := tops-ones, make([]uint64, 0, wordBits)
 	for code, is := range chosen {
-		if is {
-			set |= 1 << code
+		if is && uint64(code) <= c.mask {
+			patterns = append(patterns, uint64(code)*ones)
 		}
 	}
-	for width, mask := c.width, c.mask; row < end; {
-		bit := uint64(row) * width
-		word := binary.LittleEndian.Uint64(c.data[bit/8:]) >> (bit % 8)
-		for stop := min(row+uint32(shiftableBits/width), end); row < stop; row++ {
-			into[count] = row
-			count += set >> (word & mask % wordBits) & 1
-			word >>= width % wordBits
+	count := 0
+	for ; row < end; row += perWord {
+		if left := end - row; left < perWord {
+			tops &= 1<<(uint64(left)*c.width) - 1
+		}
+		bit := uint64(row) * c.width
+		word, equal := binary.LittleEndian.Uint64(c.data[bit/8:])>>(bit%8), uint64(0)
+		for _, pattern := range patterns {
+			differing := word ^ pattern
+			equal |= ^(differing&lows + lows | differing) // any low bit of a cell carries into its top one
+		}
+		for equal &= tops; equal != 0; equal &= equal - 1 {
+			into[count], count = row+uint32(cellOfBit[bits.TrailingZeros64(equal)%wordBits]), count+1
 		}
 	}
 	return into[:count]
@@ -220,12 +234,21 @@ func (d *Dictionary) At(code uint32) string {
 	if code == 0 {
 		return ""
 	}
-	text := d.texts[d.ends.at(code-1):d.ends.at(code)]
 	if d.halved {
-		return hex.EncodeToString([]byte(text))
+		return string(d.AppendAt(make([]byte, 0, 4*wordBytes), code))
 	}
-	return text
+	return d.stored(code)
 }
+
+// AppendAt is At for a caller that keeps no text, and a code above 0.
+func (d *Dictionary) AppendAt(to []byte, code uint32) []byte {
+	if d.halved {
+		return hex.AppendEncode(to, []byte(d.stored(code)))
+	}
+	return append(to, d.stored(code)...)
+}
+
+func (d *Dictionary) stored(code uint32) string { return d.texts[d.ends.at(code-1):d.ends.at(code)] }
 
 // Seek gives the code of the first text that is not before this one, and whether they are equal.
 func (d *Dictionary) Seek(text string) (uint32, bool) {
