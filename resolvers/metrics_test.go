@@ -1,10 +1,14 @@
 package resolvers_test
 
 import (
+	"fmt"
 	"math"
 	"testing"
+	"time"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/store"
+	"spangraph/internal/trace"
 )
 
 const (
@@ -92,4 +96,35 @@ func TestNullForAConditionIsBadInput(t *testing.T) {
 	if response := c.run(text); len(response.Errors) > 0 {
 		t.Errorf("with the default: %v", response.Errors)
 	}
+}
+
+func TestATraceCountsOnceInEachGroupBucketAndTotal(t *testing.T) {
+	midnight := now.Truncate(24 * time.Hour)
+	early, across, late := run{1, midnight.Add(-14 * time.Hour)}, run{2, midnight.Add(-time.Second)}, run{3, midnight.Add(9 * time.Hour)}
+	large, small := chat("large", 1, 1), chat("small", 1, 1)
+	c := newClient(t, store.Batch{Space: "shop", Records: []trace.Record{
+		early.span(1, 0, "request", 0, 4000),
+		early.span(2, 1, "chat", 0, 10, large, attrs{"app.size": "30"}),
+		early.span(3, 1, "chat", 2000, 2010, large, attrs{"app.size": int64(30), "gen_ai.provider.name": "other"}),
+		early.span(4, 1, "chat", 3000, 3010, small),
+		across.span(1, 0, "request", 0, 4000),
+		across.span(2, 1, "chat", 0, 10, large), across.span(3, 1, "chat", 2000, 2010, large), across.span(4, 1, "chat", 3000, 3010, small),
+		late.span(1, 0, "chat", 0, 10, small),
+	}})
+	var together, wantTogether string
+	for i, example := range []struct{ from, groupBy, want string }{ // the total, and then the rows
+		{"2026-05-10", `dimensions: [MODEL, PROVIDER]`, `3  2 3 1`},
+		{"2026-05-10", `dimensions: [MODEL]`, `3  2 3`},
+		{"2026-05-10", `dimensions: [KIND]`, `3  3`},
+		{"2026-05-10", `interval: DAY`, `3  2 2`},
+		{"2026-05-10", `dimensions: [MODEL], interval: DAY`, `3  2 1  1 2`},
+		{"2026-05-10", `attributes: [{key: "app.size"}]`, `3  3 1`},
+		{"2026-05-11", `dimensions: [MODEL]`, `2  2 1`},
+	} {
+		field := fmt.Sprintf(`m%d: spanMetrics(range: {from: %q}, filter: {kind: [MODEL]}, groupBy: {%s}) { total { traceCount } rows { stats { traceCount } } } `,
+			i, example.from, example.groupBy)
+		c.expect(shop(field), example.want)
+		together, wantTogether = together+field, wantTogether+" "+example.want
+	}
+	c.expect(shop(together), wantTogether)
 }

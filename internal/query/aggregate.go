@@ -46,10 +46,9 @@ type Measures struct {
 	Extent bool
 	// Subtrees, of spans, is the tokens and cost on and below them. A cell then depends on the whole range, and on the grouping.
 	Subtrees bool
-	// Traces, with Aggregate.Spans, counts the traces of each cell. Only the cells of one group add up.
-	Traces   bool
 	ByKind   bool     // time on critical paths
 	Labels   []string // the names of the scores to count by label; the empty one counts all scores by name
+	// Distinct asks for sets. Those of TraceID add up within a group, or over all groups, but not over some.
 	Distinct []Field
 	Series   []Series
 }
@@ -186,14 +185,11 @@ func (a *Aggregate) Evaluate(traces []*trace.Trace) (cells Cells) {
 		if a.Spans != nil && len(rows) > 0 {
 			rows = Matching(a.Spans, rows[0].Rows(Spans))
 		}
-		groupOf, seen := map[*trace.Span]Group{}, map[Group]bool{}
+		groupOf := map[*trace.Span]Group{}
 		for _, row := range rows {
 			cell := Cell{a.GroupBy.Key(row, row.Start()), NewPartial(a.Measures)}
 			if a.Spans != nil {
 				cell.Key = a.GroupBy.Key(row, t.Start)
-			}
-			if a.Measures.Traces && !seen[cell.Group] {
-				cell.Traces, seen[cell.Group] = 1, true
 			}
 			if cell.add(row, &a.Measures); a.Measures.Subtrees {
 				groupOf[row.Span] = cell.Group

@@ -27,7 +27,6 @@ type Partial struct {
 type Rare struct {
 	// Subtree leaves out the spans that lie below another of their group, and Outermost those below any that is counted.
 	Subtree, Outermost Spend
-	Traces             int64
 	ByKind             [len(trace.Kinds)]float64
 	Labels             []map[string]int64 // one for each of Measures.Labels; scores without a label count under the empty one
 }
@@ -45,7 +44,7 @@ func (s *Spend) Add(other Spend) {
 }
 
 // HasRare reports whether the measures have any of Rare.
-func (m Measures) HasRare() bool { return m.Subtrees || m.Traces || m.ByKind || len(m.Labels) > 0 }
+func (m Measures) HasRare() bool { return m.Subtrees || m.ByKind || len(m.Labels) > 0 }
 
 // NewRare gives nil for measures that have none of it.
 func NewRare(measures Measures) *Rare {
@@ -64,7 +63,6 @@ func EmptyRare(measures Measures) (rare Rare) {
 }
 
 func (r *Rare) merge(other *Rare) {
-	r.Traces += other.Traces
 	r.Subtree.Add(other.Subtree)
 	r.Outermost.Add(other.Outermost)
 	for i, millis := range other.ByKind {
@@ -104,7 +102,7 @@ func (p *Partial) add(row Row, measures *Measures) {
 	}
 	for i, field := range measures.Distinct {
 		if value := row.Field(field); value != "" {
-			p.Distinct[i].Merge(SetOf([]uint64{DistinctHash(row.Trace.Space, field, []byte(value))}))
+			p.Distinct[i].Merge(SetOf([]uint64{DistinctHash(row.Trace.Space, field, value)}))
 		}
 	}
 	for i, series := range measures.Series {

@@ -14,22 +14,27 @@ import (
 type Set struct {
 	hashes   []uint64
 	distinct int // how many of the first are known to differ
+
+	// Counted is the members without a hash, which no other cell of the group can have. Only traces are counted so, since each
+	// has a hash of its own and most lie within one cell's time. Firsts is those of them that count when all groups are added up.
+	Counted, Firsts int64
 }
 
 // SetOf takes over a list without repeats.
-func SetOf(hashes []uint64) Set { return Set{hashes, len(hashes)} }
+func SetOf(hashes []uint64) Set { return Set{hashes: hashes, distinct: len(hashes)} }
 
 // DistinctHash gives a value's place in a Set. It tells spaces apart, since an id means nothing outside its space. Only a user is the
 // same person everywhere.
-func DistinctHash(space string, field Field, value []byte) uint64 {
+func DistinctHash(space string, field Field, value string) uint64 {
 	if field == User {
 		space = ""
 	}
-	return xxhash.Sum64(value) + 31*xxhash.Sum64String(space)
+	return xxhash.Sum64String(value) + 31*xxhash.Sum64String(space)
 }
 
 // Merge adds another set, and keeps no hold on it.
 func (s *Set) Merge(other Set) {
+	s.Counted, s.Firsts = s.Counted+other.Counted, s.Firsts+other.Firsts
 	if len(s.hashes) == 0 {
 		s.distinct = other.distinct
 	} else if len(s.hashes)+len(other.hashes) > cap(s.hashes) {
@@ -39,6 +44,9 @@ func (s *Set) Merge(other Set) {
 		s.Compact()
 	}
 }
+
+// Len is the number of members.
+func (s Set) Len() int64 { return s.Counted + int64(len(s.Hashes())) }
 
 // Hashes lists each once. The caller must not change the list.
 func (s Set) Hashes() []uint64 {
@@ -51,7 +59,7 @@ func (s Set) Hashes() []uint64 {
 
 var spareTables = sync.Pool{New: func() any { return new([]uint32) }}
 
-// Compact drops the repeats now. Counting the traces of groups is little else, and a map would be made anew each time.
+// Compact drops the repeats now. A map would be made anew each time.
 func (s *Set) Compact() {
 	if s.distinct == len(s.hashes) {
 		return
@@ -70,7 +78,7 @@ func (s *Set) Compact() {
 			distinct, placesPlusOne[slot] = append(distinct, hash), uint32(len(distinct)+1)
 		}
 	}
-	*s = SetOf(distinct)
+	s.hashes, s.distinct = distinct, len(distinct)
 }
 
 // scatter is random, since senders choose the values.

@@ -53,7 +53,7 @@ func (q *Question) rules() []rule {
 func (q *Question) Aggregates() (aggregates []query.Aggregate) {
 	for _, r := range q.rules() {
 		all, showing := q.Traces, q.Traces
-		all.Spans, showing.Spans, showing.Measures = r.among, query.And(r.among, r.showing), report.Union(r.measures, query.Measures{Traces: true})
+		all.Spans, showing.Spans, showing.Measures = r.among, query.And(r.among, r.showing), report.Union(r.measures, query.Measures{Distinct: []query.Field{query.TraceID}})
 		all.GroupBy.Fields, showing.GroupBy.Fields = []query.Field{query.Agent, r.by}, []query.Field{query.Agent, r.by}
 		aggregates = append(aggregates, all, showing)
 	}
@@ -66,7 +66,7 @@ func (q *Question) Answer(cells []query.Cells) (insights []Insight) {
 	for i, r := range q.rules() {
 		all := cells[2*i].ByKey(query.Measures{})
 		for _, group := range report.Groups(cells[2*i+1], &aggregates[2*i+1]) {
-			found := Insight{Kind: r.kind, Agent: group.Values.Value(0), TraceCount: group.Stats.Traces}
+			found := Insight{Kind: r.kind, Agent: group.Values.Value(0), TraceCount: group.Stats.DistinctCount(query.TraceID)}
 			if name := group.Values.Value(1); r.by == query.Tool {
 				found.Tool = name
 			} else {

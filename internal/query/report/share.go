@@ -52,7 +52,7 @@ func (p *Plan) share(a query.Aggregate, candidates []int) int {
 		}
 		if refines(a.GroupBy, source.GroupBy) {
 			source.Measures = Union(source.Measures, a.Measures)
-		} else if a.Measures.Subtrees || a.Measures.Traces {
+		} else if a.Measures.Subtrees || slices.Contains(a.Measures.Distinct, query.TraceID) {
 			continue
 		}
 		if holds(source.Measures, a.Measures) {
@@ -137,7 +137,7 @@ func narrow(stats Stats, to query.Measures) *query.Partial {
 		view.Series = append(view.Series, *stats.Distribution(series))
 	}
 	if view.Rare = query.NewRare(to); view.Rare != nil {
-		view.Subtree, view.Outermost, view.Traces, view.ByKind = stats.Subtree, stats.Outermost, stats.Traces, stats.ByKind
+		view.Subtree, view.Outermost, view.ByKind = stats.Subtree, stats.Outermost, stats.ByKind
 		for i, name := range to.Labels {
 			view.Labels[i] = stats.LabelCounts(name)
 		}

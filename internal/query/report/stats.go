@@ -18,7 +18,7 @@ func Empty(measures *query.Measures) Stats { return Stats{query.NewPartial(*meas
 
 // DistinctCount gives the number of different values of a field that is among the measures.
 func (s Stats) DistinctCount(field query.Field) int64 {
-	return int64(len(s.Distinct[slices.Index(s.Measures.Distinct, field)].Hashes()))
+	return s.Distinct[slices.Index(s.Measures.Distinct, field)].Len()
 }
 
 // LabelCounts gives the counts of scores with a name that is among the measures.
@@ -48,7 +48,7 @@ func Union(parts ...query.Measures) query.Measures {
 	var all query.Measures
 	for _, part := range parts {
 		all.Usage, all.Cost, all.Extent = all.Usage || part.Usage, all.Cost || part.Cost, all.Extent || part.Extent
-		all.Subtrees, all.Traces, all.ByKind = all.Subtrees || part.Subtrees, all.Traces || part.Traces, all.ByKind || part.ByKind
+		all.Subtrees, all.ByKind = all.Subtrees || part.Subtrees, all.ByKind || part.ByKind
 		all.Labels = query.With(all.Labels, part.Labels...)
 		all.Distinct = append(all.Distinct, part.Distinct...)
 		for _, series := range part.Series {
@@ -97,6 +97,9 @@ func Total(cells query.Cells, measures *query.Measures) Stats {
 	}
 	if measures.Subtrees {
 		total.Subtree = total.Outermost
+	}
+	for i, set := range total.Distinct {
+		total.Distinct[i].Counted = set.Firsts
 	}
 	return total
 }

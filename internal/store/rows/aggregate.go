@@ -81,7 +81,7 @@ func (s *scan) aggregate(a *query.Aggregate, ranges []query.Range, into []merger
 		if s.err == nil {
 			s.err = pressure.Spend(s.ctx, int64(len(keys)*(cellBytes+len(a.Measures.Series)*seriesBytes+len(a.Measures.Distinct)*setBytes)))
 		}
-		if partials = g.measure(a.Measures); a.Measures.Subtrees && s.err == nil {
+		if partials = g.measure(a, ranges); a.Measures.Subtrees && s.err == nil {
 			g.addSubtrees(a, partials)
 		}
 	}

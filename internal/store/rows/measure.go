@@ -9,7 +9,8 @@ import (
 )
 
 // measure gives the measures of each group.
-func (g *grouping) measure(m query.Measures) []query.Partial {
+func (g *grouping) measure(a *query.Aggregate, ranges []query.Range) []query.Partial {
+	m := a.Measures
 	partials := g.emptyPartials(m)
 	g.count(partials)
 	g.addFigures(partials, m)
@@ -17,21 +18,17 @@ func (g *grouping) measure(m query.Measures) []query.Partial {
 		g.addExtents(partials)
 	}
 	for i, field := range m.Distinct {
-		g.addDistinct(field, func(group uint32) *query.Set { return &partials[group].Distinct[i] })
+		if in := func(group uint32) *query.Set { return &partials[group].Distinct[i] }; field == query.TraceID {
+			g.addTraces(a.GroupBy, ranges, in)
+		} else {
+			g.addDistinct(field, in)
+		}
 	}
 	for i := range m.Series {
 		g.addSeries(&m.Series[i], func(group uint32) *query.Distribution { return &partials[group].Series[i] })
 	}
 	for i, name := range m.Labels {
 		g.addLabels(name, func(group uint32) map[string]int64 { return partials[group].Labels[i] })
-	}
-	if m.Traces {
-		lastPlusOne := g.rowLists.takeZeros(len(partials))
-		for i, t := range g.tracesOf(g.subject, g.rows) {
-			if group := g.of[i]; lastPlusOne[group] != t+1 {
-				lastPlusOne[group], partials[group].Traces = t+1, partials[group].Traces+1
-			}
-		}
 	}
 	if m.ByKind {
 		g.addTimeByKind(partials)
@@ -122,32 +119,6 @@ func (g *grouping) addExtents(partials []query.Partial) {
 	for i, group := range g.of {
 		p := &partials[group]
 		p.FirstStart, p.LastEnd = min(p.FirstStart, starts[i]), max(p.LastEnd, ends[i])
-	}
-}
-
-func (g *grouping) addDistinct(field query.Field, in func(group uint32) *query.Set) {
-	codes, texts := g.field(g.subject, field, g.rows)
-	space := g.column(fieldColumn(query.Traces, query.Space)).Text(0)
-	hashOf, text := g.integerLists.takeZeros(texts.Len()), make([]byte, 0, 64)
-	items, sizes := g.refine(g.groups, codes, texts.Len()).first, g.rowLists.takeZeros(len(g.first))
-	for _, item := range items {
-		sizes[g.of[item]]++
-	}
-	room, hashes := make([]uint64, len(items)), make([][]uint64, len(g.first))
-	for group, size := range sizes {
-		hashes[group], room = room[:0:size], room[size:]
-	}
-	for _, item := range items {
-		if code := codes[item]; code != 0 {
-			if hashOf[code] == 0 {
-				text = texts.AppendAt(text[:0], code)
-				hashOf[code] = int64(query.DistinctHash(space, field, text))
-			}
-			hashes[g.of[item]] = append(hashes[g.of[item]], uint64(hashOf[code]))
-		}
-	}
-	for group := range hashes {
-		*in(uint32(group)) = query.SetOf(hashes[group])
 	}
 }
 

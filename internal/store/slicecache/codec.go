@@ -153,7 +153,6 @@ func (c *codec) usage(u *trace.Usage) {
 }
 
 func (c *codec) rare(r *query.Rare) {
-	c.int(&r.Traces)
 	for _, spend := range []*query.Spend{&r.Subtree, &r.Outermost} {
 		c.usage(&spend.Usage)
 		c.cost(&spend.Cost)
@@ -184,6 +183,7 @@ func (c *codec) set(set *query.Set) {
 	if c.reading {
 		*set = query.SetOf(hashes)
 	}
+	c.ints(&set.Counted, &set.Firsts)
 }
 
 func (c *codec) distribution(d *query.Distribution) {

@@ -21,7 +21,7 @@ func TestCellsSurviveTheCache(t *testing.T) {
 				value.Set(filled)
 			}
 		}
-		want.Distinct = []query.Set{query.SetOf([]uint64{random.Uint64(), 0, 1 << 63}), {}}
+		want.Distinct = []query.Set{query.SetOf([]uint64{random.Uint64(), 0, 1 << 63}), {}, {Counted: 3, Firsts: 2}}
 		encoded := encode(query.Cells{{Key: key, Partial: want}})
 		if read, ok := decode(encoded); !ok || len(read) != 1 || read[0].Key != key || !equalButForEmpties(read[0].Partial, want) {
 			t.Fatalf("got %+v, want %+v", read, want)

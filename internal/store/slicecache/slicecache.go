@@ -21,7 +21,7 @@ import (
 )
 
 // entryFormat goes up with any change to what is cached, since replicas of two versions can share a cache.
-const entryFormat = 8
+const entryFormat = 9
 
 // Source is the data of one space.
 type Source struct {

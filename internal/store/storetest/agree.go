@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"spangraph/internal/query"
+	"spangraph/internal/query/report"
 	"spangraph/internal/trace"
 )
 
@@ -41,8 +43,11 @@ func (s *suite) agreeOnAggregates(t *testing.T, aggregates ...query.Aggregate) [
 		t.Fatalf("%d answers to %d aggregates: %v\nthe first: %s", len(answers), len(aggregates), err, describe(aggregates[0]))
 	}
 	for i, aggregate := range aggregates {
-		if difference := cellsDiffer(answers[i].ByKey(aggregate.Measures), aggregate.Evaluate(s.inMemory(aggregate.Spaces...)).ByKey(aggregate.Measures)); difference != "" {
+		want := aggregate.Evaluate(s.inMemory(aggregate.Spaces...))
+		if difference := cellsDiffer(answers[i].ByKey(aggregate.Measures), want.ByKey(aggregate.Measures)); difference != "" {
 			t.Errorf("%s\n%s", describe(aggregate), difference)
+		} else if got, want := summedSizes(answers[i], &aggregate), summedSizes(want, &aggregate); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s\nthe sets of the total and the groups have %.500s, want %.500s", describe(aggregate), fmt.Sprint(got), fmt.Sprint(want))
 		}
 	}
 	return answers
@@ -85,7 +90,7 @@ func samePartial(a, b *query.Partial) bool {
 func sameSpend(a, b query.Spend) bool { return a.Usage == b.Usage && sameCost(a.Cost, b.Cost) }
 
 func sameRare(a, b *query.Rare) bool {
-	return a == b || sameSpend(a.Subtree, b.Subtree) && sameSpend(a.Outermost, b.Outermost) && a.Traces == b.Traces &&
+	return a == b || sameSpend(a.Subtree, b.Subtree) && sameSpend(a.Outermost, b.Outermost) &&
 		slices.EqualFunc(a.ByKind[:], b.ByKind[:], near) && reflect.DeepEqual(a.Labels, b.Labels)
 }
 
@@ -102,9 +107,23 @@ func sameDistribution(a, b query.Distribution) bool {
 func sizes(sets []query.Set) []int {
 	counts := make([]int, len(sets))
 	for i, set := range sets {
-		counts[i] = len(set.Hashes())
+		counts[i] = int(set.Len())
 	}
 	return counts
+}
+
+// summedSizes gives those of the total, and then of the groups in order. Sets that are right for each cell may still add up wrongly.
+func summedSizes(cells query.Cells, a *query.Aggregate) [][]int {
+	if len(a.Measures.Distinct) == 0 {
+		return nil
+	}
+	groups := report.Groups(cells, a)
+	slices.SortFunc(groups, func(a, b *report.Group) int { return cmp.Compare(a.Values, b.Values) })
+	all := [][]int{sizes(report.Total(cells, &a.Measures).Distinct)}
+	for _, group := range groups {
+		all = append(all, sizes(group.Stats.Distinct))
+	}
+	return all
 }
 
 func describePartial(p *query.Partial) string {

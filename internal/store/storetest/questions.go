@@ -151,7 +151,7 @@ func (e *examiner) aggregate() query.Aggregate {
 	groupBy, measures := &aggregate.GroupBy, &aggregate.Measures
 	measures.Subtrees, measures.ByKind = subject == query.Spans && e.IntN(3) == 0, e.IntN(4) == 0
 	if subject == query.Traces && e.IntN(4) == 0 {
-		subject, aggregate.Spans, measures.Traces = query.Spans, query.All{e.maybeFilter(query.Spans)}, true
+		subject, aggregate.Spans, measures.Distinct = query.Spans, query.All{e.maybeFilter(query.Spans)}, []query.Field{query.TraceID}
 	}
 	if e.IntN(4) == 0 {
 		measures.Labels, measures.Series = []string{e.scoreName(), ""}, []query.Series{{Score: e.scoreName(), Percentiles: true}}
@@ -167,7 +167,7 @@ func (e *examiner) aggregate() query.Aggregate {
 	if e.IntN(3) == 0 {
 		groupBy.Step = pick(e.Rand, time.Minute, 15*time.Minute, time.Hour, day)
 	}
-	if e.IntN(4) == 0 {
+	if e.IntN(3) == 0 {
 		measures.Distinct = []query.Field{query.User, query.Conversation, query.TraceID}[e.IntN(3):]
 	}
 	for range e.IntN(3) {
@@ -209,7 +209,7 @@ func (e *examiner) panel() query.Aggregate {
 // ownerPanel asks what lists of users, agents and conversations do, for which a store may read only a part of each trace.
 func (e *examiner) ownerPanel() query.Aggregate {
 	panel := e.aggregate()
-	panel.Spaces, panel.Filter, panel.Spans, panel.Measures.Traces = []string{pick(e.Rand, e.spaces...)}, nil, nil, false
+	panel.Spaces, panel.Filter, panel.Spans = []string{pick(e.Rand, e.spaces...)}, nil, nil
 	panel.GroupBy.Fields = []query.Field{pick(e.Rand, query.User, query.SoleUser, query.Agent, query.Conversation, e.field(panel.Subject))}
 	if e.IntN(2) == 0 {
 		panel.Measures = query.Measures{Usage: e.IntN(3) == 0}

@@ -234,21 +234,12 @@ func (d *Dictionary) At(code uint32) string {
 	if code == 0 {
 		return ""
 	}
+	text := d.texts[d.ends.at(code-1):d.ends.at(code)]
 	if d.halved {
-		return string(d.AppendAt(make([]byte, 0, 4*wordBytes), code))
+		return hex.EncodeToString([]byte(text))
 	}
-	return d.stored(code)
+	return text
 }
-
-// AppendAt is At for a caller that keeps no text, and a code above 0.
-func (d *Dictionary) AppendAt(to []byte, code uint32) []byte {
-	if d.halved {
-		return hex.AppendEncode(to, []byte(d.stored(code)))
-	}
-	return append(to, d.stored(code)...)
-}
-
-func (d *Dictionary) stored(code uint32) string { return d.texts[d.ends.at(code-1):d.ends.at(code)] }
 
 // Seek gives the code of the first text that is not before this one, and whether they are equal.
 func (d *Dictionary) Seek(text string) (uint32, bool) {
