@@ -134,10 +134,15 @@ func unpack[T uint32 | int64](c cells, base T, rows []uint32, into []T) []T {
 
 // Chosen puts those of some ascending, distinct rows whose code is chosen into a list of the same length, and gives that much of it.
 func (c *Column) Chosen(rows []uint32, chosen []bool, into []uint32) []uint32 {
-	const narrowBits = 4
+	const narrowBits, rowsPerGap = 4, 64
 	cells, base, count := c.cells, uint64(c.base), 0
-	if last := len(rows) - 1; last > 0 && rows[last]-rows[0] == uint32(last) && cells.width > 0 && base == 0 && cells.width <= narrowBits {
-		return cells.chosenInRun(rows[0], rows[last]+1, chosen, into)
+	if last := len(rows) - 1; last > 0 && cells.width > 0 && cells.width <= narrowBits && base == 0 {
+		if gaps := int(rows[last]-rows[0]) - last; gaps == 0 {
+			return cells.chosenInRun(rows[0], rows[last]+1, chosen, into)
+		} else if gaps*rowsPerGap < len(rows) { // as the spans of a few replaced traces leave
+			count = len(c.Chosen(rows[:len(rows)/2], chosen, into))
+			return into[:count+len(c.Chosen(rows[len(rows)/2:], chosen, into[count:]))]
+		}
 	}
 	for _, row := range rows {
 		step := 0

@@ -64,7 +64,7 @@ func TestRowsAreChosenByTheirText(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		var list column.TextList
-		texts, distinct, gaps := make([]string, 1+random.IntN(300)), 1+random.IntN(80), random.IntN(2) == 0
+		texts, distinct, gaps := make([]string, 1+random.IntN(300)), 1+random.IntN(8<<random.IntN(4)), random.IntN(2) == 0
 		for row := range texts {
 			texts[row] = strings.Repeat("t", random.IntN(distinct))
 			list.Add(uint32(row), texts[row])
@@ -76,7 +76,7 @@ func TestRowsAreChosenByTheirText(t *testing.T) {
 		}
 		var rows, want []uint32
 		for row, end := random.IntN(len(texts)), len(texts)-random.IntN(2)*random.IntN(len(texts)); row < end; row++ {
-			if gaps && random.IntN(20) == 0 {
+			if gaps && random.IntN(100) == 0 {
 				continue
 			} else if rows = append(rows, uint32(row)); isChosen(texts[row]) {
 				want = append(want, uint32(row))
