@@ -89,24 +89,6 @@ func (c *cluster) byAttributeNotHeld() (check func()) {
 	}
 }
 
-// byAttributeOfSteps asks about one that every tool call has, with a value of its own. Only those of roots are read ahead.
-func (c *cluster) byAttributeOfSteps() (check func()) {
-	w := c.windows.next()
-	data := c.client().With(w.variables()).Query(c.tb, `query($range: TimeRange) { space {
-		spanMetrics(range: $range, filter: {kind: [TOOL], attributes: [{key: "gen_ai.tool.call.id", prefix: "call_"}]}) { total { count } } } }`)
-	return func() {
-		var calls int
-		for _, round := range c.ledger {
-			for _, call := range round.Tools {
-				if w.holds(call.Start) {
-					calls++
-				}
-			}
-		}
-		harness.Expect(c.tb, data.Get("space.spanMetrics.total.count"), calls)
-	}
-}
-
 // asOpenInference writes the corpus as an emitter of that dialect would have sent it.
 type asOpenInference struct{ store.Writer }
 

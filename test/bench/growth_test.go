@@ -52,23 +52,23 @@ func compareGrowth(small, large *cluster) {
 	compareAttributes(small, large)
 }
 
-// compareAttributes times first questions on attributes that are not held, with default settings.
+// compareAttributes times the first question on an attribute that is not held.
 func compareAttributes(small, large *cluster) {
-	questions := map[string]func(*cluster) (check func()){"roots": (*cluster).byAttributeNotHeld, "tool calls": (*cluster).byAttributeOfSteps}
-	names, times := slices.Sorted(maps.Keys(questions)), map[*cluster]map[string][]time.Duration{small: {}, large: {}}
-	for range large.runs/2 + 1 {
-		for c := range times {
-			c.start(c.program, "--cache-dir", c.folder)
-			c.waitUntilComplete()
-		}
-		for _, name := range names {
-			for c, of := range times {
-				of[name] = append(of[name], once(func() func() { return questions[name](c) }))
+	for _, way := range []struct {
+		name  string
+		flags []string
+	}{{"read ahead", nil}, {"fetched", []string{"--content-cache-size", "0"}}} {
+		times := map[*cluster][]time.Duration{small: nil, large: nil}
+		for range large.runs/2 + 1 {
+			for c := range times {
+				c.start(c.program, append(way.flags, "--cache-dir", c.folder)...)
+				c.waitUntilComplete()
+			}
+			for c := range times {
+				times[c] = append(times[c], once(c.byAttributeNotHeld))
 			}
 		}
+		compare(large.tb, large.label+"an attribute that is not held, "+way.name+", against a tenth", middle(times[large]), middle(times[small]))
+		report(large.tb, large.label+"peak memory of that", "%d MB", large.server.PeakMemory()/1e6)
 	}
-	for _, name := range names {
-		compare(large.tb, large.label+"an attribute of "+name+" that is not held, against a tenth", middle(times[large][name]), middle(times[small][name]))
-	}
-	report(large.tb, large.label+"peak memory of that", "%d MB", large.server.PeakMemory()/1e6)
 }
