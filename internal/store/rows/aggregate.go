@@ -230,7 +230,7 @@ func (g *grouping) splitByTime(step int64, ranges []query.Range) func(item uint3
 		}
 		return key
 	}
-	if within, inside := bounds.find(float64(g.From)); inside && float64(g.To) <= bounds.to[within] && keyAt(g.From) == keyAt(g.To-1) {
+	if bounds.coversInOneStep(g.From, g.To-1, step) {
 		key := keyAt(g.From)
 		return func(uint32) cellKey { return key }
 	}

@@ -16,17 +16,20 @@ func (g *grouping) addDistinct(field query.Field, in func(group uint32) *query.S
 func (g *grouping) addTraces(by query.Grouping, ranges []query.Range, in func(group uint32) *query.Set) {
 	isConfined, lastPlusOne, hashed := g.confinement(by, ranges), g.rowLists.takeZeros(len(g.first)), g.list(len(g.rows))[:0]
 	var previousPlusOne uint32
+	var confined bool
 	for item, t := range g.tracesOf(g.subject, g.rows) {
 		group := g.of[item]
 		if lastPlusOne[group] == t+1 {
 			continue
-		} else if lastPlusOne[group] = t + 1; !isConfined(t) {
-			hashed = append(hashed, uint32(item))
-			continue
 		}
-		set := in(group)
-		if set.Counted++; previousPlusOne != t+1 {
-			set.Firsts, previousPlusOne = set.Firsts+1, t+1
+		isFirst := previousPlusOne != t+1
+		if lastPlusOne[group], previousPlusOne = t+1, t+1; isFirst {
+			confined = isConfined(t)
+		}
+		if !confined {
+			hashed = append(hashed, uint32(item))
+		} else if in(group).Counted++; isFirst {
+			in(group).Firsts++
 		}
 	}
 	g.addHashes(query.TraceID, hashed, in)
@@ -34,21 +37,21 @@ func (g *grouping) addTraces(by query.Grouping, ranges []query.Range, in func(gr
 
 // confinement gives a test of whether a trace can have only one cell in each group.
 func (g *grouping) confinement(by query.Grouping, ranges []query.Range) func(trace uint32) bool {
+	bounds, step := newBounds(ranges), by.Step.Milliseconds()
 	if len(by.Attributes) > 0 { // 30 and "30" have a cell each
 		return func(uint32) bool { return false }
-	} else if g.subject == query.Traces || g.atTraceStart {
+	} else if g.subject == query.Traces || g.atTraceStart || bounds.coversInOneStep(g.From, g.To-1, step) {
 		return func(uint32) bool { return true }
 	}
-	hours, bounds, step := g.column(traceHours), newBounds(ranges), by.Step.Milliseconds()
-	inOneCell := byCode(hours, func(text string) bool {
-		own := hoursIn(text)
-		if len(own) == 0 { // the scan has failed
-			return false
+	starts := g.column(numberColumn(query.Spans, query.Start))
+	return func(t uint32) bool {
+		least, greatest := g.To, g.From
+		for span, end := g.spansOf(t); span < end; span++ {
+			start := int64(starts.Number(span))
+			least, greatest = min(least, start), max(greatest, start)
 		}
-		first, last := slices.Min(own).Range().From.UnixMilli(), slices.Max(own).Range().To.UnixMilli()-1
-		return bounds.covers(float64(first), float64(last)) && (step == 0 || first/step == last/step)
-	})
-	return func(t uint32) bool { return inOneCell(hours.Code(t)) }
+		return bounds.coversInOneStep(least, greatest, step)
+	}
 }
 
 // addHashes takes items of which no two have both the same group and the same value.

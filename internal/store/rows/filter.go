@@ -100,7 +100,13 @@ func (s *scan) matchingAnew(subject query.Subject, filter query.Filter, rows []u
 			}
 		}
 		values := s.numbers(subject, f.Number, rows)
-		return s.keep(rows, func(i int) bool { return f.Operator.Holds(values[i], f.Value) }) // never for NaN
+		kept, count := s.list(len(rows)), 0
+		for i, value := range values {
+			if kept[count] = rows[i]; f.Operator.Holds(value, f.Value) { // never for NaN
+				count++
+			}
+		}
+		return kept[:count]
 	case query.AttributeTest:
 		return s.withAttribute(subject, f, rows)
 	case query.Text, query.HasContent, query.ErrorText:

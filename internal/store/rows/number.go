@@ -28,18 +28,23 @@ func (s *scan) ofFigures(subject query.Subject, number query.Number, of func(*tr
 	var usage trace.Usage
 	var cost trace.Cost
 	values, counted, none := s.numberLists.take(len(rows)), s.codes(s.column(usages(subject)), rows), orNaN(of(nil, &cost))
-	input, output, unknown := s.column(ownColumn(subject, "input")), s.column(ownColumn(subject, "output")), s.column(ownColumn(subject, "unknownCalls"))
-	costOf, charged := func(uint32) trace.Cost { return trace.Cost{} }, counted
+	integers := func(name string) []int64 {
+		return s.column(ownColumn(subject, name)).Integers(rows, s.integerLists.take(len(rows)))
+	}
+	input, output, unknown, charged := integers("input"), integers("output"), integers("unknownCalls"), counted
+	var costOf func(row uint32) trace.Cost
 	if number == query.Cost {
 		costOf, charged = s.costReader(subject), s.charged(subject, rows)
 	}
 	for i, row := range rows {
+		if costOf != nil && counted[i]|charged[i] != 0 {
+			cost = costOf(row)
+		}
 		switch {
 		case counted[i] == 1:
-			usage.Input, usage.Output, usage.UnknownCalls, cost = input.Integer(row), output.Integer(row), unknown.Integer(row), costOf(row)
+			usage.Input, usage.Output, usage.UnknownCalls = input[i], output[i], unknown[i]
 			values[i] = orNaN(of(&usage, &cost))
 		case charged[i] != 0:
-			cost = costOf(row)
 			values[i] = orNaN(of(nil, &cost))
 		default: // as most spans are
 			values[i] = none

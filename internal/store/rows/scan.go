@@ -173,6 +173,11 @@ func (b *bounds) covers(first, last float64) bool {
 	return inside && last < b.to[place]
 }
 
+// coversInOneStep is covers for times that also share their step, unless that is 0.
+func (b *bounds) coversInOneStep(first, last, step int64) bool {
+	return b.covers(float64(first), float64(last)) && (step == 0 || first/step == last/step)
+}
+
 // overlaps reports whether a range holds any time from the first to the last.
 func (b *bounds) overlaps(first, last float64) bool {
 	place, inside := b.find(first)
