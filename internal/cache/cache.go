@@ -32,7 +32,7 @@ func NewLocal() Cache {
 		MaximumWeight: maxLocalBytes,
 		Weigher: func(key string, value []byte) uint32 {
 			const overhead = 100
-			return uint32(len(key) + len(value) + overhead)
+			return uint32(len(key) + cap(value) + overhead)
 		},
 	})}
 }

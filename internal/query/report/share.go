@@ -109,15 +109,19 @@ func derive(cells query.Cells, from, to *query.Aggregate) query.Cells {
 		return cells
 	}
 	places := columns(from.GroupBy, to.GroupBy)
-	picked := make([]string, len(places))
+	picked, regrouped := make([]string, len(places)), map[query.Group]query.Group{}
 	derived := make(query.Cells, len(cells))
 	for at, cell := range cells {
-		key := cell.Key
-		values := key.Group.Values()
-		for i, place := range places {
-			picked[i] = values[place]
+		key, known := cell.Key, false
+		if key.Group, known = regrouped[cell.Group]; !known {
+			for i, place := range places {
+				picked[i] = cell.Group.Value(place)
+			}
+			key.Group = query.GroupOf(picked...)
+			if from.GroupBy.Step > 0 { // else no group comes often
+				regrouped[cell.Group] = key.Group
+			}
 		}
-		key.Group = query.GroupOf(picked...)
 		if to.GroupBy.Step == 0 {
 			key.Step = 0
 		}
@@ -128,6 +132,9 @@ func derive(cells query.Cells, from, to *query.Aggregate) query.Cells {
 
 // narrow gives a view of stats that has the sets and series of fewer measures.
 func narrow(stats Stats, to query.Measures) *query.Partial {
+	if len(stats.Distinct)+len(stats.Series) == 0 && stats.Rare == nil {
+		return stats.Partial
+	}
 	view := *stats.Partial
 	view.Distinct, view.Series = nil, nil
 	for _, field := range to.Distinct {

@@ -100,7 +100,8 @@ func codeMap[M ~map[K]V, K comparable, V any](c *codec, entries *M, code func(K,
 }
 
 func encode(cells query.Cells) []byte {
-	var c codec
+	const usualCellBytes = 64
+	c := codec{data: make([]byte, 0, len(cells)*usualCellBytes)}
 	c.cells(&cells)
 	return c.data
 }

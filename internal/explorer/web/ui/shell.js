@@ -16,7 +16,10 @@ const sections = /** @type {const} */ ([
   ["compare", "Compare", "compare"],
 ]);
 
-export const brand = () => h("div.brand", h("img", { src: "explorer/icon.svg", alt: "" }), h("span", "spangraph"));
+/** A new element would ask the server for the picture again, with each view. */
+const logo = h("img", { src: "explorer/icon.svg", alt: "" });
+
+export const brand = () => h("div.brand", logo, h("span", "spangraph"));
 
 /** @param {{viewer: Api.Viewer, spaces: string[], space: string, section: string, signOut: () => void}} state */
 export function sidebar({ viewer, spaces, space, section, signOut }) {
