@@ -112,16 +112,17 @@ func derive(cells query.Cells, from, to *query.Aggregate) query.Cells {
 	picked, regrouped := make([]string, len(places)), map[query.Group]query.Group{}
 	derived := make(query.Cells, len(cells))
 	for at, cell := range cells {
-		key, known := cell.Key, false
-		if key.Group, known = regrouped[cell.Group]; !known {
+		group, known := regrouped[cell.Group]
+		if !known {
 			for i, place := range places {
 				picked[i] = cell.Group.Value(place)
 			}
-			key.Group = query.GroupOf(picked...)
+			group = query.GroupOf(picked...)
 			if from.GroupBy.Step > 0 { // else no group comes often
-				regrouped[cell.Group] = key.Group
+				regrouped[cell.Group] = group
 			}
 		}
+		key := query.Key{Step: cell.Step, Group: group}
 		if to.GroupBy.Step == 0 {
 			key.Step = 0
 		}
