@@ -121,9 +121,16 @@ func (s *Segment) span() query.Range { return query.Between(s.From, s.To) }
 
 // Segments have checksums of their own.
 var (
-	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<18))
-	decompressor, _ = zstd.NewReader(nil)
+	compressor, lightCompressor = newCompressor(false), newCompressor(true)
+	decompressor, _             = zstd.NewReader(nil)
 )
+
+// A light compressor's bytes are a fifth more, and take about half as long to read.
+func newCompressor(light bool) *zstd.Encoder {
+	encoder, _ := zstd.NewWriter(nil, // the options are valid
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<18), zstd.WithNoEntropyCompression(light))
+	return encoder
+}
 
 type segmentWriter struct {
 	index
@@ -132,7 +139,11 @@ type segmentWriter struct {
 
 func (w *segmentWriter) add(id columnID, c *column.Column) {
 	w.plain = c.Append(w.plain[:0])
-	w.compressed = compressor.EncodeAll(w.plain, w.compressed[:0])
+	encoder := compressor
+	if id.Family == fieldFamily || id.Family == ownFamily { // which most questions read, and a large space has no room for in memory
+		encoder = lightCompressor
+	}
+	w.compressed = encoder.EncodeAll(w.plain, w.compressed[:0])
 	w.Columns = append(w.Columns, w.put(id, w.compressed))
 }
 
