@@ -40,7 +40,11 @@ func (l *lists) pack(folder *Folder) *Segment {
 		}
 	}
 	for id, list := range l.integers {
-		w.add(id, column.OfIntegers(*list))
+		if id.countsTokens() {
+			w.add(id, column.OfCounts(*list))
+		} else {
+			w.add(id, column.OfIntegers(*list))
+		}
 	}
 
 	w.From = math.MaxInt64

@@ -14,7 +14,7 @@ import (
 )
 
 // formatVersion goes up when a segment's bytes, or what package query gives for a column, change.
-const formatVersion = 6
+const formatVersion = 7
 
 // scoreRows is the third kind of row. Those of one trace are consecutive.
 const scoreRows query.Subject = "scores"
@@ -52,6 +52,15 @@ func numberColumn(subject query.Subject, number query.Number) columnID {
 
 func (id columnID) isTime() bool {
 	return id == numberColumn(id.Subject, query.Start) || id == numberColumn(id.Subject, query.Duration)
+}
+
+func (id columnID) countsTokens() bool {
+	for _, count := range counts {
+		if !count.ofCost && id == ownColumn(id.Subject, count.name) {
+			return true
+		}
+	}
+	return false
 }
 
 func attributeColumn(key string) columnID { return columnID{query.Spans, attributeFamily, key} }

@@ -29,9 +29,9 @@ type Column struct {
 	cells cells
 	base  int64   // of integers, and of numbers that have a scale
 	scale float64 // numbers are whole multiples of its inverse; 0 if they are floats
-	// floats has only the numbers that exist, since most spans have no cost. A cell of one bit says which rows those are.
-	floats       []byte
-	floatsBefore []uint32 // each word of cells
+	// sparse has only the floats that exist, or the counts above 0, since most spans have no cost and no tokens. A cell of one bit says which rows those are.
+	sparse       cells
+	sparseBefore []uint32 // each word of cells
 
 	Dictionary // of texts, whose cells are their codes
 	bytes      int
@@ -44,7 +44,12 @@ func (c *Column) Bytes() int { return c.bytes + c.count*wordBytes/textsPerWord }
 func (c *Column) Constant() bool { return c.cells.width == 0 }
 
 // Integer gives one item.
-func (c *Column) Integer(row uint32) int64 { return c.base + int64(c.cells.at(row)) }
+func (c *Column) Integer(row uint32) int64 {
+	if c.isSparse() {
+		return int64(c.sparseAt(row))
+	}
+	return c.base + int64(c.cells.at(row))
+}
 
 // Number gives one item.
 func (c *Column) Number(row uint32) float64 {
@@ -58,16 +63,21 @@ func (c *Column) Number(row uint32) float64 {
 	}
 }
 
-func (c *Column) floatAt(row uint32) float64 {
-	earlier := binary.LittleEndian.Uint64(c.cells.data[row/wordBits*wordBytes:]) & (1<<(row%wordBits) - 1)
-	place := int(c.floatsBefore[row/wordBits]) + bits.OnesCount64(earlier)
-	return math.Float64frombits(binary.LittleEndian.Uint64(c.floats[place*wordBytes:]))
+func (c *Column) floatAt(row uint32) float64 { return math.Float64frombits(c.sparseAt(row)) }
+
+// sparseAt gives 0 for a row that has nothing.
+func (c *Column) sparseAt(row uint32) uint64 {
+	upToRow := binary.LittleEndian.Uint64(c.cells.data[row/wordBits*wordBytes:]) << (wordBits - 1 - row%wordBits)
+	has := upToRow >> (wordBits - 1)
+	return c.sparse.at(c.sparseBefore[row/wordBits]+uint32(bits.OnesCount64(upToRow<<1))) * has
 }
 
-func (c *Column) countFloats() {
+func (c *Column) isSparse() bool { return c.sparse.width > 0 }
+
+func (c *Column) countSparse() {
 	var count int
-	for word := c.cells.data; len(word) >= wordBytes && len(c.floats) > 0; word = word[wordBytes:] {
-		c.floatsBefore, count = append(c.floatsBefore, uint32(count)), count+bits.OnesCount64(binary.LittleEndian.Uint64(word))
+	for word := c.cells.data; len(word) >= wordBytes && c.isSparse(); word = word[wordBytes:] {
+		c.sparseBefore, count = append(c.sparseBefore, uint32(count)), count+bits.OnesCount64(binary.LittleEndian.Uint64(word))
 	}
 }
 
@@ -75,7 +85,7 @@ func (c *Column) countFloats() {
 func (c *Column) Lacks(row uint32) bool { return c.cells.at(row) == 0 }
 
 // Code gives the place of an item's text in the dictionary, or a small integer.
-func (c *Column) Code(row uint32) uint32 { return uint32(c.Integer(row)) }
+func (c *Column) Code(row uint32) uint32 { return uint32(c.base) + uint32(c.cells.at(row)) }
 
 // Text gives one item.
 func (c *Column) Text(row uint32) string {
@@ -116,7 +126,15 @@ func (c *Column) Codes(rows, into []uint32) []uint32 {
 
 // Integers puts the integers of some rows into a list of the same length.
 func (c *Column) Integers(rows []uint32, into []int64) []int64 {
-	return unpack(c.cells, c.base, rows, into)
+	if !c.isSparse() {
+		return unpack(c.cells, c.base, rows, into)
+	}
+	marks, before, values, into := c.cells.data, c.sparseBefore, c.sparse, into[:len(rows)]
+	for i, row := range rows { // as sparseAt does, which is too long to be inlined
+		upToRow := binary.LittleEndian.Uint64(marks[row/wordBits*wordBytes:]) << (wordBits - 1 - row%wordBits)
+		into[i] = int64(values.at(before[row/wordBits]+uint32(bits.OnesCount64(upToRow<<1))) * (upToRow >> (wordBits - 1)))
+	}
+	return into
 }
 
 // unpack is cells.at for many rows, and the innermost loop of every question.
@@ -330,7 +348,7 @@ func cellsOver(width uint64, data []byte) cells { return cells{width, 1<<width -
 func (c *Column) Append(to []byte) []byte {
 	header := []uint64{
 		uint64(c.Kind), uint64(c.base), uint64(c.scale), c.cells.width, uint64(len(c.cells.data)), uint64(c.count), c.ends.width, uint64(len(c.ends.data)),
-		uint64(len(c.floats)), 0,
+		c.sparse.width, uint64(len(c.sparse.data)), 0,
 	}
 	if c.halved {
 		header[len(header)-1] = 1
@@ -338,7 +356,7 @@ func (c *Column) Append(to []byte) []byte {
 	for _, number := range header {
 		to = binary.AppendUvarint(to, number)
 	}
-	return append(append(append(append(to, c.cells.data...), c.ends.data...), c.floats...), c.texts...)
+	return append(append(append(append(to, c.cells.data...), c.ends.data...), c.sparse.data...), c.texts...)
 }
 
 // Parse is the reverse of Append. The caller has checked the bytes, which the column does not keep.
@@ -350,12 +368,12 @@ func Parse(data []byte) *Column {
 		return number
 	}
 	c.Kind, c.base, c.scale = Kind(next()), int64(next()), float64(next())
-	width, size, count, endsWidth, endsSize, floatsSize := next(), next(), next(), next(), next(), next()
+	width, size, count, endsWidth, endsSize, sparseWidth, sparseSize := next(), next(), next(), next(), next(), next(), next()
 	c.halved = next() == 1
-	c.texts, data = string(data[size+endsSize+floatsSize:]), slices.Clone(data[:size+endsSize+floatsSize])
+	c.texts, data = string(data[size+endsSize+sparseSize:]), slices.Clone(data[:size+endsSize+sparseSize])
 	c.cells, c.ends, c.count = cellsOver(width, data[:size]), cellsOver(endsWidth, data[size:size+endsSize]), int(count)
-	c.floats = data[size+endsSize:]
-	c.countFloats()
+	c.sparse = cellsOver(sparseWidth, data[size+endsSize:])
+	c.countSparse()
 	c.bytes = cap(data) + len(c.texts)
 	return c
 }

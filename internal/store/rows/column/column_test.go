@@ -39,6 +39,28 @@ func TestNumbersComeBackExactly(t *testing.T) {
 	}
 }
 
+func TestCountsComeBackExactly(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for size := range 2000 {
+		values, rows, bound, least := make([]int64, size%300), make([]uint32, size%300), int64(1)<<random.IntN(63), -int64(random.IntN(10)/9)
+		for i := range values {
+			if rows[i] = uint32(i); random.IntN(4) <= size%4 {
+				values[i] = least + random.Int64N(bound)
+			}
+		}
+		packed := column.OfCounts(values)
+		for _, c := range []*column.Column{packed, column.Parse(packed.Append(nil))} {
+			singly := make([]int64, len(rows))
+			for _, row := range rows {
+				singly[row] = c.Integer(row)
+			}
+			if !slices.Equal(singly, values) || !slices.Equal(c.Integers(rows, make([]int64, len(rows))), values) {
+				t.Fatalf("got %v, want %v", singly, values)
+			}
+		}
+	}
+}
+
 func TestTextsComeBackExactlyAndAreFound(t *testing.T) {
 	const low, high = "00f067aa0ba902b74bf92f3577b34da6", "f0f067aa0ba902b74bf92f3577b34da6"
 	for _, texts := range [][]string{{}, {high, "", low, high}, {high, low, strings.ToUpper(low)}, {high, low[:31]}, {low, high + "0"}, {"b", low}} {

@@ -1,7 +1,6 @@
 package column
 
 import (
-	"encoding/binary"
 	"encoding/hex"
 	"math"
 	"slices"
@@ -21,6 +20,20 @@ func OfIntegers(values []int64) *Column {
 	}
 	c.bytes = len(c.cells.data)
 	return c
+}
+
+// OfCounts is OfIntegers for a column that is never read as codes. It leaves out the zeros of large counts, such as those of tokens.
+func OfCounts(values []int64) *Column {
+	var zeros int
+	for _, value := range values {
+		if value == 0 {
+			zeros++
+		}
+	}
+	if zeros <= len(values)/2 || slices.Min(values) < 0 || slices.Max(values) <= math.MaxUint8 {
+		return OfIntegers(values)
+	}
+	return ofSparse(Integers, values, uint64(slices.Max(values)), func(value int64) (uint64, bool) { return uint64(value), value > 0 })
 }
 
 // OfMarks gives integers that are 1 in some rows, and 0 in the others.
@@ -57,7 +70,7 @@ func OfNumbers(values []float64) *Column {
 		}
 	}
 	if c.scale == 0 {
-		return ofFloats(values)
+		return ofSparse(Numbers, values, math.MaxUint64, func(value float64) (uint64, bool) { return math.Float64bits(value), !math.IsNaN(value) })
 	}
 	cellOf := func(value float64) uint64 { return uint64(int64(math.RoundToEven(value*c.scale)) - c.base) }
 	c.cells = newCells(len(values), cellOf(greatest))
@@ -70,16 +83,22 @@ func OfNumbers(values []float64) *Column {
 	return c
 }
 
-func ofFloats(values []float64) *Column {
-	c := &Column{Kind: Numbers, cells: newCells(len(values), 1)}
+// ofSparse packs the cells of some rows. One more lies past the last, which is read for the rows after it.
+func ofSparse[T int64 | float64](kind Kind, values []T, greatest uint64, cellOf func(T) (cell uint64, has bool)) *Column {
+	c := &Column{Kind: kind, cells: newCells(len(values), 1)}
+	var present []uint64
 	for i, value := range values {
-		if !math.IsNaN(value) {
+		if cell, has := cellOf(value); has {
 			c.cells.set(uint32(i), 1)
-			c.floats = binary.LittleEndian.AppendUint64(c.floats, math.Float64bits(value))
+			present = Push(present, cell)
 		}
 	}
-	c.countFloats()
-	c.bytes = len(c.cells.data) + cap(c.floats)
+	c.sparse = newCells(len(present)+1, greatest)
+	for i, cell := range present {
+		c.sparse.set(uint32(i), cell)
+	}
+	c.countSparse()
+	c.bytes = len(c.cells.data) + len(c.sparse.data)
 	return c
 }
 
