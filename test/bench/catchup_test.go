@@ -79,16 +79,6 @@ func (c *cluster) fetchAll() {
 	_ = group.Wait()
 }
 
-// byAttributeNotHeld asks about an attribute that no rule reads. It is content, so after cluster.restart each time is a first time.
-func (c *cluster) byAttributeNotHeld() (check func()) {
-	w := c.windows.next()
-	data := c.client().With(w.variables()).Query(c.tb, `query($range: TimeRange) { space {
-		traceMetrics(range: $range, groupBy: {attributes: [{key: "elastic.conversation.title"}]}, first: 5) { total { count } rows { stats { count } } } } }`)
-	return func() {
-		harness.Expect(c.tb, data.Get("space.traceMetrics.[total.count,rows.#]"), []int{len((&reads{ledger: c.ledger}).roundsIn(w)), 5})
-	}
-}
-
 // asOpenInference writes the corpus as an emitter of that dialect would have sent it.
 type asOpenInference struct{ store.Writer }
 

@@ -67,7 +67,7 @@ func newCluster(tb testing.TB, spans int, variant string, runs int) *cluster {
 		tb: tb, label: fmt.Sprintf("Elasticsearch, %d %s spans: ", spans, variant), runs: runs, space: options.Space,
 		windows: slider{corpusEnd.Add(-11*time.Hour - 27*time.Minute)}, metrics: testenv.FreeAddress(tb), redis: testenv.StartRedis(tb),
 	}
-	var writer store.Writer = indexer.Indexer{URL: testenv.Elasticsearch(tb)}
+	var writer store.Writer = withCallAttribute{indexer.Indexer{URL: testenv.Elasticsearch(tb)}}
 	if variant == "openinference" {
 		writer = asOpenInference{writer}
 	}
@@ -131,8 +131,8 @@ func (c *cluster) measure(viewers int) {
 	for _, name := range append([]string{"TokensByModel", "LatencySeries", "SessionPage"}, ownerReadNames...) {
 		report(c.tb, c.label+name, "%10s", ms(median(quickRuns, func() func() { return r.ask(name) })))
 	}
-	compare(c.tb, c.label+"an attribute that is not held, read ahead", once(c.byAttributeNotHeld), bareFetch)
-	report(c.tb, c.label+"the same again", "%10s", ms(median(c.runs, c.byAttributeNotHeld)))
+	compare(c.tb, c.label+"an attribute that is not held, read ahead", once(c.byRootAttribute), bareFetch)
+	report(c.tb, c.label+"the same again", "%10s", ms(median(c.runs, c.byRootAttribute)))
 	report(c.tb, c.label+"peak memory", "%d MB", c.server.PeakMemory()/1e6)
 	held := harness.AskElasticsearch(c.tb, http.MethodGet, "/"+c.stream()+"/_stats/store,docs", nil).Get("_all.primaries")
 	report(c.tb, c.label+"disk", "%d bytes a span", held.Get("store.size_in_bytes").Int()/held.Get("docs.count").Int())
@@ -140,7 +140,8 @@ func (c *cluster) measure(viewers int) {
 
 	c.restart()
 	c.waitUntilHeld()
-	compare(c.tb, c.label+"an attribute that is not held, fetched", median(3, c.byAttributeNotHeld), bareFetch)
+	compare(c.tb, c.label+"an attribute that is not held, fetched", median(3, c.byRootAttribute), bareFetch)
+	compare(c.tb, c.label+"the same, on model calls", median(3, c.byCallAttribute), bareFetch)
 	askTwins(c.tb, c.label, quickRuns, &c.windows, func() harness.Client { c.restart(); return c.client() }, c.askTwin)
 	c.coldDashboards()
 	c.withDefaultCollector()

@@ -49,26 +49,34 @@ func compareGrowth(small, large *cluster) {
 			compare(tb, large.label+name+", "+when+", against a tenth", middle(times[key{name, large, i == 0}]), middle(times[key{name, small, i == 0}]))
 		}
 	}
-	compareAttributes(small, large)
+	compareFetching(small, large)
+	compareReadingAhead(small, large)
 }
 
-// compareAttributes times the first question on an attribute that is not held.
-func compareAttributes(small, large *cluster) {
-	for _, way := range []struct {
-		name  string
-		flags []string
-	}{{"read ahead", nil}, {"fetched", []string{"--content-cache-size", "0"}}} {
-		times := map[*cluster][]time.Duration{small: nil, large: nil}
-		for range large.runs/2 + 1 {
-			for c := range times {
-				c.start(c.program, append(way.flags, "--cache-dir", c.folder)...)
-				c.waitUntilComplete()
-			}
-			for c := range times {
-				times[c] = append(times[c], once(c.byAttributeNotHeld))
-			}
+// compareFetching times questions on attributes that are not held, on servers that keep none.
+func compareFetching(small, large *cluster) {
+	for work, ask := range map[string]func(*cluster) func(){"roots": (*cluster).byRootAttribute, "model calls": (*cluster).byCallAttribute} {
+		turn := func(c *cluster) func() time.Duration {
+			return func() time.Duration { return median(1, func() func() { return ask(c) }) }
 		}
-		compare(large.tb, large.label+"an attribute that is not held, "+way.name+", against a tenth", middle(times[large]), middle(times[small]))
-		report(large.tb, large.label+"peak memory of that", "%d MB", large.server.PeakMemory()/1e6)
+		ours, tenth := medians(large.runs/2+2, turn(large), turn(small))
+		compare(large.tb, large.label+"fetching an attribute of "+work+", against a tenth", ours, tenth)
 	}
+	report(large.tb, large.label+"peak memory of that", "%d MB", large.server.PeakMemory()/1e6)
+}
+
+// compareReadingAhead times the first question on an attribute of roots, with default settings.
+func compareReadingAhead(small, large *cluster) {
+	times := map[*cluster][]time.Duration{small: nil, large: nil}
+	for range large.runs/2 + 1 {
+		for c := range times {
+			c.start(c.program, "--cache-dir", c.folder)
+			c.waitUntilComplete()
+		}
+		for c := range times {
+			times[c] = append(times[c], once(c.byRootAttribute))
+		}
+	}
+	compare(large.tb, large.label+"an attribute that was read ahead, against a tenth", middle(times[large]), middle(times[small]))
+	report(large.tb, large.label+"peak memory of that", "%d MB", large.server.PeakMemory()/1e6)
 }
