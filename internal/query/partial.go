@@ -43,19 +43,12 @@ func (s *Spend) Add(other Spend) {
 	s.Cost.Add(other.Cost)
 }
 
-// HasRare reports whether the measures have any of Rare.
-func (m Measures) HasRare() bool { return m.Subtrees || m.ByKind || len(m.Labels) > 0 }
-
 // NewRare gives nil for measures that have none of it.
 func NewRare(measures Measures) *Rare {
-	if !measures.HasRare() {
+	if !measures.Subtrees && !measures.ByKind && len(measures.Labels) == 0 {
 		return nil
 	}
-	return new(EmptyRare(measures))
-}
-
-// EmptyRare is that of no rows.
-func EmptyRare(measures Measures) (rare Rare) {
+	rare := new(Rare)
 	for range measures.Labels {
 		rare.Labels = append(rare.Labels, map[string]int64{})
 	}

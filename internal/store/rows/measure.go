@@ -41,22 +41,14 @@ func (g *grouping) emptyPartials(m query.Measures) []query.Partial {
 	count, sets, series := len(g.first), len(m.Distinct), len(m.Series)
 	partials, allSets, allSeries := g.partialLists.takeZeros(count), g.setLists.takeZeros(count*sets), g.seriesLists.takeZeros(count*series)
 	for i := range partials {
-		partials[i].Distinct, partials[i].Series = allSets[i*sets:][:sets], allSeries[i*series:][:series]
-	}
-	if m.HasRare() {
-		rares := g.rareLists.take(count)
-		for i := range rares {
-			rares[i], partials[i].Rare = query.EmptyRare(m), &rares[i]
-		}
+		partials[i].Distinct, partials[i].Series, partials[i].Rare = allSets[i*sets:][:sets], allSeries[i*series:][:series], query.NewRare(m)
 	}
 	return partials
 }
 
 // outlivingScan copies what emptyPartials lent.
 func outlivingScan(p query.Partial) query.Partial {
-	if p.Distinct, p.Series = slices.Clone(p.Distinct), slices.Clone(p.Series); p.Rare != nil {
-		p.Rare = new(*p.Rare)
-	}
+	p.Distinct, p.Series = slices.Clone(p.Distinct), slices.Clone(p.Series)
 	return p
 }
 

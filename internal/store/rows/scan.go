@@ -62,7 +62,6 @@ func (s *scan) done() error {
 	s.partialLists.release()
 	s.setLists.release()
 	s.seriesLists.release()
-	s.rareLists.release()
 	scratches.Put(s.scratch)
 	return s.err
 }
@@ -76,7 +75,6 @@ type scratch struct {
 	partialLists  arena[query.Partial]
 	setLists      arena[query.Set]
 	seriesLists   arena[query.Distribution]
-	rareLists     arena[query.Rare]
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}

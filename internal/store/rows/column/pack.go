@@ -25,15 +25,16 @@ func OfIntegers(values []int64) *Column {
 // OfCounts is OfIntegers for a column that is never read as codes. It leaves out the zeros of large counts, such as those of tokens.
 func OfCounts(values []int64) *Column {
 	var zeros int
+	var least, greatest int64
 	for _, value := range values {
-		if value == 0 {
+		if least, greatest = min(least, value), max(greatest, value); value == 0 {
 			zeros++
 		}
 	}
-	if zeros <= len(values)/2 || slices.Min(values) < 0 || slices.Max(values) <= math.MaxUint8 {
+	if zeros <= len(values)/2 || least < 0 || greatest <= math.MaxUint8 {
 		return OfIntegers(values)
 	}
-	return ofSparse(Integers, values, uint64(slices.Max(values)), func(value int64) (uint64, bool) { return uint64(value), value > 0 })
+	return ofSparse(Integers, values, uint64(greatest), func(value int64) (uint64, bool) { return uint64(value), value > 0 })
 }
 
 // OfMarks gives integers that are 1 in some rows, and 0 in the others.
