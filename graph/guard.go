@@ -124,6 +124,7 @@ func (g *Guard) InterceptField(ctx context.Context, next graphql.Resolver) (any,
 			out.count()
 			return out, nil
 		}
+		out.discard()
 	}
 	objects := 1
 	if value.Kind() == reflect.Slice {

@@ -27,8 +27,8 @@ type output struct {
 	bytes.Buffer
 	ctx          context.Context
 	meter        *meter
-	objects      int // that the meter has not counted
-	counted      int // the bytes that it has
+	objects      int
+	counted      struct{ objects, bytes int } // by the meter
 	failed, full bool
 }
 
@@ -38,14 +38,20 @@ func (o *output) MarshalGQL(w io.Writer) { _, _ = w.Write(o.Bytes()) } // w is a
 // goesOn reports whether more may be written. It asks the meter only now and then, since all fields share that.
 func (o *output) goesOn() bool {
 	const stride = 4 << 10
-	return !o.failed && !o.full && (o.Len()-o.counted < stride || o.count())
+	return !o.failed && !o.full && (o.Len()-o.counted.bytes < stride || o.count())
 }
 
 // count reports whether the response has room for what is written.
 func (o *output) count() bool {
-	o.full = !o.meter.add(o.objects, o.Len()-o.counted)
-	o.objects, o.counted = 0, o.Len()
+	o.full = !o.meter.add(o.objects-o.counted.objects, o.Len()-o.counted.bytes)
+	o.counted.objects, o.counted.bytes = o.objects, o.Len()
 	return !o.full
+}
+
+// discard gives back its room in the response.
+func (o *output) discard() {
+	o.meter.objects.Add(int64(-o.counted.objects))
+	o.meter.bytes.Add(int64(-o.counted.bytes))
 }
 
 type writer func(*output, reflect.Value)

@@ -5,9 +5,11 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"spangraph/auth"
+	"spangraph/graph"
 	"spangraph/internal/fault"
 	"spangraph/internal/query"
 	"spangraph/internal/trace"
@@ -145,7 +147,9 @@ func (nameless) Agents(context.Context, string, []string, query.Filter) (map[str
 func TestANameThatFailsToLoadCostsOnlyItsOwnField(t *testing.T) {
 	c := newClient(t, shopSpace())
 	c.source = nameless{c.store}
-	response := c.run(shop(`traceMetrics(filter: {agentKey: ["shopper"]}, groupBy: {dimensions: [AGENT]}) { rows { stats { count } key { agent { name key } } } }`))
+	c.limits = graph.Limits{Objects: 7, ResponseBytes: 6000} // six objects and the error, with the long alias once
+	response := c.run(shop(`traceMetrics(filter: {agentKey: ["shopper"]}, groupBy: {dimensions: [AGENT]}) {
+		rows { stats { ` + strings.Repeat("a", 5000) + `: count } key { agent { name key } } } }`))
 	if got := leaves(response.Data); got != "2 null shopper" || len(response.Errors) != 1 || response.Errors[0].Path.String() != "space.traceMetrics.rows[0].key.agent.name" {
 		t.Errorf("got %s and %v", got, response.Errors)
 	}
