@@ -31,7 +31,7 @@ test-race: test-tools
 test-seeds: test-tools
 	scripts/with-servers sh -ec 'for seed in 2 3; do \
 		SPANGRAPH_TEST_SEED=$$seed go test -count=1 -run "^(TestSuite|TestSuiteWithRowsHeld|TestRulesAndEvaluationInMemory)$$/Property" ./internal/store/...; \
-		SPANGRAPH_TEST_SEED=$$seed go test -count=1 -run TestRandomChanges ./internal/store/elastic; \
+		SPANGRAPH_TEST_SEED=$$seed go test -count=1 -run "TestRandomChanges|TestSpansThatRanAtTheSameTime" ./internal/store/elastic; \
 		SPANGRAPH_TEST_SEED=$$seed go test -count=1 ./resolvers; \
 	done'
 

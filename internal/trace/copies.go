@@ -9,7 +9,8 @@ import (
 
 func startOf(record *Record) time.Time { return record.Start.Truncate(time.Millisecond) }
 
-func durationOf(record *Record) time.Duration { return max(record.End.Sub(record.Start), 0) }
+// Duration is 0 for a span that has no end, or ends before it starts.
+func (r *Record) Duration() time.Duration { return max(r.End.Sub(r.Start), 0) }
 
 // dropCopies gives a span for each span id, with one of its records.
 func (t *Trace) dropCopies(records []Record) []*Span {
@@ -50,11 +51,11 @@ func TiedCopies(records []Record) (spanIDs []string) {
 	return spanIDs
 }
 
-func endOf(record *Record) time.Time { return startOf(record).Add(durationOf(record)) }
+func endOf(record *Record) time.Time { return startOf(record).Add(record.Duration()) }
 
 // fingerprint prints 25 and "25" alike, since Elasticsearch may turn one into the other.
 func fingerprint(r *Record) string {
-	return fmt.Sprintln(r.ParentID, r.Name, durationOf(r), cmp.Or(r.Status, StatusUnset), r.Attributes, r.Resource.Text(ServiceKey), r.Scope.Name)
+	return fmt.Sprintln(r.ParentID, r.Name, r.Duration(), cmp.Or(r.Status, StatusUnset), r.Attributes, r.Resource.Text(ServiceKey), r.Scope.Name)
 }
 
 // groupLogs gives each span's logs, without those that were sent again.

@@ -41,7 +41,7 @@ func (r Rules) Resolve(space string, records []Record, logs []Log) *Trace {
 	for _, span := range spans {
 		record := span.Record
 		span.Events = mergeEvents(record.Events, logsBySpan[record.SpanID])
-		span.Start, span.Duration, span.Service = startOf(record), durationOf(record), record.Resource.Text(ServiceKey)
+		span.Start, span.Duration, span.Service = startOf(record), record.Duration(), record.Resource.Text(ServiceKey)
 		if r.Dialects.Read(record, span.Events, &span.Facts); span.Tokens.Stated() {
 			span.ReportedUsage = new(span.Tokens.usage())
 		}

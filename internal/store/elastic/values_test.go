@@ -17,14 +17,18 @@ import (
 	"spangraph/internal/trace"
 )
 
+func inputOfGroups(space string, subject query.Subject, key string) query.Aggregate {
+	return query.Aggregate{
+		Subject: subject, Spaces: []string{space}, Range: hours(0, 1), Measures: query.Measures{Usage: true},
+		GroupBy: query.Grouping{Attributes: []query.Attribute{{Key: key, On: query.Own}}},
+	}
+}
+
 // inputByAttribute adds up the input tokens of traces or spans, and says whether the cluster was asked for the attribute.
 func inputByAttribute(t *testing.T, p *proxy, s store.Reader, space string, subject query.Subject, key string) (sums map[string]int64, fetched bool) {
 	t.Helper()
 	p.take()
-	sums, _ = inputByGroup(t, s, query.Aggregate{
-		Subject: subject, Spaces: []string{space}, Range: hours(0, 1), Measures: query.Measures{Usage: true},
-		GroupBy: query.Grouping{Attributes: []query.Attribute{{Key: key, On: query.Own}}},
-	})
+	sums, _ = inputByGroup(t, s, inputOfGroups(space, subject, key))
 	return sums, slices.ContainsFunc(p.take(), func(r recorded) bool { return bytes.Contains(r.body, []byte("attributes."+key)) })
 }
 

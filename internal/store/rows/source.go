@@ -54,6 +54,9 @@ func (s *scan) areFirst(spans []uint32) bool {
 // valuesAtSource visits spans of some ascending traces: at least those that pass the test, of all or of their first ones.
 func (s *scan) valuesAtSource(traces []uint32, onlyFirst bool, test query.AttributeTest, visit func(span uint32, value any)) {
 	s.origin = fromSource
+	if traces = s.valuesByTiming(traces, onlyFirst, test, visit); len(traces) == 0 {
+		return
+	}
 	wanted := Wanted{Within: s.span()}
 	ids, rowOf := s.spanFinder(traces)
 	copies, first, strays := s.column(traceCopies), s.column(firstSpans), s.column(strayParents)
@@ -67,7 +70,7 @@ func (s *scan) valuesAtSource(traces []uint32, onlyFirst bool, test query.Attrib
 			wanted.Whole = append(wanted.Whole, ids[i])
 		}
 	}
-	if s.err != nil || len(ids) == 0 {
+	if s.err != nil {
 		return
 	}
 	err := s.source.Values(s.ctx, wanted, test, func(traceID, spanID string, value any) {

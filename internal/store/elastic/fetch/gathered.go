@@ -42,14 +42,14 @@ type row struct {
 	number int
 }
 
-func (g gathered) addRows(rows *stream.Rows) {
+func (g gathered) addRows(rows *stream.Rows, withoutIDs bool) {
 	all := make([]row, rows.Count)
 	for first, end := 0, 0; first < len(all); first = end {
 		id := rows.TraceID(first)
 		for ; end < len(all) && rows.SameTrace(first, end); end++ {
 			all[end] = row{rows, end}
 		}
-		if id == "" {
+		if id == "" && !withoutIDs {
 			continue
 		} else if d := g.of(id); d.unread == nil {
 			d.unread = all[first:end:end]

@@ -27,6 +27,7 @@ type rowReader struct {
 	// sourceOnly are those whose values rows cannot give as they were sent.
 	sourceOnly []string
 	alsoLossy  client.Object // unless nil, more spans that need their _source
+	withoutIDs bool          // the rows are gathered under the empty id
 	matters    func(field string, record *trace.Record) bool
 }
 
@@ -148,20 +149,33 @@ func (r *rowReader) readInParts(ctx context.Context, filter client.Object, into 
 	}
 
 	parts := min(int64(counted*9/8/r.pageSize()+1), to-from, 64)
-	filters, searches := make([]client.Object, parts), make([]client.Search, parts)
+	filters := make([]client.Object, parts)
 	for i := range parts {
 		filters[i] = client.AllOf(filter, client.During(query.Between(from+(to-from)*i/parts, from+(to-from)*(i+1)/parts)))
-		searches[i] = r.Traces.Search(client.Counting(filters[i], nil))
 	}
-	if results, err = r.Client.Search(ctx, searches...); err != nil {
+	counts, err := r.countEach(ctx, filters...)
+	if err != nil {
 		return err
 	}
 	for i, part := range filters {
-		if err := r.read(ctx, part, int(results[i].Total()), into, enough); err != nil {
+		if err := r.read(ctx, part, counts[i], into, enough); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// countEach counts the spans that match each filter, in one request.
+func (r *Reader) countEach(ctx context.Context, filters ...client.Object) ([]int, error) {
+	searches, counts := make([]client.Search, len(filters)), make([]int, len(filters))
+	for i, filter := range filters {
+		searches[i] = r.Traces.Search(client.Counting(filter, nil))
+	}
+	results, err := r.Client.Search(ctx, searches...)
+	for i, result := range results {
+		counts[i] = int(result.Total())
+	}
+	return counts, err
 }
 
 // unpack turns a trace's rows into records, and marks it if they cannot tell it right.
@@ -186,7 +200,7 @@ func (r *rowReader) unpack(d *documents) *documents {
 
 // take also marks the traces that have a field which rows cannot give.
 func (r *rowReader) take(ctx context.Context, filter client.Object, t *client.Table, into gathered) error {
-	if into.addRows(r.columns.Rows(t)); len(r.sourceOnly) == 0 && r.alsoLossy == nil {
+	if into.addRows(r.columns.Rows(t), r.withoutIDs); len(r.sourceOnly) == 0 && r.alsoLossy == nil {
 		return nil
 	}
 	holders := stream.Counts{}

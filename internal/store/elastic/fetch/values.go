@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"spangraph/internal/fault"
 	"spangraph/internal/pressure"
@@ -16,6 +17,9 @@ import (
 	"spangraph/internal/store/rows"
 	"spangraph/internal/trace"
 )
+
+// errLagged refuses values that may be incomplete, since they would be kept.
+var errLagged = fault.New(fault.Unavailable, "Elasticsearch's copies of a shard disagree; try again shortly")
 
 // Values implements rows.Source. It reads one more column of the spans that may pass.
 func (r *Reader) Values(ctx context.Context, wanted rows.Wanted, test query.AttributeTest, visit func(traceID, spanID string, value any)) error {
@@ -39,8 +43,8 @@ func (r *Reader) Values(ctx context.Context, wanted rows.Wanted, test query.Attr
 		return err
 	} else if err := r.eachWithField(ctx, m, wanted.Roots, client.AllOf(mayPass, m.MaybeRoot()), field, take); err != nil {
 		return err
-	} else if r.Lagged.Load() { // the values would be kept
-		return fault.New(fault.Unavailable, "Elasticsearch's copies of a shard disagree; try again shortly")
+	} else if r.Lagged.Load() {
+		return errLagged
 	}
 	return r.eachCounted(ctx, withCopies.IDs(), test.Of().Key, take)
 }
@@ -63,7 +67,7 @@ func (r *Reader) eachWithField(ctx context.Context, m *stream.Mapping, ids []str
 			if d := g[id]; d != nil && d.lacks(field) {
 				lossy = append(lossy, id)
 			} else if d != nil {
-				d.each(&record, visit)
+				d.each(&record, func(record *trace.Record, _ []any) { visit(record) })
 			}
 		}
 		if err := r.eachSource(ctx, lossy, filter, reader.sourceFields(), visit); err != nil {
@@ -112,17 +116,16 @@ func (d *documents) lacks(field string) bool {
 	return d.lossy || slices.ContainsFunc(d.unread, func(row row) bool { return slices.Contains(row.of.Ignored(row.number), any(field)) })
 }
 
-// each visits a trace's spans. It reads their rows into one record, since making records takes longer than the cluster does to give rows.
-func (d *documents) each(record *trace.Record, visit func(*trace.Record)) {
+// each visits the spans, with the fields that their rows lack. It reads rows into one record, since making records takes longer than the cluster does to give rows.
+func (d *documents) each(record *trace.Record, visit func(record *trace.Record, ignored []any)) {
 	for i := range d.records {
-		visit(&d.records[i])
+		visit(&d.records[i], nil)
 	}
 	for _, row := range d.unread {
 		clear(record.Attributes)
-		record.TraceID, record.SpanID, record.Resource = "", "", nil
-		if row.of.Read(row.number, record); isSpan(record) {
-			visit(record)
-		}
+		record.TraceID, record.SpanID, record.End, record.Resource = "", "", time.Time{}, nil
+		row.of.Read(row.number, record)
+		visit(record, row.of.Ignored(row.number))
 	}
 }
 
@@ -138,10 +141,10 @@ type batch struct {
 func (r *Reader) batchesOf(ctx context.Context, ids []string, filter client.Object, pageSize int) (batches []batch, err error) {
 	const fewIDs, rowsPerID, pagesInMemory = 200, 10, 4
 	if len(ids) > fewIDs {
-		results, err := r.Client.Search(ctx, r.Traces.Search(client.Counting(filter, nil)))
+		counts, err := r.countEach(ctx, filter)
 		if err != nil {
 			return nil, err
-		} else if spans := int(results[0].Total()); spans <= min(rowsPerID*len(ids), pagesInMemory*pageSize) {
+		} else if spans := counts[0]; spans <= min(rowsPerID*len(ids), pagesInMemory*pageSize) {
 			return []batch{{ids, filter, spans}}, nil
 		}
 	}
