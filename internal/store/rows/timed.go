@@ -3,6 +3,7 @@ package rows
 import (
 	"cmp"
 	"context"
+	"math"
 	"reflect"
 	"slices"
 
@@ -23,8 +24,13 @@ type TimedWanted struct {
 	Spans     int  // how many of them the rows ask about
 }
 
-// Timing is a span's query.Start and query.Duration.
-type Timing struct{ Start, Duration float64 }
+// Timing is when a span ran, in a form that is quick to hash.
+type Timing struct{ start, duration uint64 }
+
+// TimingOf takes a span's query.Start and query.Duration.
+func TimingOf(start, duration float64) Timing {
+	return Timing{math.Float64bits(start), math.Float64bits(duration)}
+}
 
 // TimedValue is an attribute of the spans with one Timing.
 type TimedValue struct {
@@ -46,9 +52,11 @@ func (s *scan) valuesByTiming(traces []uint32, onlyFirst bool, test query.Attrib
 		return nil
 	}
 	wanted := TimedWanted{query.Between(int64(slices.Min(starts)), int64(slices.Max(starts))+1), onlyFirst, len(spans)}
-	found := map[Timing]TimedValue{}
+	var found map[Timing]TimedValue
 	covered, err := source.TimedValues(s.ctx, wanted, test, func(at Timing, next TimedValue) {
-		if other, taken := found[at]; taken && (other.Unsure || !reflect.DeepEqual(other.Value, next.Value)) {
+		if found == nil {
+			found = make(map[Timing]TimedValue, len(spans))
+		} else if other, taken := found[at]; taken && (other.Unsure || !reflect.DeepEqual(other.Value, next.Value)) {
 			next.Unsure = true
 		}
 		found[at] = next
@@ -60,7 +68,7 @@ func (s *scan) valuesByTiming(traces []uint32, onlyFirst bool, test query.Attrib
 	isCovered, strays, traceOf := byCode(nameTexts, covered), s.column(strayParents), s.tracesOf(query.Spans, spans)
 	values, open := make([]any, len(spans)), make([]bool, s.Traces)
 	for i, span := range spans {
-		value, visited := found[Timing{starts[i], durations[i]}]
+		value, visited := found[TimingOf(starts[i], durations[i])]
 		settled := value.Value == nil
 		if isCovered(names[i]) {
 			settled = visited

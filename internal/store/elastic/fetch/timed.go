@@ -39,7 +39,7 @@ func (r *Reader) TimedValues(
 	for _, d := range g {
 		d.each(new(trace.Record), func(record *trace.Record, ignored []any) {
 			span.Record = record
-			at := rows.Timing{Start: float64(record.Start.UnixMilli()), Duration: query.Milliseconds(record.Duration())}
+			at := rows.TimingOf(float64(record.Start.UnixMilli()), query.Milliseconds(record.Duration()))
 			visit(at, rows.TimedValue{Value: query.Row{Span: &span}.Attribute(test.Of()), Unsure: slices.Contains(ignored, any(field))})
 		})
 	}
@@ -53,39 +53,48 @@ type timedChoice struct {
 	covered func(name string) bool
 }
 
-// chooseTimed takes all wanted spans if many of them may pass. Else it tries those named like one that may.
+// chooseTimed chooses none if too few of what it would read may pass.
 func (r *rowReader) chooseTimed(ctx context.Context, wanted rows.TimedWanted, mayPass client.Object) (timedChoice, error) {
-	const mostNames, leastShareForNames, mostPages = 500, 0.05, 6
+	const leastShare, ampleShare, mostPages = 0.05, 0.8, 6
 	all := client.During(wanted.Within)
 	if wanted.OnlyRoots {
 		all = client.AllOf(all, r.mapping.MaybeRoot())
 	}
-	mayPass = client.AllOf(all, mayPass)
-	counts, err := r.countEach(ctx, all, mayPass)
+	counts, err := r.countEach(ctx, all, client.AllOf(all, mayPass))
 	if err != nil {
 		return timedChoice{}, err
 	}
-	total, passing := counts[0], counts[1]
-	worthReading := min(int(rowsPerRowWithIDs*float64(min(passing, wanted.Spans))), mostPages*r.pageSize())
-	if total <= worthReading {
-		return timedChoice{all, total, func(string) bool { return true }}, nil
-	} else if passing > worthReading || float64(passing) < leastShareForNames*float64(wanted.Spans) || !r.mapping.Has(stream.Name) || !r.mapping.Only(stream.Name, stream.KeywordTypes) {
+	chosen, passing := timedChoice{all, counts[0], func(string) bool { return true }}, float64(counts[1])
+	worthReading := min(rowsPerRowWithIDs*min(passing, float64(wanted.Spans)), float64(mostPages*r.pageSize()))
+	if passing < leastShare*float64(wanted.Spans) || passing > worthReading {
 		return timedChoice{}, nil
+	} else if passing < ampleShare*float64(chosen.spans) {
+		chosen, err = r.namedAlike(ctx, chosen, mayPass)
 	}
-
-	t, err := r.Run(ctx, client.From(r.mapping.Streams, mayPass).Pipe("STATS BY passing = %s", r.mapping.Value(stream.Name)))
-	if err != nil || t.Rows > mostNames {
+	if err != nil || float64(chosen.spans) > worthReading {
 		return timedChoice{}, err
+	}
+	return chosen, nil
+}
+
+// namedAlike narrows a choice to the spans that may pass and those with their names, if the names are few.
+func (r *rowReader) namedAlike(ctx context.Context, all timedChoice, mayPass client.Object) (timedChoice, error) {
+	const mostNames = 500
+	m := r.mapping
+	if !m.Has(stream.Name) || !m.Only(stream.Name, stream.KeywordTypes) {
+		return all, nil
+	}
+	t, err := r.Run(ctx, client.From(m.Streams, client.AllOf(all.filter, mayPass)).Pipe("STATS BY passing = %s", m.Value(stream.Name)))
+	if err != nil || t.Rows > mostNames {
+		return all, err
 	}
 	var names []string
 	for row := range t.Rows {
-		if name, isText := t.Columns["passing"].At(row).(string); isText {
+		if name, isText := t.Cell("passing", row).(string); isText {
 			names = append(names, name)
 		}
 	}
-	named := client.AnyOf(mayPass, client.AllOf(all, client.AnyOf(client.Terms(stream.Name, names...))))
-	if counts, err = r.countEach(ctx, named); err != nil || counts[0] > worthReading {
-		return timedChoice{}, err
-	}
-	return timedChoice{named, counts[0], func(name string) bool { return slices.Contains(names, name) }}, nil
+	filter := client.AllOf(all.filter, client.AnyOf(mayPass, client.Terms(stream.Name, names...)))
+	counts, err := r.countEach(ctx, filter)
+	return timedChoice{filter, counts[0], func(name string) bool { return slices.Contains(names, name) }}, err
 }
