@@ -93,6 +93,13 @@ func (r yieldingReader) Values(ctx context.Context, wanted rows.Wanted, test que
 	return r.Reader.Values(ctx, wanted, test, visit)
 }
 
+func (r yieldingReader) TimedValues(
+	ctx context.Context, wanted rows.TimedWanted, test query.AttributeTest, visit func(rows.Timing, rows.TimedValue),
+) (covered func(name string) bool, err error) {
+	r.yield(ctx)
+	return r.Reader.TimedValues(ctx, wanted, test, visit)
+}
+
 func (s *Store) readAhead(patience time.Duration) error {
 	id, within, err := s.folder.ReadAhead(s.life, func(space string) rows.AheadSource {
 		return yieldingReader{s.newReader(space), &s.catchUp, time.Now().Add(patience)}
