@@ -45,7 +45,12 @@ func (s *scan) valuesByTiming(traces []uint32, onlyFirst bool, test query.Attrib
 	if !isTimed || len(traces) == 0 || len(traces) < s.Traces/4 {
 		return traces
 	}
-	spans := s.spansAsked(traces, onlyFirst)
+	var spans []uint32
+	if onlyFirst {
+		spans = s.codes(s.column(firstSpans), traces)
+	} else {
+		spans = s.allSpansOf(traces)
+	}
 	starts, durations := s.numbers(query.Spans, query.Start, spans), s.numbers(query.Spans, query.Duration, spans)
 	names, nameTexts := s.field(query.Spans, query.Name, spans)
 	if s.err != nil {
@@ -83,16 +88,4 @@ func (s *scan) valuesByTiming(traces []uint32, onlyFirst bool, test query.Attrib
 		}
 	}
 	return s.keep(traces, func(i int) bool { return open[traces[i]] })
-}
-
-func (s *scan) spansAsked(traces []uint32, onlyFirst bool) []uint32 {
-	if onlyFirst {
-		return s.codes(s.column(firstSpans), traces)
-	}
-	spans := s.list(s.Spans)[:0]
-	for _, t := range traces {
-		first, end := s.spansOf(t)
-		spans = run{first, end}.appendTo(spans)
-	}
-	return spans
 }
