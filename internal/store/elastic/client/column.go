@@ -1,7 +1,6 @@
 package client
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 	"strconv"
@@ -22,10 +21,11 @@ type Column struct {
 type cellKind uint8
 
 const (
-	nullCell  cellKind = iota
-	longCell           // the number itself
-	textCell           // its offset in text, and in the lower half its length
-	otherCell          // its place in others
+	nullCell   cellKind = iota
+	longCell            // the number itself
+	doubleCell          // the number's bits
+	textCell            // its offset in text, and in the lower half its length
+	otherCell           // its place in others
 )
 
 // IsNull is quicker than At.
@@ -41,6 +41,8 @@ func (c *Column) At(row int) any {
 	switch c.kinds[row] {
 	case longCell:
 		return c.values[row]
+	case doubleCell:
+		return math.Float64frombits(uint64(c.values[row]))
 	case textCell:
 		return c.textAt(c.values[row])
 	case otherCell:
@@ -64,6 +66,21 @@ func (c *Column) add(kind cellKind, value int64) {
 func (c *Column) addOther(value any) {
 	c.add(otherCell, int64(len(c.others)))
 	c.others = append(c.others, value)
+}
+
+// addNumber reads a number as Native does.
+func (c *Column) addNumber(number jx.Num) {
+	if number.IsInt() {
+		if whole, err := strconv.ParseInt(string(number), 10, 64); err == nil {
+			c.add(longCell, whole)
+			return
+		}
+	}
+	if double, err := strconv.ParseFloat(string(number), 64); err == nil {
+		c.add(doubleCell, int64(math.Float64bits(double)))
+	} else {
+		c.addOther(string(number))
+	}
 }
 
 // fewTexts is how many texts of a column are shared. Most columns repeat a few.
@@ -107,11 +124,7 @@ func (c *Column) readOther(d *jx.Decoder) error {
 	switch d.Next() {
 	case jx.Number:
 		number, err := d.Num()
-		if whole, notWhole := strconv.ParseInt(string(number), 10, 64); notWhole == nil {
-			c.add(longCell, whole)
-		} else {
-			c.addOther(Native(json.Number(number)))
-		}
+		c.addNumber(number)
 		return err
 	case jx.Array:
 		list, err := readColumn(d, 0)

@@ -12,12 +12,12 @@ const twoColumns = `"columns": [{"name": "a", "type": "keyword"}, {"type": "long
 
 func TestATableKeepsTheTypesOfItsCells(t *testing.T) {
 	got, err := readTable([]byte(`{"took": 1, "is_partial": false, ` + twoColumns +
-		`, "values": [["", "x\n\u00e9\ud83d\ude00", "x", "x", null, ["y", "x"]], [9007199254740993, -1, 0.5, 1.0E21, true, [1, 2]]]}` + "\n"))
+		`, "values": [["", "x\n\u00e9\ud83d\ude00", "x", "x", null, ["y", "x"]], [9007199254740993, -1, 0.5, 1.0E21, true, [1, -2.5, 18446744073709551615]]]}` + "\n"))
 	if err != nil || got.Rows != 6 {
 		t.Fatalf("got %#v, %v", got, err)
 	}
 	expectCells(t, got, "a", "", "x\né😀", "x", "x", nil, []any{"y", "x"})
-	expectCells(t, got, "b", int64(9007199254740993), int64(-1), 0.5, 1e21, true, []any{int64(1), int64(2)})
+	expectCells(t, got, "b", int64(9007199254740993), int64(-1), 0.5, 1e21, true, []any{int64(1), -2.5, 18446744073709551615.0})
 }
 
 func expectCells(t *testing.T, table *Table, column string, want ...any) {
