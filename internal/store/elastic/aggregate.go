@@ -157,7 +157,7 @@ func (a *aggregation) clusterSource() slicecache.Source {
 			return nil
 		}
 		reader := a.newRowReader()
-		cluster := pushdown.Cluster{Space: reader.Space, Rules: a.config.Rules, MaxSpans: a.config.MaxSpans, Counts: now.counts}
+		cluster := pushdown.Cluster{Space: reader.Space, Rules: a.config.Rules, MaxSpans: a.config.MaxSpans, Counts: now.counts, TracesPerCheck: a.config.TracesPerCheck}
 		irregular, err := cluster.Sum(ctx, tasks)
 		if err != nil {
 			return err

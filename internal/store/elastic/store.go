@@ -33,7 +33,8 @@ const (
 	// DefaultDataset is where Agent Builder writes. Others, such as "generic", can hold a company's every trace.
 	DefaultDataset = "agent_builder"
 
-	defaultPushdownFrom = 60_000
+	defaultPushdownFrom   = 60_000
+	defaultTracesPerCheck = 150_000
 	// windowSpans is about how many spans are loaded as one piece, and windowsAtOnce how many pieces in all.
 	windowSpans   = 40_000
 	windowsAtOnce = 2
@@ -56,6 +57,8 @@ type Config struct {
 	ContentCacheFrom int // the least spans of a segment whose text is worth keeping; 0 for the usual number
 	// PushdownFrom is the least number of spans that are worth an audit. Fewer are simply loaded.
 	PushdownFrom int64
+	// TracesPerCheck is how many traces the audit has the cluster compare at a time; 0 for the usual number.
+	TracesPerCheck int
 
 	Logger *slog.Logger
 }
@@ -114,6 +117,7 @@ func Open(config Config) (*Store, error) {
 	}
 	config.MaxSpans = cmp.Or(config.MaxSpans, trace.MaxSpans)
 	config.PushdownFrom = cmp.Or(config.PushdownFrom, defaultPushdownFrom)
+	config.TracesPerCheck = cmp.Or(config.TracesPerCheck, defaultTracesPerCheck)
 	config.Rules.Dialects = cmp.Or[trace.Dialects](config.Rules.Dialects, dialect.Builtin)
 	dialects := dialect.In(config.Rules)
 	config.Attributes = cmp.Or[Attributes](config.Attributes, knownAttributes{dialects})

@@ -85,7 +85,7 @@ func TestSuiteWithRowsHeld(t *testing.T) {
 }
 
 func TestSuiteWithRowsPartlyHeldOnSeveralShardsAndIndices(t *testing.T) {
-	runSuite(t, holding(t, elastic.Config{CacheSize: 60_000, PushdownFrom: 50, Cache: cache.NewLocal()}), &spreader{t: t, writes: map[string]int{}})
+	runSuite(t, holding(t, elastic.Config{CacheSize: 60_000, PushdownFrom: 50, TracesPerCheck: 100, Cache: cache.NewLocal()}), &spreader{t: t, writes: map[string]int{}})
 }
 
 func TestSuiteWithoutRows(t *testing.T) {

@@ -108,6 +108,9 @@ func IsForbidden(err error) bool {
 // IsInvalid reports whether Elasticsearch cannot do what a request asks.
 func IsInvalid(err error) bool { return refusedWith(err, http.StatusBadRequest) && !refusedAs(err, "") }
 
+// IsOutOfMemory reports whether Elasticsearch stopped a request for the memory that it would take.
+func IsOutOfMemory(err error) bool { return refusedAs(err, "circuit_breaking_exception") }
+
 func refusedAs(err error, cause string) bool {
 	refused, ok := errors.AsType[*refusal](err)
 	return ok && refused.Cause.Type == cause

@@ -153,7 +153,7 @@ func (r *rowReader) readInParts(ctx context.Context, filter client.Object, into 
 	for i := range parts {
 		filters[i] = client.AllOf(filter, client.During(query.Between(from+(to-from)*i/parts, from+(to-from)*(i+1)/parts)))
 	}
-	counts, err := r.countEach(ctx, filters...)
+	counts, err := r.CountEach(ctx, filters...)
 	if err != nil {
 		return err
 	}
@@ -163,19 +163,6 @@ func (r *rowReader) readInParts(ctx context.Context, filter client.Object, into 
 		}
 	}
 	return nil
-}
-
-// countEach counts the spans that match each filter, in one request.
-func (r *Reader) countEach(ctx context.Context, filters ...client.Object) ([]int, error) {
-	searches, counts := make([]client.Search, len(filters)), make([]int, len(filters))
-	for i, filter := range filters {
-		searches[i] = r.Traces.Search(client.Counting(filter, nil))
-	}
-	results, err := r.Client.Search(ctx, searches...)
-	for i, result := range results {
-		counts[i] = int(result.Total())
-	}
-	return counts, err
 }
 
 // unpack turns a trace's rows into records, and marks it if they cannot tell it right.

@@ -60,7 +60,7 @@ func (r *rowReader) chooseTimed(ctx context.Context, wanted rows.TimedWanted, ma
 	if wanted.OnlyRoots {
 		all = client.AllOf(all, r.mapping.MaybeRoot())
 	}
-	counts, err := r.countEach(ctx, all, client.AllOf(all, mayPass))
+	counts, err := r.CountEach(ctx, all, client.AllOf(all, mayPass))
 	if err != nil {
 		return timedChoice{}, err
 	}
@@ -95,6 +95,6 @@ func (r *rowReader) namedAlike(ctx context.Context, all timedChoice, mayPass cli
 		}
 	}
 	filter := client.AllOf(all.filter, client.AnyOf(mayPass, client.Terms(stream.Name, names...)))
-	counts, err := r.countEach(ctx, filter)
+	counts, err := r.CountEach(ctx, filter)
 	return timedChoice{filter, counts[0], func(name string) bool { return slices.Contains(names, name) }}, err
 }

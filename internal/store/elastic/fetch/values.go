@@ -141,7 +141,7 @@ type batch struct {
 func (r *Reader) batchesOf(ctx context.Context, ids []string, filter client.Object, pageSize int) (batches []batch, err error) {
 	const fewIDs, rowsPerID, pagesInMemory = 200, 10, 4
 	if len(ids) > fewIDs {
-		counts, err := r.countEach(ctx, filter)
+		counts, err := r.CountEach(ctx, filter)
 		if err != nil {
 			return nil, err
 		} else if spans := counts[0]; spans <= min(rowsPerID*len(ids), pagesInMemory*pageSize) {

@@ -2,7 +2,6 @@ package pushdown
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -38,22 +37,23 @@ func readable(m *stream.Mapping) bool {
 		m.Faithful(slices.Concat(tokenFields, stream.PlainFields(dialect.ResponseID), allSignatureFields())...)
 }
 
-// spansPerCheck bounds the memory that a check takes in the cluster.
-const spansPerCheck = 400_000
-
 // audit lists the irregular traces that have spans in some time. They may be too many, never too few.
-func (c *Cluster) audit(ctx context.Context, time query.Ranges, about concerns) ([]string, error) {
+func (c *Cluster) audit(ctx context.Context, time query.Ranges, all size, about concerns) ([]string, error) {
 	during := client.During(time...)
-	results, err := c.Search(ctx, c.recorders(during, stream.Scope), c.recorders(during, stream.Service), c.operations(during))
+	results, err := c.Search(ctx, c.recorders(during), c.operations(during))
 	if err != nil {
 		return nil, err
 	}
-	for _, reply := range results[2].Replies {
+	for _, reply := range results[1].Replies {
 		if values := reply.Aggregations["values"].Value; values != nil && int64(*values) > reply.Hits.Total.Value {
 			return nil, ErrDeclined
 		}
 	}
-	severalRecorders := distinctKeys(results[0]) > 1 || distinctKeys(results[1]) > 1
+	severalRecorders := distinctKeys(results[0], stream.Scope) > 1 || distinctKeys(results[0], stream.Service) > 1
+	shares, err := c.sharesOfTraces(ctx, during, all)
+	if err != nil {
+		return nil, err
+	}
 
 	var mutex sync.Mutex
 	irregular := stream.Counts{}
@@ -67,8 +67,8 @@ func (c *Cluster) audit(ctx context.Context, time query.Ranges, about concerns) 
 	if about.Tokens {
 		checks = append(checks, c.oddCounts(c.mapping, during, about))
 	}
-	for _, share := range sharesOfTraces(int(c.Counts.Estimate(time...)/spansPerCheck) + 1) {
-		checks = append(checks, c.traceChecks(client.AllOf(during, share), about, severalRecorders)...)
+	for _, share := range shares {
+		checks = append(checks, c.traceChecks(share, about, severalRecorders)...)
 	}
 	for _, check := range checks {
 		steps = append(steps, func(ctx context.Context) (stream.Counts, error) { return c.runCheck(ctx, check) })
@@ -85,38 +85,21 @@ func (c *Cluster) audit(ctx context.Context, time query.Ranges, about concerns) 
 	return irregular.IDs(), err
 }
 
-func distinctKeys(result client.Result) int {
+func distinctKeys(result client.Result, aggregation string) int {
 	keys := map[any]bool{}
 	for _, reply := range result.Replies {
-		for _, bucket := range reply.Aggregations["keys"].Buckets {
+		for _, bucket := range reply.Aggregations[aggregation].Buckets {
 			keys[bucket.Key] = true
 		}
 	}
 	return len(keys)
 }
 
-// sharesOfTraces splits the spans by their traces' ids, so that a check sees each trace whole.
-func sharesOfTraces(count int) []client.Object {
-	const ids = 1 << 16
-	shares := make([]client.Object, count)
-	for i := range shares {
-		bounds := client.Object{}
-		if i > 0 {
-			bounds["gte"] = fmt.Sprintf("%04x", ids*i/count)
-		}
-		if i < count-1 {
-			bounds["lt"] = fmt.Sprintf("%04x", ids*(i+1)/count)
-		}
-		if len(bounds) > 0 {
-			shares[i] = client.Object{"range": client.Object{stream.TraceID: bounds}}
-		}
-	}
-	return shares
-}
-
 func (c *Cluster) runCheck(ctx context.Context, check *client.Statement) (stream.Counts, error) {
 	t, err := c.Run(ctx, check)
-	if err != nil {
+	if client.IsOutOfMemory(err) { // loading asks for little at a time
+		return nil, ErrDeclined
+	} else if err != nil {
 		return nil, err
 	} else if t.Rows >= c.rowCap { // with so many, loading all traces is hardly slower
 		return nil, ErrDeclined

@@ -43,7 +43,7 @@ func (c *Cluster) oddSpans(m *stream.Mapping, about concerns) []client.Object {
 	odd := []client.Object{
 		c.Foreign(m),
 		m.Holding(stream.FieldsOf("gen_ai.tool.status", dialect.ExceptionTypeKey)...),
-		client.AllOf(client.NoneOf(client.Terms(operationField, dialect.Operations()...)), client.AnyOf(m.MaybeRoot(), namedLikeOperation)), // a root's agent may outlast it
+		client.NoneOf(client.Terms(operationField, dialect.Operations()...), client.NoneOf(m.MaybeRoot(), namedLikeOperation)), // a root's agent may outlast it
 		client.Terms(operationField, dialect.Operations(trace.KindEvaluator)...),
 		client.AllOf(isCall(), client.Compare(stream.Duration, "lt", time.Millisecond.Nanoseconds())), // the end of a stream
 		client.AllOf(stream.Failed(), client.AnyOf(client.NoneOf(m.Holding(errorTypeField)), m.MaybeEqual([]string{errorTypeField}, []string{""}), paused(m))),
@@ -90,9 +90,12 @@ func nested(m *stream.Mapping, among client.Object) *client.Statement {
 		Pipe("KEEP trace_id, spans")
 }
 
-// recorders gives two of the scopes or services that recorded calls, if there are two.
-func (c *Cluster) recorders(among client.Object, field string) client.Search {
-	two := client.Object{"keys": client.Object{"terms": client.Object{"field": field, "missing": "", "size": 2}}}
+// recorders gives two of the scopes and two of the services that recorded calls, if there are two.
+func (c *Cluster) recorders(among client.Object) client.Search {
+	two := client.Object{}
+	for _, field := range []string{stream.Scope, stream.Service} {
+		two[field] = client.Object{"terms": client.Object{"field": field, "missing": "", "size": 2}}
+	}
 	return c.Traces.Search(client.Counting(client.AllOf(among, isCallOrTool()), two))
 }
 

@@ -34,6 +34,8 @@ type Cluster struct {
 	Rules    trace.Rules
 	MaxSpans int
 	Counts   follow.Counts
+	// TracesPerCheck bounds the memory that a check of the audit takes in the cluster: about 600 bytes for each.
+	TracesPerCheck int
 
 	mapping *stream.Mapping
 	rowCap  int
@@ -69,17 +71,17 @@ func (c *Cluster) sum(ctx context.Context, tasks []*slicecache.Task) (irregular 
 	if len(audited) > maxRanges {
 		audited = query.Ranges{audited.Hull()}
 	}
-	spans, err := c.count(ctx, client.During(audited...))
+	before, err := c.sizeOf(ctx, client.During(audited...))
 	if err != nil {
 		return nil, err
 	}
-	if irregular, err = c.audit(ctx, audited, concernsOf(jobs)); err != nil {
+	if irregular, err = c.audit(ctx, audited, before, concernsOf(jobs)); err != nil {
 		return nil, err
 	}
 	if err := inParallel(ctx, sumsFor(jobs), func(ctx context.Context, s *sums) error { return c.addUp(ctx, s, s.slices, irregular) }); err != nil {
 		return nil, err
 	}
-	if after, err := c.count(ctx, client.During(audited...)); err != nil || after != spans {
+	if after, err := c.CountEach(ctx, client.During(audited...)); err != nil || after[0] != before.spans {
 		return nil, cmp.Or(err, errChanged)
 	}
 	return irregular, nil
@@ -87,14 +89,6 @@ func (c *Cluster) sum(ctx context.Context, tasks []*slicecache.Task) (irregular 
 
 // maxRanges bounds the clauses for time in one request.
 const maxRanges = 100
-
-func (c *Cluster) count(ctx context.Context, spans client.Object) (int64, error) {
-	results, err := c.Search(ctx, c.Traces.Search(client.Counting(spans, nil)))
-	if err != nil {
-		return 0, err
-	}
-	return results[0].Total(), nil
-}
 
 func inParallel[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
 	const requestsAtOnce = 3

@@ -134,7 +134,8 @@ func (c *Cluster) addUp(ctx context.Context, s *sums, cuts []query.Range, irregu
 		return halves()
 	}
 	filter := client.AllOf(client.During(time...), s.spans, client.NoneOf(client.Terms(stream.TraceID, irregular...)))
-	spans, err := c.count(ctx, filter)
+	counts, err := c.CountEach(ctx, filter)
+	spans := int64(counts[0])
 	if err != nil || spans == 0 {
 		return err
 	}

@@ -111,6 +111,19 @@ func (s *Space) ListValues(ctx context.Context, in Signal, field string, clause 
 	return nil
 }
 
+// CountEach counts the spans that match each filter, in one request.
+func (s *Space) CountEach(ctx context.Context, filters ...client.Object) ([]int, error) {
+	searches, counts := make([]client.Search, len(filters)), make([]int, len(filters))
+	for i, filter := range filters {
+		searches[i] = s.Traces.Search(client.Counting(filter, nil))
+	}
+	results, err := s.Search(ctx, searches...)
+	for i, result := range results {
+		counts[i] = int(result.Total())
+	}
+	return counts, err
+}
+
 // CountAmong counts, for those of some traces that have any, the spans that match a clause or all.
 func (s *Space) CountAmong(ctx context.Context, ids []string, clause client.Object) (Counts, error) {
 	const idsPerSearch = 10_000
