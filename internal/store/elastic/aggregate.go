@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"spangraph/internal/fault"
-	"spangraph/internal/pressure"
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic/pushdown"
@@ -102,85 +101,4 @@ func (a *aggregation) take(place int, all ...query.Cells) {
 	for _, cells := range all {
 		a.cells[place] = a.cells[place].Take(cells...)
 	}
-}
-
-// worthPushing gives the whole hours of the missing time, if they have many spans and the cluster can add up all of the aggregates.
-func (a *aggregation) worthPushing(missing query.Ranges, places []int) (whole query.Ranges) {
-	var edges []query.Range
-	for _, i := range places {
-		if !pushdown.Serves(a.aggregates[i]) {
-			return nil
-		}
-		for _, r := range missing.Within(a.aggregates[i].Range) {
-			edges = append(edges, query.Ranges{r}.Without(query.Union(slicecache.WholeHours(r)))...)
-		}
-	}
-	for _, r := range missing.Without(query.Union(edges...)) {
-		whole = query.Union(append(whole, slicecache.WholeHours(r))...)
-	}
-	if a.current.Load().counts.Estimate(whole...) < a.config.PushdownFrom {
-		return nil
-	}
-	return whole
-}
-
-// pushDown has the cluster add up some whole hours.
-func (a *aggregation) pushDown(ctx context.Context, whole query.Ranges, places []int) error {
-	if err := a.pushing.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer a.pushing.Release(1)
-	aggregates := make([]query.Aggregate, len(places))
-	for i, place := range places {
-		aggregates[i] = a.aggregates[place]
-	}
-	cells, err := slicecache.Aggregate(pressure.WithoutBudget(ctx), a.config.Cache, a.clusterSource(), aggregates, whole)
-	if err != nil {
-		return err
-	}
-	for i, place := range places {
-		a.take(place, cells[i])
-	}
-	return nil
-}
-
-// clusterSource gives every hour the digest of the whole space, since a span of any time can join a trace.
-func (a *aggregation) clusterSource() slicecache.Source {
-	now := a.current.Load()
-	var hours rows.HourSums
-	source, digest := slicecache.Source{Name: a.name + a.id, Hours: func(*query.Aggregate) rows.HourSums { return hours }}, now.Digest()
-	for _, count := range now.counts {
-		hours = append(hours, rows.HourSum{Hour: count.Hour, Digest: digest, Spans: count.Spans})
-	}
-	source.Compute = func(ctx context.Context, tasks []*slicecache.Task) error {
-		if len(tasks) == 0 {
-			return nil
-		}
-		reader := a.newRowReader()
-		cluster := pushdown.Cluster{Space: reader.Space, Rules: a.config.Rules, MaxSpans: a.config.MaxSpans, Counts: now.counts, TracesPerCheck: a.config.TracesPerCheck}
-		irregular, err := cluster.Sum(ctx, tasks)
-		if err != nil {
-			return err
-		}
-		err = a.loadTraces(ctx, reader, irregular, func(segment *rows.Segment) error {
-			for _, t := range tasks {
-				sums, err := segment.Snapshot().Aggregate(ctx, reader, t.Aggregate, t.Slices)
-				if err != nil {
-					return err
-				}
-				for i, cells := range sums.Cells {
-					t.Cells[i] = t.Cells[i].Take(cells...)
-				}
-			}
-			return nil
-		})
-		for _, t := range tasks {
-			for i, cells := range t.Cells {
-				t.Merged, t.Cells[i] = append(t.Merged, len(cells)), cells.Compact()
-			}
-			t.Lasting = !reader.Lagged.Load()
-		}
-		return err
-	}
-	return source
 }
