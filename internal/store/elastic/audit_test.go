@@ -1,15 +1,19 @@
 package elastic_test
 
 import (
+	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
+	"spangraph/internal/query"
 	"spangraph/internal/store/elastic"
 	"spangraph/internal/store/storetest/indexer"
 	"spangraph/internal/testenv"
@@ -49,5 +53,51 @@ func TestTracesAreLoadedIfTheClusterLacksTheMemoryForAnAudit(t *testing.T) {
 	})
 	if expectLedger(t, open(t, elastic.Config{Config: p.config(), PushdownFrom: 1}), hours(0, 96)); refused.Load() == 0 {
 		t.Error("there was no audit")
+	}
+}
+
+func TestTheAuditEndsAtItsSampleIfMostTracesAreIrregular(t *testing.T) {
+	space, p := testenv.Space(t), newProxy(t, httptest.NewServer)
+	var records []trace.Record
+	for n := range 12_800 { // 50 for each first byte of an id
+		record := call(n%600+1, tokens(int64(1)))
+		record.TraceID = fmt.Sprintf("%02x%030x", n%256, n+1)
+		records = append(records, record, record)
+	}
+	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, records...)
+	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
+		body := bodyOf(r)
+		ofAll := strings.Contains(body, checkForCopies) && !strings.Contains(body, `"prefix"`)
+		if ofAll { // which is never answered
+			<-r.Context().Done()
+		}
+		return ofAll
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	results, err := open(t, elastic.Config{Config: p.config(), PushdownFrom: 1}).Aggregate(ctx, []query.Aggregate{tokensByModel(space, hours(0, 24))})
+	if err != nil {
+		t.Fatal(err)
+	} else if got := results[0].Compact()[0].Usage.Input; got != 12_800 {
+		t.Errorf("got %d tokens, want 12800", got)
+	}
+}
+
+func TestTheAuditSeesACopyBeforeBetweenOrAfterItsRanges(t *testing.T) {
+	const day = 24 * 60
+	space := testenv.Space(t)
+	records := []trace.Record{call(day+9, tokens(int64(1))), call(3*day+9, tokens(int64(2)))}
+	for i, copiedOn := range []int{0, 2, 4} {
+		first, again := call(day+i+1, tokens(int64(100))), call(copiedOn*day+1, tokens(int64(100)))
+		again.TraceID, again.SpanID, again.End = first.TraceID, first.SpanID, midnight.AddDate(0, 0, 9) // so it counts, and the first does not
+		records = append(records, first, again)
+	}
+	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, records...)
+	results, err := open(t, elastic.Config{PushdownFrom: 1}).Aggregate(t.Context(), []query.Aggregate{tokensByModel(space, hours(24, 48)), tokensByModel(space, hours(72, 96))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := []int64{results[0].Compact()[0].Usage.Input, results[1].Compact()[0].Usage.Input}; !slices.Equal(got, []int64{1, 2}) {
+		t.Errorf("got %v tokens, want 1 and 2", got)
 	}
 }

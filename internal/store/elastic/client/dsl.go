@@ -65,3 +65,13 @@ func During(ranges ...query.Range) Object {
 	}
 	return AnyOf(clauses...)
 }
+
+// Outside matches what During does not. Unlike NoneOf, it does not go through the documents that it leaves out.
+func Outside(time query.Ranges) Object {
+	hull := time.Hull()
+	from, to := hull.Millis()
+	beyond := func(operator string, millis int64) Object {
+		return Object{"range": Object{TimestampField: Object{operator: max(millis, 0), "format": "epoch_millis"}}}
+	}
+	return AnyOf(beyond("lt", from), During(query.Ranges{hull}.Without(time)...), beyond("gte", to))
+}

@@ -39,7 +39,8 @@ type Aggregation struct {
 	Count    int64 `json:"doc_count"`
 	Others   int64 `json:"sum_other_doc_count"`
 	Buckets  []Bucket
-	AfterKey Object `json:"after_key"`
+	AfterKey Object       `json:"after_key"`
+	Within   *Aggregation // the one that is named "within", below an aggregation without buckets
 }
 
 // Bucket is a group of documents, with the values of the aggregations within it.

@@ -37,52 +37,64 @@ func readable(m *stream.Mapping) bool {
 		m.Faithful(slices.Concat(tokenFields, stream.PlainFields(dialect.ResponseID), allSignatureFields())...)
 }
 
+// step finds some of the irregular traces.
+type step func(context.Context) (stream.Counts, error)
+
 // audit lists the irregular traces that have spans in some time. They may be too many, never too few.
 func (c *Cluster) audit(ctx context.Context, time query.Ranges, all size, about concerns) ([]string, error) {
 	during := client.During(time...)
-	results, err := c.Search(ctx, c.recorders(during), c.operations(during))
+	severalRecorders, err := c.survey(ctx, during)
 	if err != nil {
 		return nil, err
 	}
-	for _, reply := range results[1].Replies {
-		if values := reply.Aggregations["values"].Value; values != nil && int64(*values) > reply.Hits.Total.Value {
-			return nil, ErrDeclined
-		}
-	}
-	severalRecorders := distinctKeys(results[0], stream.Scope) > 1 || distinctKeys(results[0], stream.Service) > 1
 	shares, err := c.sharesOfTraces(ctx, during, all)
 	if err != nil {
 		return nil, err
 	}
 
-	var mutex sync.Mutex
-	irregular := stream.Counts{}
-	steps := []func(context.Context) (stream.Counts, error){
+	var steps []step
+	most := all.mostIrregular()
+	if all.traces > most { // a sample soon shows if the rest is in vain
+		steps = c.checking(most/tracesPerSampled, c.traceChecks(client.AllOf(during, sampleOfTraces()), about, severalRecorders)...)
+	}
+	steps = append(steps,
 		func(ctx context.Context) (stream.Counts, error) { return c.reachingOut(ctx, time) },
 		func(ctx context.Context) (stream.Counts, error) {
 			return c.matchingAny(ctx, during, c.oddSpans(c.mapping, about))
-		},
-	}
-	var checks []*client.Statement
+		})
 	if about.Tokens {
-		checks = append(checks, c.oddCounts(c.mapping, during, about))
+		steps = append(steps, c.checking(most, c.oddCounts(c.mapping, during, about))...)
 	}
 	for _, share := range shares {
-		checks = append(checks, c.traceChecks(share, about, severalRecorders)...)
+		steps = append(steps, c.checking(most, c.traceChecks(share, about, severalRecorders)...)...)
 	}
-	for _, check := range checks {
-		steps = append(steps, func(ctx context.Context) (stream.Counts, error) { return c.runCheck(ctx, check) })
-	}
-	err = inParallel(ctx, steps, func(ctx context.Context, step func(context.Context) (stream.Counts, error)) error {
-		found, err := step(ctx)
+
+	var mutex sync.Mutex
+	irregular := stream.Counts{}
+	err = inParallel(ctx, steps, func(ctx context.Context, find step) error {
+		found, err := find(ctx)
 		mutex.Lock()
 		defer mutex.Unlock()
-		if maps.Copy(irregular, found); len(irregular) > client.MaxTerms {
+		if maps.Copy(irregular, found); len(irregular) > most {
 			return ErrDeclined
 		}
 		return err
 	})
 	return irregular.IDs(), err
+}
+
+// survey reports whether more than one scope or service recorded calls, and declines operations that are lists.
+func (c *Cluster) survey(ctx context.Context, among client.Object) (severalRecorders bool, err error) {
+	results, err := c.Search(ctx, c.recorders(among), c.operations(among))
+	if err != nil {
+		return false, err
+	}
+	for _, reply := range results[1].Replies {
+		if values := reply.Aggregations["values"].Value; values != nil && int64(*values) > reply.Hits.Total.Value {
+			return false, ErrDeclined
+		}
+	}
+	return distinctKeys(results[0], stream.Scope) > 1 || distinctKeys(results[0], stream.Service) > 1, nil
 }
 
 func distinctKeys(result client.Result, aggregation string) int {
@@ -95,21 +107,30 @@ func distinctKeys(result client.Result, aggregation string) int {
 	return len(keys)
 }
 
-func (c *Cluster) runCheck(ctx context.Context, check *client.Statement) (stream.Counts, error) {
-	t, err := c.Run(ctx, check)
-	if client.IsOutOfMemory(err) { // loading asks for little at a time
-		return nil, ErrDeclined
-	} else if err != nil {
-		return nil, err
-	} else if t.Rows >= c.rowCap { // with so many, loading all traces is hardly slower
-		return nil, ErrDeclined
+// checking gives steps that each decline if their check finds more than some traces.
+func (c *Cluster) checking(most int, checks ...*client.Statement) (steps []step) {
+	for _, check := range checks {
+		check.Pipe("STATS traces = VALUES(trace_id)") // one row, which no cap on rows cuts
+		steps = append(steps, func(ctx context.Context) (stream.Counts, error) {
+			t, err := c.Run(ctx, check)
+			if client.IsOutOfMemory(err) { // loading asks for little at a time
+				return nil, ErrDeclined
+			} else if err != nil {
+				return nil, err
+			}
+			found := stream.Counts{}
+			for row := range t.Rows {
+				for _, id := range stream.ListOf(t.Cell("traces", row)) {
+					found[trace.AsText(id)] = 1
+				}
+			}
+			if delete(found, ""); len(found) > most {
+				return nil, ErrDeclined
+			}
+			return found, nil
+		})
 	}
-	found := stream.Counts{}
-	for row := range t.Rows {
-		found[t.Text(stream.TraceID, row)] = 1
-	}
-	delete(found, "")
-	return found, nil
+	return steps
 }
 
 // matchingAny has a search for each clause, which together take half as long as one for all.
@@ -131,7 +152,7 @@ func (c *Cluster) matchingAny(ctx context.Context, among client.Object, clauses 
 // reachingOut finds the traces that also have spans at other times, which the checks do not see. It lists the
 // traces of whichever side has fewer spans, and looks for them on the other.
 func (c *Cluster) reachingOut(ctx context.Context, time query.Ranges) (stream.Counts, error) {
-	fewer, more := client.During(time...), client.NoneOf(client.During(time...))
+	fewer, more := client.During(time...), client.Outside(time)
 	if 2*c.Counts.Estimate(time...) > c.Counts.Estimate(query.AllTime) {
 		fewer, more = more, fewer
 	}

@@ -12,7 +12,7 @@ import (
 	"spangraph/internal/trace/dialect"
 )
 
-// The audit's statements each list trace ids with a count of their spans. They are apart because each reads other documents and few
+// The audit's statements each give a row for each irregular trace. They are apart because each reads other documents and few
 // columns. None uses COALESCE, or CASE on anything but columns, since those work row by row and took three quarters of the time.
 
 // traceChecks compare the spans of each trace.
@@ -86,8 +86,7 @@ func nested(m *stream.Mapping, among client.Object) *client.Statement {
 		Pipe("EVAL call = %s IN (%s), parent = %s", m.Cast(operationField, "keyword"), s.Values(callOperations...), client.OrElse(m.Cast(stream.ParentID, "keyword"), `""`)).
 		Pipe("EVAL both = MV_APPEND(CASE(call, span_id, parent), parent)").
 		Pipe("STATS spans = COUNT(*) WHERE call, parents = COUNT_DISTINCT(parent), together = COUNT_DISTINCT(both) BY trace_id").
-		Pipe("WHERE together < spans + parents").
-		Pipe("KEEP trace_id, spans")
+		Pipe("WHERE together < spans + parents")
 }
 
 // recorders gives two of the scopes and two of the services that recorded calls, if there are two.
@@ -110,8 +109,7 @@ func twinned(m *stream.Mapping, among client.Object) *client.Statement {
 	return client.From(m.Streams, client.AllOf(among, isCallOrTool())).
 		Pipe("EVAL scope = CONCAT(%s, %s), response = %s", client.OrElse(m.Cast(stream.Scope, "keyword"), `""`), client.OrElse(m.Cast(stream.Service, "keyword"), `""`), firstOf(m, stream.PlainFields(dialect.ResponseID), "keyword")).
 		Pipe("STATS spans = COUNT(*), scopes = COUNT_DISTINCT(scope), responses = COUNT(response), ids = COUNT_DISTINCT(response) BY trace_id").
-		Pipe("WHERE scopes > 1 OR responses != ids").
-		Pipe("KEEP trace_id, spans")
+		Pipe("WHERE scopes > 1 OR responses != ids")
 }
 
 // greatestCount bounds a count in a plain trace. Beyond some size, the rates of input can change.

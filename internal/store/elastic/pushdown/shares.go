@@ -15,6 +15,14 @@ type size struct {
 	traces int // within some percent
 }
 
+// mostIrregular is how many traces are worth loading by their ids. With more, loading all of them is hardly slower.
+func (s size) mostIrregular() int { return min(max(s.traces/3, client.MaxRows), client.MaxTerms) }
+
+// sampleOfTraces matches one in tracesPerSampled of the traces whose ids are random, and hardly any others.
+func sampleOfTraces() client.Object { return client.Prefix(stream.TraceID, "ff") }
+
+const tracesPerSampled = 256
+
 func (c *Cluster) sizeOf(ctx context.Context, among client.Object) (size, error) {
 	// Without the hint, Elasticsearch may build a table of all trace ids in an index, and keep it.
 	distinct := client.Object{"cardinality": client.Object{"field": stream.TraceID, "execution_hint": "segment_ordinals"}}
@@ -37,7 +45,7 @@ const spansPerTraceOfMemory = 64
 // sharesOfTraces splits the spans by their traces' ids, so that a check sees each trace whole and its memory is bounded.
 // The shares are as few as that allows, since ids are read more slowly from scattered documents.
 func (c *Cluster) sharesOfTraces(ctx context.Context, among client.Object, all size) ([]client.Object, error) {
-	cuts, err := c.cutsFor(ctx, among, (all.traces+all.spans/spansPerTraceOfMemory)/c.TracesPerCheck+1)
+	cuts, err := c.cutsFor(ctx, among, all.spans, (all.traces+all.spans/spansPerTraceOfMemory)/c.TracesPerCheck+1)
 	if err != nil {
 		return nil, err
 	}
@@ -50,27 +58,29 @@ func (c *Cluster) sharesOfTraces(ctx context.Context, among client.Object, all s
 	return append(shares, rest), nil
 }
 
-// cutsFor gives, in order, the trace ids that divide a sample of the spans evenly. Ids themselves are not spread
+// cutsFor gives, in order, the ids that divide a sample of the traces evenly. Ids themselves are not spread
 // evenly: X-Ray's begin with the time, and those of 64 bits with zeros.
-func (c *Cluster) cutsFor(ctx context.Context, among client.Object, shares int) (cuts []string, err error) {
-	const samplesPerShare, mostSamples = 100, 2500
+func (c *Cluster) cutsFor(ctx context.Context, among client.Object, spans, shares int) (cuts []string, err error) {
+	const samplesPerShare, mostSamples = 100, 20_000
 	if shares == 1 {
 		return nil, nil
 	}
-	results, err := c.Search(ctx, c.Traces.Search(client.Object{
-		"size": min(shares*samplesPerShare, mostSamples), "_source": false, "stored_fields": "_none_", "track_total_hits": false,
-		"query": client.Object{"function_score": client.Object{
-			"query": client.AllOf(among, client.Exists(stream.TraceID)), "random_score": client.Object{}, "boost_mode": "replace",
-		}},
-		"sort": []any{"_score", client.Object{stream.TraceID: client.Object{"unmapped_type": "keyword"}}},
-	}))
+	samples := min(shares*samplesPerShare, mostSamples)
+	probability := float64(samples) / float64(spans)
+	if probability > 0.5 { // which Elasticsearch refuses, except for 1
+		probability = 1
+	}
+	sampler := client.Object{"random_sampler": client.Object{"probability": probability}, "aggs": client.Object{"within": stream.ByTrace(2 * samples)[stream.TraceID]}}
+	results, err := c.Search(ctx, c.Traces.Search(client.Counting(among, client.Object{"sample": sampler})))
 	if err != nil {
 		return nil, err
 	}
 	var sample []string
 	for _, reply := range results[0].Replies {
-		for _, hit := range reply.Hits.Hits {
-			sample = append(sample, trace.AsText(hit.Sort[1]))
+		if sampled := reply.Aggregations["sample"].Within; sampled != nil {
+			for _, bucket := range sampled.Buckets {
+				sample = append(sample, trace.AsText(bucket.Key))
+			}
 		}
 	}
 	slices.Sort(sample)
