@@ -29,6 +29,9 @@ func BenchmarkElasticsearch(b *testing.B) {
 	}
 	if *otherBuild != "" {
 		b.Run("cold", func(b *testing.B) { newCluster(b, 1_000_000, "clean", 9).besideOtherBuild() })
+		for _, variant := range []string{"messy", "doubled"} {
+			b.Run("cold-"+variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 3).besideOtherBuild() })
+		}
 	}
 	b.Run("live", func(b *testing.B) { newCluster(b, 1_000_000, "live", 9).live() })
 }
