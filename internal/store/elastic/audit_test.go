@@ -67,7 +67,7 @@ func TestTheAuditEndsAtItsSampleIfMostTracesAreIrregular(t *testing.T) {
 	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, records...)
 	p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
 		body := bodyOf(r)
-		ofAll := strings.Contains(body, checkForCopies) && !strings.Contains(body, `"prefix"`)
+		ofAll := strings.Contains(body, checkForCopies) && !strings.Contains(body, `"gte":"ff`)
 		if ofAll { // which is never answered
 			<-r.Context().Done()
 		}

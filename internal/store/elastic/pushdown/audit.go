@@ -55,7 +55,7 @@ func (c *Cluster) audit(ctx context.Context, time query.Ranges, all size, about 
 	var steps []step
 	most := all.mostIrregular()
 	if all.traces > most { // a sample soon shows if the rest is in vain
-		steps = c.checking(most/tracesPerSampled, c.traceChecks(client.AllOf(during, sampleOfTraces()), about, severalRecorders)...)
+		steps = c.checking(2*sampledOfMost, c.traceChecks(client.AllOf(during, sampleOfTraces(float64(sampledOfMost)/float64(most))), about, severalRecorders)...)
 	}
 	steps = append(steps,
 		func(ctx context.Context) (stream.Counts, error) { return c.reachingOut(ctx, time) },
@@ -83,13 +83,18 @@ func (c *Cluster) audit(ctx context.Context, time query.Ranges, all size, about 
 	return irregular.IDs(), err
 }
 
-// survey reports whether more than one scope or service recorded calls, and declines operations that are lists.
+// survey reports whether more than one scope or service recorded operations. It declines a list of
+// operations, which names none though a filter matches it.
 func (c *Cluster) survey(ctx context.Context, among client.Object) (severalRecorders bool, err error) {
-	results, err := c.Search(ctx, c.recorders(among), c.operations(among))
+	aggregations := client.Object{"values": client.Object{"value_count": client.Object{"field": operationField}}}
+	for _, field := range []string{stream.Scope, stream.Service} {
+		aggregations[field] = client.Object{"terms": client.Object{"field": field, "missing": "", "size": 2}}
+	}
+	results, err := c.Search(ctx, c.Traces.Search(client.Counting(client.AllOf(among, client.Exists(operationField)), aggregations)))
 	if err != nil {
 		return false, err
 	}
-	for _, reply := range results[1].Replies {
+	for _, reply := range results[0].Replies {
 		if values := reply.Aggregations["values"].Value; values != nil && int64(*values) > reply.Hits.Total.Value {
 			return false, ErrDeclined
 		}

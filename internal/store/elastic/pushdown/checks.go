@@ -89,21 +89,6 @@ func nested(m *stream.Mapping, among client.Object) *client.Statement {
 		Pipe("WHERE together < spans + parents")
 }
 
-// recorders gives two of the scopes and two of the services that recorded calls, if there are two.
-func (c *Cluster) recorders(among client.Object) client.Search {
-	two := client.Object{}
-	for _, field := range []string{stream.Scope, stream.Service} {
-		two[field] = client.Object{"terms": client.Object{"field": field, "missing": "", "size": 2}}
-	}
-	return c.Traces.Search(client.Counting(client.AllOf(among, isCallOrTool()), two))
-}
-
-// operations counts the spans with an operation, and its values. A list of them names none, though a filter matches it.
-func (c *Cluster) operations(among client.Object) client.Search {
-	values := client.Object{"values": client.Object{"value_count": client.Object{"field": operationField}}}
-	return c.Traces.Search(client.Counting(client.AllOf(among, client.Exists(operationField)), values))
-}
-
 // twinned finds the traces with calls from two instrumentors, or with one response id twice.
 func twinned(m *stream.Mapping, among client.Object) *client.Statement {
 	return client.From(m.Streams, client.AllOf(among, isCallOrTool())).
@@ -134,12 +119,13 @@ func (c *Cluster) oddlyCounted(m *stream.Mapping, about concerns) []client.Objec
 		client.AllOf(hasAny, client.NoneOf(client.AllOf(isCall(), hasInput))),
 		client.AllOf(hasInput, client.NoneOf(m.Holding(stream.PlainFields(dialect.OutputTokens)...), client.Terms(operationField, dialect.Operations(trace.KindEmbedding)...))),
 	}
+	var outOfRange []client.Object
 	for _, field := range m.Mapped(tokenFields...) {
 		if m.Only(field, stream.LongType) { // a narrower type refuses the upper bound
-			odd = append(odd, client.Compare(field, "lt", 0), client.Compare(field, "gt", c.greatestCount(field, about)))
+			outOfRange = append(outOfRange, client.Compare(field, "lt", 0), client.Compare(field, "gt", c.greatestCount(field, about)))
 		}
 	}
-	return odd
+	return append(odd, client.AnyOf(outOfRange...))
 }
 
 // oddCounts finds the calls whose counts are not single, whole, in range and inclusive.

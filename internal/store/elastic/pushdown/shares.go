@@ -2,6 +2,8 @@ package pushdown
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"slices"
 
 	"spangraph/internal/store/elastic/client"
@@ -18,10 +20,17 @@ type size struct {
 // mostIrregular is how many traces are worth loading by their ids. With more, loading all of them is hardly slower.
 func (s size) mostIrregular() int { return min(max(s.traces/3, client.MaxRows), client.MaxTerms) }
 
-// sampleOfTraces matches one in tracesPerSampled of the traces whose ids are random, and hardly any others.
-func sampleOfTraces() client.Object { return client.Prefix(stream.TraceID, "ff") }
+// sampledOfMost is how many of mostIrregular a sample is sized to find. Twice as many are hardly chance.
+const sampledOfMost = 12
 
-const tracesPerSampled = 256
+// sampleOfTraces matches a fraction of the traces whose ids are random, and hardly any others.
+func sampleOfTraces(fraction float64) client.Object {
+	return idsBetween(fmt.Sprintf("%08x", uint32((1-fraction)*math.MaxUint32)), "g")
+}
+
+func idsBetween(from, to string) client.Object {
+	return client.Object{"range": client.Object{stream.TraceID: client.Object{"gte": from, "lt": to}}}
+}
 
 func (c *Cluster) sizeOf(ctx context.Context, among client.Object) (size, error) {
 	// Without the hint, Elasticsearch may build a table of all trace ids in an index, and keep it.
@@ -52,7 +61,7 @@ func (c *Cluster) sharesOfTraces(ctx context.Context, among client.Object, all s
 	shares, rest := make([]client.Object, 0, len(cuts)+1), among
 	var from string
 	for _, to := range cuts {
-		shares = append(shares, client.AllOf(among, client.Object{"range": client.Object{stream.TraceID: client.Object{"gte": from, "lt": to}}}))
+		shares = append(shares, client.AllOf(among, idsBetween(from, to)))
 		from, rest = to, client.AllOf(among, client.Compare(stream.TraceID, "gte", to))
 	}
 	return append(shares, rest), nil
