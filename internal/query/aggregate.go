@@ -191,7 +191,7 @@ func (a *Aggregate) Evaluate(traces []*trace.Trace) (cells Cells) {
 			if a.Spans != nil {
 				cell.Key = a.GroupBy.Key(row, t.Start)
 			}
-			if cell.add(row, &a.Measures); a.Measures.Subtrees {
+			if cell.Add(row, &a.Measures); a.Measures.Subtrees {
 				groupOf[row.Span] = cell.Group
 				cell.addSubtree(row.Span, groupOf)
 			}

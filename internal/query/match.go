@@ -57,15 +57,17 @@ func (f Any) among(rows []Row) []Row {
 func (f Not) among(rows []Row) []Row { return except(rows, Matching(f.Filter, rows)) }
 
 func (f In) among(rows []Row) []Row {
+	read := f.Field.Reader()
 	return where(rows, func(row Row) bool {
-		value := row.Field(f.Field)
+		value := read(row)
 		return value != "" && slices.Contains(f.Values, value)
 	})
 }
 
 func (f Prefix) among(rows []Row) []Row {
+	read := f.Field.Reader()
 	return where(rows, func(row Row) bool {
-		value := row.Field(f.Field)
+		value := read(row)
 		return value != "" && strings.HasPrefix(value, f.Text)
 	})
 }

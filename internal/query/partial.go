@@ -76,7 +76,8 @@ func NewPartial(measures Measures) *Partial {
 	return &Partial{Distinct: make([]Set, len(measures.Distinct)), Series: make([]Distribution, len(measures.Series)), Rare: NewRare(measures)}
 }
 
-func (p *Partial) add(row Row, measures *Measures) {
+// Add counts a row in all measures but Subtrees.
+func (p *Partial) Add(row Row, measures *Measures) {
 	if measures.Extent {
 		start, _ := row.Number(Start)
 		end, _ := row.Number(End)
@@ -107,10 +108,11 @@ func (p *Partial) add(row Row, measures *Measures) {
 		p.AddScore(score, measures)
 	}
 	if measures.ByKind && row.Span != nil {
-		p.ByKind[KindPlace(row.Span.Kind)], _ = row.Number(CriticalTime)
+		millis, _ := row.Number(CriticalTime)
+		p.ByKind[KindPlace(row.Span.Kind)] += millis
 	} else if measures.ByKind {
 		for _, spent := range timing.ByKind(row.Trace) {
-			p.ByKind[KindPlace(spent.Kind)] = Milliseconds(spent.Duration)
+			p.ByKind[KindPlace(spent.Kind)] += Milliseconds(spent.Duration)
 		}
 	}
 }

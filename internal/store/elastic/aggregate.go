@@ -64,7 +64,7 @@ func (a *aggregation) run(ctx context.Context, held *rows.Snapshot, within query
 		return nil
 	}
 	load := func(ctx context.Context, time query.Ranges) error {
-		return a.eachWindow(ctx, time, func(ctx context.Context, from *rows.Snapshot, window query.Range) error {
+		return a.loadTime(ctx, time, func(ctx context.Context, from *rows.Snapshot, window query.Range) error {
 			return a.add(ctx, from, query.Ranges{window}, open...)
 		})
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"spangraph/internal/cache"
 	"spangraph/internal/query"
 	"spangraph/internal/store/elastic"
 	"spangraph/internal/store/storetest/indexer"
@@ -53,6 +54,42 @@ func TestTracesAreLoadedIfTheClusterLacksTheMemoryForAnAudit(t *testing.T) {
 	})
 	if expectLedger(t, open(t, elastic.Config{Config: p.config(), PushdownFrom: 1}), hours(0, 96)); refused.Load() == 0 {
 		t.Error("there was no audit")
+	}
+}
+
+func TestSumsOfLoadedTimeAreCachedIfNoRowsAreKept(t *testing.T) {
+	const day = 24 * 60
+	space, p, shared := testenv.Space(t), newProxy(t, httptest.NewServer), cache.NewLocal()
+	root := run(1, "user-1")
+	// The trace is loaded for each of its two days.
+	index(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space, root, below(root, call(2, tokens(int64(1)))), below(root, call(2*day+2, tokens(int64(10)))))
+	p.inject(func(w http.ResponseWriter, r *http.Request) bool {
+		return strings.Contains(bodyOf(r), checkForCopies) && reply(w, 429, `{"error":{"type":"circuit_breaking_exception"}}`)
+	})
+	for _, hits := range []int64{0, 2} {
+		got, tally := inputByGroup(t, open(t, elastic.Config{Config: p.config(), PushdownFrom: 1, Cache: shared}), tokensByModel(space, hours(0, 72)))
+		if got["m"] != 11 || tally.CacheHits.Load() != hits {
+			t.Errorf("got %v with %d hits, want 11 with %d", got, tally.CacheHits.Load(), hits)
+		}
+	}
+}
+
+func TestWorkThatSpansKeepSpoilingIsNotCounted(t *testing.T) {
+	for _, spoiled := range []int64{1, 2} { // the second time, all traces are loaded
+		space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
+		copied := call(1, tokens(int64(100)))
+		index(t, writer, space, copied, copied, call(2, tokens(int64(1))))
+		var sums atomic.Int64
+		p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
+			if strings.Contains(bodyOf(r), "slot =") && sums.Add(1) <= spoiled {
+				index(t, writer, space, copied)
+			}
+			return false
+		})
+		got, _ := inputByGroup(t, open(t, elastic.Config{Config: p.config(), PushdownFrom: 1}), tokensByModel(space, hours(0, 24)))
+		if got["m"] != 101 || sums.Load() != 2 {
+			t.Errorf("spoiled %d times: got %v after %d sums, want 101 after 2", spoiled, got, sums.Load())
+		}
 	}
 }
 

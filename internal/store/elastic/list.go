@@ -23,7 +23,7 @@ func (s *Store) List(ctx context.Context, listing query.Listing, visit func(*que
 			return err
 		}
 		var mutex sync.Mutex
-		return sp.eachWindow(ctx, missing, func(ctx context.Context, from *rows.Snapshot, window query.Range) error {
+		return sp.loadTime(ctx, missing, func(ctx context.Context, from *rows.Snapshot, window query.Range) error {
 			mutex.Lock()
 			defer mutex.Unlock()
 			return from.List(ctx, source, lister, query.Ranges{window})

@@ -47,13 +47,12 @@ type loadKey struct {
 
 // loadWindow gives rows that have all traces with a span in the window, and adds them to the table.
 func (s *space) loadWindow(ctx context.Context, window query.Range) (*rows.Snapshot, error) {
-	now := s.current.Load()
-	snapshot, _, err := s.loads.Do(ctx, loadKey{window, now.version}, func(ctx context.Context) (snapshot *rows.Snapshot, err error) {
-		weight := min(now.counts.Estimate(window), windowSpans)
-		if err := s.Store.loading.Acquire(ctx, weight); err != nil {
+	snapshot, _, err := s.loads.Do(ctx, loadKey{window, s.current.Load().version}, func(ctx context.Context) (snapshot *rows.Snapshot, err error) {
+		release, err := s.roomFor(ctx, window)
+		if err != nil {
 			return nil, err
 		}
-		defer s.Store.loading.Release(weight)
+		defer release()
 		if snapshot = s.table.Snapshot(); len(snapshot.Missing.Within(window)) == 0 {
 			return snapshot, nil
 		}
@@ -64,6 +63,12 @@ func (s *space) loadWindow(ctx context.Context, window query.Range) (*rows.Snaps
 		return snapshot, err
 	})
 	return snapshot, err
+}
+
+// roomFor waits until the window's spans fit in memory beside those that are being loaded.
+func (s *space) roomFor(ctx context.Context, window query.Range) (release func(), err error) {
+	weight := min(s.current.Load().counts.Estimate(window), windowSpans)
+	return func() { s.Store.loading.Release(weight) }, s.Store.loading.Acquire(ctx, weight)
 }
 
 func (s *space) fetchWindow(ctx context.Context, window query.Range) (*rows.Snapshot, error) {
@@ -97,18 +102,23 @@ func (s *space) fetchWindow(ctx context.Context, window query.Range) (*rows.Snap
 	return segment.Snapshot(), err
 }
 
-// eachWindow loads missing time, and visits each window of it with rows that have all its traces.
-func (s *space) eachWindow(ctx context.Context, missing query.Ranges, visit func(context.Context, *rows.Snapshot, query.Range) error) error {
+// loadTime loads missing time, and visits each window of it with rows that have all its traces.
+func (s *space) loadTime(ctx context.Context, missing query.Ranges, visit func(context.Context, *rows.Snapshot, query.Range) error) error {
+	return s.eachWindow(ctx, missing, func(ctx context.Context, window query.Range) error {
+		snapshot, err := s.loadWindow(ctx, window)
+		if err != nil {
+			return err
+		}
+		return visit(ctx, snapshot, window)
+	})
+}
+
+// eachWindow begins with the newest.
+func (s *space) eachWindow(ctx context.Context, time query.Ranges, do func(context.Context, query.Range) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(windowsAtOnce)
-	for _, window := range slices.Backward(s.windows(missing)) {
-		group.Go(fault.Contained(func() error {
-			snapshot, err := s.loadWindow(ctx, window)
-			if err != nil {
-				return err
-			}
-			return visit(ctx, snapshot, window)
-		}))
+	for _, window := range slices.Backward(s.windows(time)) {
+		group.Go(fault.Contained(func() error { return do(ctx, window) }))
 	}
 	return group.Wait()
 }

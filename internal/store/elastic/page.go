@@ -52,7 +52,7 @@ func (f pageFinder) offerMissing(ctx context.Context, missing query.Ranges) erro
 		return f.offerInOrder(ctx, missing)
 	}
 	var mutex sync.Mutex
-	return f.eachWindow(ctx, missing, func(ctx context.Context, from *rows.Snapshot, window query.Range) error {
+	return f.loadTime(ctx, missing, func(ctx context.Context, from *rows.Snapshot, window query.Range) error {
 		mutex.Lock()
 		defer mutex.Unlock()
 		return f.offer(ctx, from, query.Ranges{window})

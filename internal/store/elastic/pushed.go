@@ -2,9 +2,8 @@ package elastic
 
 import (
 	"context"
+	"errors"
 	"slices"
-	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,10 +12,10 @@ import (
 	"spangraph/internal/query"
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic/fetch"
+	"spangraph/internal/store/elastic/follow"
 	"spangraph/internal/store/elastic/pushdown"
 	"spangraph/internal/store/rows"
 	"spangraph/internal/store/slicecache"
-	"spangraph/internal/trace"
 )
 
 // worthPushing gives the whole hours of the missing time, if they have many spans and the cluster can add up all of the aggregates.
@@ -72,12 +71,7 @@ func (a *aggregation) clusterSource() slicecache.Source {
 			return nil
 		}
 		reader := a.newReader(a.id)
-		cluster := pushdown.Cluster{Space: reader.Space, Rules: a.config.Rules, MaxSpans: a.config.MaxSpans, Counts: now.counts, TracesPerCheck: a.config.TracesPerCheck}
-		irregular, err := cluster.Sum(ctx, tasks)
-		if err != nil {
-			return err
-		}
-		err = addTraces(ctx, reader, irregular, tasks)
+		err := a.sum(ctx, reader, now.counts, tasks)
 		for _, t := range tasks {
 			for i, cells := range t.Cells {
 				t.Merged, t.Cells[i] = append(t.Merged, len(cells)), cells.Compact()
@@ -89,34 +83,45 @@ func (a *aggregation) clusterSource() slicecache.Source {
 	return source
 }
 
-// addTraces adds some traces to the tasks' cells. It makes no rows of them, since those would not be kept.
-func addTraces(ctx context.Context, reader *fetch.Reader, ids []string, tasks []*slicecache.Task) error {
+// sum fills in the tasks' cells. It makes no rows of the traces that it loads, since those would not be kept.
+func (s *space) sum(ctx context.Context, reader *fetch.Reader, counts follow.Counts, tasks []*slicecache.Task) error {
+	var loaded *slicecache.Totals
+	cluster := pushdown.Cluster{Space: reader.Space, Rules: s.config.Rules, MaxSpans: s.config.MaxSpans, Counts: counts, TracesPerCheck: s.config.TracesPerCheck}
+	err := cluster.Sum(ctx, tasks, func(ctx context.Context, irregular []string) error {
+		loaded = slicecache.NewTotals(tasks)
+		return addTraces(ctx, reader, irregular, loaded)
+	})
+	if errors.Is(err, pushdown.ErrDeclined) && !s.keepsRows() {
+		for _, t := range tasks {
+			t.Cells = make([]query.Cells, len(t.Slices))
+		}
+		loaded = slicecache.NewTotals(tasks)
+		err = s.addTime(ctx, reader, slicecache.TimeOf(tasks), loaded)
+	}
+	if err == nil {
+		loaded.AddToTasks()
+	}
+	return err
+}
+
+func addTraces(ctx context.Context, reader *fetch.Reader, ids []string, into *slicecache.Totals) error {
 	const loadsAtOnce, leastIDs = 3, 500
-	var mutex sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	for some := range slices.Chunk(ids, max(len(ids)/loadsAtOnce+1, leastIDs)) {
 		group.Go(fault.Contained(func() error {
-			return reader.Load(ctx, some, store.Figures, func(l fetch.Loaded) {
-				mutex.Lock()
-				defer mutex.Unlock()
-				addTrace(l.Trace, tasks)
-			})
+			return reader.Load(ctx, some, store.Figures, func(l fetch.Loaded) { into.Add(l.Trace, query.AllTime) })
 		}))
 	}
 	return group.Wait()
 }
 
-func addTrace(t *trace.Trace, tasks []*slicecache.Task) {
-	var starts query.Range
-	for _, span := range t.Spans {
-		starts = starts.Hull(query.Range{From: span.Start, To: span.Start.Add(time.Millisecond)})
-	}
-	for _, task := range tasks {
-		part := *task.Aggregate
-		for i, slice := range task.Slices {
-			if part.Range = slice; !slice.Within(starts).Empty() {
-				task.Cells[i] = task.Cells[i].Take(part.Evaluate([]*trace.Trace{t})...)
-			}
+func (s *space) addTime(ctx context.Context, reader *fetch.Reader, time query.Ranges, into *slicecache.Totals) error {
+	return s.eachWindow(ctx, time, func(ctx context.Context, window query.Range) error {
+		release, err := s.roomFor(ctx, window)
+		if err != nil {
+			return err
 		}
-	}
+		defer release()
+		return reader.LoadWindow(ctx, window, func(l fetch.Loaded) { into.Add(l.Trace, window) })
+	})
 }

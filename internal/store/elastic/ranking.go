@@ -25,7 +25,7 @@ func (s *Store) RankConversations(ctx context.Context, ranking query.Ranking) (r
 			done, err = sp.loadCandidates(ctx, ranking.Filter, missing, func(from *rows.Snapshot) error { return ranker.Add(ctx, from, source, missing) })
 		}
 		if !done && err == nil {
-			err = sp.eachWindow(ctx, missing, func(ctx context.Context, from *rows.Snapshot, window query.Range) error {
+			err = sp.loadTime(ctx, missing, func(ctx context.Context, from *rows.Snapshot, window query.Range) error {
 				return ranker.Add(ctx, from, source, query.Ranges{window})
 			})
 		}

@@ -40,6 +40,15 @@ type Task struct {
 	rows.Sums // of each slice
 }
 
+// TimeOf gives the time of all the tasks' slices.
+func TimeOf(tasks []*Task) query.Ranges {
+	var all []query.Range
+	for _, t := range tasks {
+		all = append(all, t.Slices...)
+	}
+	return query.Union(all...)
+}
+
 // OfRows gives the source that computes from a snapshot.
 func OfRows(name string, snapshot *rows.Snapshot, from rows.Source) Source {
 	return Source{name, snapshot.HoursFor, func(ctx context.Context, tasks []*Task) (err error) {

@@ -44,47 +44,54 @@ type Cluster struct {
 // Serves reports whether the aggregate reads only what each span of a plain trace tells by itself.
 func Serves(a query.Aggregate) bool { return newJob(&slicecache.Task{Aggregate: &a}).plain() }
 
-// Sum fills in the tasks, whose slices are whole hours, with the spans of plain traces. It gives the others.
-func (c *Cluster) Sum(ctx context.Context, tasks []*slicecache.Task) (irregular []string, err error) {
+// Loader is given the irregular traces while the others are added up. If it is called again, its earlier work is void.
+type Loader func(ctx context.Context, irregular []string) error
+
+// Sum fills in the tasks, whose slices are whole hours, with the spans of plain traces.
+func (c *Cluster) Sum(ctx context.Context, tasks []*slicecache.Task, load Loader) (err error) {
 	if c.mapping, err = c.Mapping(ctx, c.Traces); err != nil {
-		return nil, err
+		return err
 	} else if c.Rules.AgentTracesOnly || !readable(c.mapping) {
-		return nil, ErrDeclined
+		return ErrDeclined
 	}
 	if c.rowCap, err = c.RowCap(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	if irregular, err = c.sum(ctx, tasks); errors.Is(err, errChanged) {
-		return c.sum(ctx, tasks)
+	if err = c.sum(ctx, tasks, load); errors.Is(err, errChanged) {
+		return c.sum(ctx, tasks, load)
 	}
-	return irregular, err
+	return err
 }
 
-func (c *Cluster) sum(ctx context.Context, tasks []*slicecache.Task) (irregular []string, err error) {
+func (c *Cluster) sum(ctx context.Context, tasks []*slicecache.Task, load Loader) error {
 	var jobs []*job
-	var all []query.Range
 	for _, t := range tasks {
-		t.Cells = make([]query.Cells, len(t.Slices))
-		jobs, all = append(jobs, newJob(t)), append(all, t.Slices...)
+		t.Cells, jobs = make([]query.Cells, len(t.Slices)), append(jobs, newJob(t))
 	}
-	audited := query.Union(all...)
+	audited := slicecache.TimeOf(tasks)
 	if len(audited) > maxRanges {
 		audited = query.Ranges{audited.Hull()}
 	}
 	before, err := c.sizeOf(ctx, client.During(audited...))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if irregular, err = c.audit(ctx, audited, before, concernsOf(jobs)); err != nil {
-		return nil, err
+	irregular, err := c.audit(ctx, audited, before, concernsOf(jobs))
+	if err != nil {
+		return err
 	}
-	if err := inParallel(ctx, sumsFor(jobs), func(ctx context.Context, s *sums) error { return c.addUp(ctx, s, s.slices, irregular) }); err != nil {
-		return nil, err
-	}
-	if after, err := c.CountEach(ctx, client.During(audited...)); err != nil || after[0] != before.spans {
-		return nil, cmp.Or(err, errChanged)
-	}
-	return irregular, nil
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(fault.Contained(func() error { return load(ctx, irregular) }))
+	group.Go(fault.Contained(func() error {
+		if err := inParallel(ctx, sumsFor(jobs), func(ctx context.Context, s *sums) error { return c.addUp(ctx, s, s.slices, irregular) }); err != nil {
+			return err
+		}
+		if after, err := c.CountEach(ctx, client.During(audited...)); err != nil || after[0] != before.spans {
+			return cmp.Or(err, errChanged)
+		}
+		return nil
+	}))
+	return group.Wait()
 }
 
 // maxRanges bounds the clauses for time in one request.
