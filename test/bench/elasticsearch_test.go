@@ -28,9 +28,8 @@ func BenchmarkElasticsearch(b *testing.B) {
 		b.Run(variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 9).catchUp() })
 	}
 	if *otherBuild != "" {
-		b.Run("cold", func(b *testing.B) { newCluster(b, 1_000_000, "clean", 9).besideOtherBuild() })
-		for _, variant := range []string{"messy", "doubled"} {
-			b.Run("cold-"+variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 3).besideOtherBuild() })
+		for _, variant := range []string{"clean", "messy", "doubled"} {
+			b.Run("cold-"+variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 9).besideOtherBuild() })
 		}
 	}
 	b.Run("live", func(b *testing.B) { newCluster(b, 1_000_000, "live", 9).live() })
