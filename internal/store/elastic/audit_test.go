@@ -75,20 +75,27 @@ func TestSumsOfLoadedTimeAreCachedIfNoRowsAreKept(t *testing.T) {
 }
 
 func TestWorkThatSpansKeepSpoilingIsNotCounted(t *testing.T) {
-	for _, spoiled := range []int64{1, 2} { // the second time, all traces are loaded
+	for _, c := range []struct {
+		spoiled  int64 // after the second time, all traces are loaded
+		slowLoad bool
+	}{{1, false}, {2, false}, {1, true}, {2, true}} {
 		space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
 		copied := call(1, tokens(int64(100)))
 		index(t, writer, space, copied, copied, call(2, tokens(int64(1))))
-		var sums atomic.Int64
+		var sums, looks atomic.Int64
 		p.inject(func(_ http.ResponseWriter, r *http.Request) bool {
-			if strings.Contains(bodyOf(r), "slot =") && sums.Add(1) <= spoiled {
+			body := bodyOf(r)
+			if strings.Contains(body, "slot =") && sums.Add(1) <= c.spoiled {
 				index(t, writer, space, copied)
+			} else if c.slowLoad && strings.Contains(body, `"track_total_hits":1}`) && looks.Add(1) == 1 { // the look for scores
+				<-r.Context().Done()
+				return true
 			}
 			return false
 		})
 		got, _ := inputByGroup(t, open(t, elastic.Config{Config: p.config(), PushdownFrom: 1}), tokensByModel(space, hours(0, 24)))
 		if got["m"] != 101 || sums.Load() != 2 {
-			t.Errorf("spoiled %d times: got %v after %d sums, want 101 after 2", spoiled, got, sums.Load())
+			t.Errorf("%+v: got %v after %d sums, want 101 after 2", c, got, sums.Load())
 		}
 	}
 }

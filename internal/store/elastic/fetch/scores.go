@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -20,18 +21,23 @@ type scoring struct{ inEvents, byResponse, byLink bool }
 
 // once keeps the first answer to a question.
 type once[T any] struct {
-	sync.Once
+	mutex sync.Mutex
+	done  bool
 	value T
 	err   error
 }
 
+// get asks again after a cancellation, since work that starts over keeps its reader.
 func (o *once[T]) get(ask func() (T, error)) (T, error) {
-	o.Do(func() {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if !o.done {
 		o.err = fault.Contained(func() (err error) {
 			o.value, err = ask()
 			return err
 		})()
-	})
+		o.done = !errors.Is(o.err, context.Canceled)
+	}
 	return o.value, o.err
 }
 
