@@ -52,6 +52,28 @@ func Spend(ctx context.Context, bytes int64) error {
 	return raise(ctx, func(spent int64) int64 { return spent + bytes })
 }
 
+// TrySpend is Spend for a caller that would rather let go of its memory than wait with it. It counts nothing if it would have to wait.
+func TrySpend(ctx context.Context, bytes int64) bool {
+	b, counted := ctx.Value(budgetKey{}).(*budget)
+	if !counted {
+		return true
+	} else if !b.mutex.TryLock() { // another part of the request may be waiting
+		return false
+	}
+	defer b.mutex.Unlock()
+	for ; b.lacksPlace(b.spent + bytes); b.held++ {
+		if !tiers[b.held].places.TryAcquire(1) {
+			return false
+		}
+	}
+	b.spent += bytes
+	return true
+}
+
+func (b *budget) lacksPlace(spent int64) bool {
+	return !b.ended && b.held < len(tiers) && spent > tiers[b.held].freeUpTo
+}
+
 // Expect comes before a read whose size shows only once it is in memory. Few requests get past it at a time.
 func Expect(ctx context.Context) error {
 	return raise(ctx, func(spent int64) int64 { return max(spent, tiers[0].freeUpTo+1) })
@@ -64,7 +86,7 @@ func raise(ctx context.Context, to func(spent int64) int64) error {
 	}
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	for b.spent = to(b.spent); !b.ended && b.held < len(tiers) && b.spent > tiers[b.held].freeUpTo; b.held++ {
+	for b.spent = to(b.spent); b.lacksPlace(b.spent); b.held++ {
 		if err := tiers[b.held].places.Acquire(ctx, 1); err != nil {
 			return err
 		}

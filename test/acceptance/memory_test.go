@@ -128,18 +128,24 @@ func TestWideAggregatesWithinOneGigabyte(t *testing.T) {
 	var calls iter.Seq[trace.Record] = func(yield func(trace.Record) bool) {
 		for i := range users {
 			r := newRun(fmt.Sprint(i), runsEnd.Add(-time.Duration(i+1)*500*time.Millisecond))
-			if r.add("", "LLM", "small", 0, 1+i%900, tokens(int64(i), 1), trace.Attributes{"user.id": fmt.Sprint("user-", i)}); !yield(r.Records[0]) {
+			names := trace.Attributes{"user.id": fmt.Sprint("user-", i), "gen_ai.conversation.id": fmt.Sprint("chat-", i)}
+			if r.add("", "LLM", "small", 0, 1+i%900, tokens(int64(i), 1), names); !yield(r.Records[0]) {
 				return
 			}
 		}
 	}
 	eachCappedStore(t, func(t *testing.T, backend *harness.Backend, space string) {
 		backend.WriteAll(t, space, calls, 5000)
-		atOnce(25, func(i int) {
+		atOnce(80, func(i int) {
 			top := backend.Reader(t, space).With(runsRange).With(object{"other": fmt.Sprint("name-", i)}).Query(t, `query($range: TimeRange, $other: String!) { space {
 				traceMetrics(range: $range, filter: {not: {name: [$other]}}, groupBy: {dimensions: [USER]}, orderBy: {by: INPUT_TOKENS}, first: 2) {
 					rows { stats { usage { inputTokens } durationMs { p95 } cost { usd } } } } } }`)
 			harness.Expect(t, top.Get("space.traceMetrics.rows.#.stats.usage.inputTokens"), []int{users - 1, users - 2})
+		})
+		atOnce(80, func(i int) {
+			top := backend.Reader(t, space).With(object{"range": between(runsEnd.Add(-day-time.Duration(i)*time.Hour), runsEnd)}).Query(t, `query($range: TimeRange) { space {
+				conversations(range: $range, orderBy: {by: TOTAL_TOKENS}, first: 2) { totalCount edges { stats { usage { inputTokens } } } } } }`)
+			harness.Expect(t, top.Get("space.conversations.[totalCount,edges.#.stats.usage.inputTokens]"), []any{users, []int{users - 1, users - 2}})
 		})
 	})
 }

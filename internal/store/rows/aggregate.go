@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"spangraph/internal/pressure"
 	"spangraph/internal/query"
 )
 
@@ -74,16 +73,18 @@ func (s *scan) aggregate(a *query.Aggregate, ranges []query.Range, into []merger
 		return
 	}
 	g := s.chosen(a, ranges)
-	var keys []cellKey
-	var partials []query.Partial
-	if len(g.rows) > 0 {
-		keys = g.split(a.GroupBy, ranges)
-		if s.err == nil {
-			s.err = pressure.Spend(s.ctx, int64(len(keys)*(cellBytes+len(a.Measures.Series)*seriesBytes+len(a.Measures.Distinct)*setBytes)))
-		}
-		if partials = g.measure(a, ranges); a.Measures.Subtrees && s.err == nil {
-			g.addSubtrees(a, partials)
-		}
+	if len(g.rows) == 0 {
+		return
+	}
+	keys := g.split(a.GroupBy, ranges)
+	if !s.spend(len(keys) * (cellBytes + len(a.Measures.Series)*seriesBytes + len(a.Measures.Distinct)*setBytes)) {
+		return
+	}
+	g.measureScratch = measureScratches.Get().(*measureScratch)
+	defer g.release()
+	partials := g.measure(a, ranges)
+	if a.Measures.Subtrees && s.err == nil {
+		g.addSubtrees(a, partials)
 	}
 	for first, end := 0, 0; first < len(keys); first = end {
 		for end < len(keys) && keys[end].within == keys[first].within {
@@ -140,6 +141,8 @@ func (s *scan) chosen(a *query.Aggregate, ranges []query.Range) *grouping {
 // grouping puts each of some rows into a group.
 type grouping struct {
 	*scan
+	*measureScratch // while it measures
+
 	subject      query.Subject
 	rows         []uint32
 	atTraceStart bool

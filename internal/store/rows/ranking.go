@@ -11,7 +11,6 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
-	"spangraph/internal/pressure"
 	"spangraph/internal/query"
 	"spangraph/internal/store/rows/column"
 )
@@ -145,10 +144,7 @@ func (r *Ranker) add(ctx context.Context, source Source, parts []*part, within q
 		}
 		rows := s.matching(query.Traces, r.ranking.Filter, s.within(query.Traces, within))
 		codes, ids := s.field(query.Traces, query.Conversation, rows)
-		if s.err == nil {
-			s.err = pressure.Spend(s.ctx, int64(min(len(rows), ids.Len())*standingBytes))
-		}
-		if s.err != nil {
+		if !s.spend(min(len(rows), ids.Len()) * standingBytes) {
 			return
 		}
 		sums := s.standingLists.takeZeros(ids.Len())

@@ -2,15 +2,16 @@ package rows
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"spangraph/internal/fault"
+	"spangraph/internal/pressure"
 	"spangraph/internal/query"
 	"spangraph/internal/store/rows/column"
 )
@@ -23,6 +24,7 @@ type scan struct {
 	source Source
 	origin origin
 	hits   map[query.Filter]textHits
+	spent  bool // by an earlier try
 }
 
 func (p *part) scan(ctx context.Context, source Source) *scan {
@@ -46,9 +48,7 @@ func scanAtOnce(ctx context.Context, source Source, parts []*part, atOnce int, v
 	for range min(atOnce, len(parts)) {
 		group.Go(fault.Contained(func() (err error) {
 			for place := int(taken.Add(1)) - 1; place < len(parts) && err == nil; place = int(taken.Add(1)) - 1 {
-				s := parts[place].scan(ctx, source)
-				visit(place, s)
-				err = s.done()
+				err = parts[place].scanInTurn(ctx, source, func(s *scan) { visit(place, s) })
 			}
 			return err
 		}))
@@ -56,54 +56,41 @@ func scanAtOnce(ctx context.Context, source Source, parts []*part, atOnce int, v
 	return group.Wait()
 }
 
+// mustWait ends a scan that needs so many bytes before it is its request's turn.
+type mustWait int64
+
+func (mustWait) Error() string { return "a scan must wait for memory" }
+
+// spend reports whether the scan may go on and take some memory. A visit calls it once, before it has any effect.
+func (s *scan) spend(bytes int) bool {
+	if s.err == nil && !s.spent && !pressure.TrySpend(s.ctx, int64(bytes)) {
+		s.err = mustWait(bytes)
+	}
+	return s.err == nil
+}
+
+// scanInTurn waits between two tries, since scans that waited would each hold their scratch.
+func (p *part) scanInTurn(ctx context.Context, source Source, visit func(*scan)) error {
+	try := func(spent bool) error {
+		s := p.scan(ctx, source)
+		s.spent = spent
+		visit(s)
+		return s.done()
+	}
+	err := try(false)
+	if bytes, waits := errors.AsType[mustWait](err); waits {
+		if err = pressure.Spend(ctx, int64(bytes)); err == nil {
+			err = try(true)
+		}
+	}
+	return err
+}
+
 // done ends the life of all lists that the scan gave.
 func (s *scan) done() error {
 	s.rowLists.used, s.numberLists.used, s.integerLists.used, s.standingLists.used = 0, 0, 0, 0
-	s.partialLists.release()
-	s.setLists.release()
-	s.seriesLists.release()
 	scratches.Put(s.scratch)
 	return s.err
-}
-
-// scratch is memory for lists that live as long as a scan. Allocating them took longer than filling them.
-type scratch struct {
-	rowLists      arena[uint32]
-	numberLists   arena[float64]
-	integerLists  arena[int64]
-	standingLists arena[query.Standing]
-	partialLists  arena[query.Partial]
-	setLists      arena[query.Set]
-	seriesLists   arena[query.Distribution]
-}
-
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
-
-type arena[T any] struct {
-	block []T
-	used  int
-}
-
-// take gives a list whose items are left over from earlier use.
-func (a *arena[T]) take(length int) []T {
-	const maxBlock = 1 << 20
-	if a.used+length > len(a.block) {
-		a.block, a.used = make([]T, max(min(2*(a.used+length), maxBlock), length)), 0
-	}
-	a.used += length
-	return a.block[a.used-length : a.used : a.used]
-}
-
-func (a *arena[T]) takeZeros(length int) []T {
-	list := a.take(length)
-	clear(list)
-	return list
-}
-
-// release is for items that point to other memory.
-func (a *arena[T]) release() {
-	clear(a.block[:a.used])
-	a.used = 0
 }
 
 func (s *scan) list(length int) []uint32 { return s.rowLists.take(length) }
