@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -112,7 +113,7 @@ func (p Program) Start(t testing.TB, args ...string) *Server {
 			t.Errorf("spangraph %s: %v", args[0], exit)
 		}
 		if t.Failed() {
-			t.Logf("the end of the server's output:\n%s", output.Bytes()[max(output.Len()-2000, 0):])
+			t.Logf("the end of the server's output, or the start of its crash:\n%s", telling(output.Bytes()))
 		}
 	})
 	t.Cleanup(stop)
@@ -128,6 +129,16 @@ func (p Program) Start(t testing.TB, args ...string) *Server {
 		}
 	}
 	return server
+}
+
+var crash = regexp.MustCompile(`(?m)^(fatal error|panic|runtime|SIG[A-Z]+): `)
+
+func telling(output []byte) []byte {
+	const length = 2000
+	if found := crash.FindIndex(output); found != nil {
+		return output[found[0]:min(found[0]+length, len(output))]
+	}
+	return output[max(len(output)-length, 0):]
 }
 
 func (s *Server) ready() bool {
