@@ -93,6 +93,14 @@ func (rs Ranges) Hull() Range {
 	return Range{rs[0].From, rs[len(rs)-1].To}
 }
 
+// AtMost gives the hull in place of more than so many ranges.
+func (rs Ranges) AtMost(count int) Ranges {
+	if len(rs) > count {
+		return Ranges{rs.Hull()}
+	}
+	return rs
+}
+
 // Hour counts whole hours since 1970.
 type Hour int64
 

@@ -1,6 +1,7 @@
 package elastic_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -73,8 +74,14 @@ func TestAnswersFollowEveryKindOfChange(t *testing.T) {
 		index(t, writer, space, below(second, call(4, tokens(int64(21)))))
 		expect("a delete and an add", map[string]int64{"user-1": 9101, "erased": 21})
 
+		for _, user := range []string{"user-5", "gone"} { // the second time no sum of versions changes either
+			rewrite(t, space, second.SpanID, nil)
+			index(t, writer, space, run(2, user))
+			expect("a delete and an add that change only the user", map[string]int64{"user-1": 9101, user: 21})
+		}
+
 		rewrite(t, space, resumed.SpanID, nil)
-		expect("a delete outside the range", map[string]int64{"user-1": 101, "erased": 21})
+		expect("a delete outside the range", map[string]int64{"user-1": 101, "gone": 21})
 
 		streams := admin(t, "GET", writer.URL+"/_resolve/index/traces-agent_builder.otel-"+space, "")["data_streams"].([]any)
 		admin(t, "DELETE", fmt.Sprint(writer.URL, "/", streams[0].(map[string]any)["backing_indices"].([]any)[0]), "")
@@ -87,19 +94,39 @@ func TestAnswersFollowEveryKindOfChange(t *testing.T) {
 	})
 }
 
-func TestAnIndexThatIsMadeAgainUnderItsName(t *testing.T) {
-	url, space := testenv.Elasticsearch(t), testenv.Space(t)
-	s := open(t, holding(t, elastic.Config{Cache: cache.NewLocal()}))
-	for _, input := range []int64{5, 7} { // a stream cannot be deleted here, so an alias stands in for it
-		admin(t, "PUT", url+"/plain-"+space, fmt.Sprintf(`{"aliases":{"traces-agent_builder.otel-%s":{}},"mappings":{"properties":{"@timestamp":{"type":"date"}},
-			"dynamic_templates":[{"texts":{"match_mapping_type":"string","mapping":{"type":"keyword"}}}]}}`, space))
-		admin(t, "POST", url+"/plain-"+space+"/_doc?refresh=true", fmt.Sprintf(`{"@timestamp":"2026-03-02T01:00:00Z","trace_id":"1","span_id":"1","duration":1,
-			"attributes":{"gen_ai.operation.name":"chat","gen_ai.request.model":"m","gen_ai.usage.input_tokens":%d}}`, input))
-		if got, _ := inputByGroup(t, s, tokensByModel(space, hours(0, 24))); got["m"] != input {
-			t.Errorf("got %v, want %d", got, input)
+func TestAReplacementShowsThoughItKeepsEveryNumber(t *testing.T) {
+	onEveryKindOfIndex(t, func(t *testing.T, s *elastic.Store, writer indexer.Indexer, space string) {
+		byErrorAndPrompt := tokensByModel(space, hours(0, 2))
+		byErrorAndPrompt.GroupBy = query.Grouping{Fields: []query.Field{query.ErrorType}, Attributes: []query.Attribute{{Key: "gen_ai.prompt.name", On: query.Own}}}
+		expect := func(errorType, prompt string) {
+			t.Helper()
+			got, err := s.Aggregate(t.Context(), []query.Aggregate{byErrorAndPrompt})
+			if err != nil || len(got[0]) != 1 || got[0][0].Group != query.GroupOf(errorType, query.GroupValue(prompt)) {
+				t.Fatalf("got %+v, %v; want %s and %s", got, err, errorType, prompt)
+			}
 		}
-		admin(t, "DELETE", url+"/plain-"+space, "")
-	}
+		failed := func(errorType, prompt string) trace.Record {
+			record := call(1, with(tokens(int64(5)), "gen_ai.prompt.name", prompt))
+			record.Status = trace.StatusError
+			if errorType != "" { // a day later, so outside the range
+				record.Events = []trace.Event{{Name: "exception", Time: record.End.Add(24 * time.Hour), Attributes: trace.Attributes{"exception.type": errorType}}}
+			}
+			return record
+		}
+		index(t, writer, space, failed("Timeout", "first"), call(600, tokens(int64(1))))
+		expect("Timeout", "first")
+
+		rewrite(t, space, call(1, tokens(0)).SpanID, nil)
+		index(t, writer, space, failed("", "second"))
+		expect("Timeout", "second")
+
+		logs := writer.URL + "/logs-agent_builder.otel-" + space
+		event := admin(t, "GET", logs+"/_search", "")["hits"].(map[string]any)["hits"].([]any)[0].(map[string]any)
+		admin(t, "DELETE", fmt.Sprint(writer.URL, "/", event["_index"], "/_doc/", event["_id"], "?refresh=true"), "")
+		source, _ := json.Marshal(event["_source"])
+		admin(t, "POST", logs+"/_doc?refresh=true", strings.Replace(string(source), "Timeout", "Refusal", 1))
+		expect("Refusal", "second")
+	})
 }
 
 func TestRandomChangesLeaveTheAnswersOfAFreshServer(t *testing.T) {
@@ -122,10 +149,15 @@ func TestRandomChangesLeaveTheAnswersOfAFreshServer(t *testing.T) {
 		for step := range 25 {
 			for range 1 + random.IntN(3) {
 				switch choice := random.IntN(20); {
-				case choice < 12 || len(spans) == 0:
+				case choice < 10 || len(spans) == 0:
 					add()
-				case choice < 15:
+				case choice < 12:
 					rewrite(t, space, spans[random.IntN(len(spans))].SpanID, nil)
+				case choice < 16:
+					span := spans[random.IntN(len(spans))]
+					rewrite(t, space, span.SpanID, nil)
+					span.Events, span.Attributes["gen_ai.prompt.name"] = nil, fmt.Sprint("again at ", step)
+					index(t, writer, space, span)
 				case choice < 19:
 					rewrite(t, space, spans[random.IntN(len(spans))].SpanID, func(attributes map[string]any) { attributes["gen_ai.prompt.name"] = fmt.Sprint("at ", step) })
 				default:

@@ -76,7 +76,7 @@ func (a *aggregation) clusterSource() slicecache.Source {
 			for i, cells := range t.Cells {
 				t.Merged, t.Cells[i] = append(t.Merged, len(cells)), cells.Compact()
 			}
-			t.Lasting = !reader.Lagged.Load()
+			t.Lasting = now.Sequenced() && !reader.Lagged.Load()
 		}
 		return err
 	}

@@ -22,6 +22,7 @@ import (
 	"spangraph/internal/store"
 	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/store/elastic/fetch"
+	"spangraph/internal/store/elastic/follow"
 	"spangraph/internal/store/elastic/stream"
 	"spangraph/internal/store/rows"
 	"spangraph/internal/trace"
@@ -154,7 +155,7 @@ func Open(config Config) (*Store, error) {
 func (s *Store) openFolder() {
 	c := &s.config
 	origin := sha256.Sum256(fmt.Appendf(nil, "%q", []any{c.URL, c.CloudID, c.APIKey, c.Username, c.Datasets}))
-	version := fmt.Sprintf("%s %d %q", c.Rules.Version(), c.MaxSpans, slices.Concat(dialect.ReleaseKeys, c.Attributes.Opened()))
+	version := fmt.Sprintf("%d %s %d %q", follow.Format, c.Rules.Version(), c.MaxSpans, slices.Concat(dialect.ReleaseKeys, c.Attributes.Opened()))
 	s.name, s.releaseFolder = fmt.Sprintf("%x %s", origin, version), func() {}
 	var dir string
 	if c.CacheDir != "" && c.CacheSize > 0 {

@@ -82,11 +82,14 @@ func New(config Config) (*Client, error) {
 func (c *Client) Close() { c.connections.CloseIdleConnections() }
 
 // refusal is an error that Elasticsearch reported. Its reasons can quote a caller's search text, so
-// only its type is kept.
+// they are not kept.
 type refusal struct {
 	Status int `json:"status"`
 	Cause  struct {
-		Type string `json:"type"`
+		Type  string `json:"type"`
+		Roots []struct {
+			IndexUUID string `json:"index_uuid"`
+		} `json:"root_cause"`
 	} `json:"error"`
 }
 

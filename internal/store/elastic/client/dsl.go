@@ -53,6 +53,9 @@ func Compare(field, operator string, value any) Object {
 	return Object{"range": Object{field: Object{operator: value}}}
 }
 
+// MaxRanges is how many ranges are worth a clause each in a filter.
+const MaxRanges = 100
+
 // During matches the documents whose time is in one of the ranges.
 func During(ranges ...query.Range) Object {
 	clauses := make([]Object, len(ranges))

@@ -17,6 +17,17 @@ type Search struct {
 	IfPermitted bool
 	// Shard, unless nil, is the only one to search.
 	Shard *int
+	// Cached has the cluster cache a reply that has hits, as it does one without.
+	Cached bool
+
+	forUUID bool
+}
+
+// ForUUID gives the search that tells an index's UUID. With the privilege read alone, nothing names
+// that but a shard's refusal, so it sorts by a field that does not exist. The cluster neither logs nor counts that.
+func ForUUID(index string) Search {
+	body := Object{"size": 0, "sort": "_spangraph_only_wants_the_index_uuid"}
+	return Search{Targets: []string{index}, Body: body, IfPermitted: true, Shard: new(0), forUUID: true}
 }
 
 // Reply is one target's answer to a search.
@@ -93,7 +104,8 @@ func (h Hit) Time() time.Time {
 // Result is the replies of those of a search's targets that have documents to give.
 type Result struct {
 	Replies   []Reply
-	Forbidden bool // some target was passed over
+	Forbidden bool   // some target was passed over
+	UUID      string // for ForUUID, if the cluster named it
 }
 
 // Total adds up the documents that a search counted.
@@ -122,7 +134,11 @@ func (c *Client) Search(ctx context.Context, searches ...Search) ([]Result, erro
 			preference = fmt.Sprintf("_shards:%d|%s", *s.Shard, preference)
 		}
 		for _, target := range s.Targets {
-			lines = append(lines, Object{"index": target, "preference": preference}, s.Body)
+			header := Object{"index": target, "preference": preference}
+			if s.Cached {
+				header["request_cache"] = true
+			}
+			lines = append(lines, header, s.Body)
 		}
 	}
 	results := make([]Result, len(searches))
@@ -144,6 +160,10 @@ func (c *Client) Search(ctx context.Context, searches ...Search) ([]Result, erro
 				case IsAbsent(&reply.refusal):
 				case s.IfPermitted && IsForbidden(&reply.refusal):
 					results[i].Forbidden = true
+				case s.forUUID && IsInvalid(&reply.refusal):
+					for _, root := range reply.Cause.Roots {
+						results[i].UUID = root.IndexUUID
+					}
 				case reply.Status != http.StatusOK:
 					return &reply.refusal
 				case reply.TimedOut || reply.Shards.Failed > 0:

@@ -20,13 +20,14 @@ import (
 type step struct {
 	*stream.Space
 	begun  bool
+	reach  query.Range
 	next   State
 	change Change
 }
 
 // Advance looks at the indices that take new documents, and at those that have any within reach. Nothing else is opened.
 func (s State) Advance(ctx context.Context, space *stream.Space, reach query.Range) (State, Change, error) {
-	st := &step{Space: space, begun: s.Begun, next: State{Begun: true, Indices: map[string]*Index{}}}
+	st := &step{Space: space, begun: s.Begun, reach: reach, next: State{Begun: true, Indices: map[string]*Index{}}}
 	var watched []string
 	for name, index := range s.Indices {
 		if index.isWatchedFor(reach) {
@@ -58,8 +59,10 @@ func (s State) Advance(ctx context.Context, space *stream.Space, reach query.Ran
 			doubtful = append(doubtful, name)
 		}
 	}
-	if err := st.countAgain(ctx, doubtful, s.Indices); err != nil {
-		return s, Change{}, err
+	for _, name := range doubtful {
+		if err := st.countAgain(ctx, name, s.Indices[name]); err != nil {
+			return s, Change{}, err
+		}
 	}
 	for name, old := range s.Indices {
 		if st.next.Indices[name] == nil {
@@ -77,10 +80,12 @@ func (index *Index) isWatchedFor(reach query.Range) bool {
 	return !index.Settled || index.Hours.touch(reach)
 }
 
-// Covers reports whether advancing with one reach looks at every index that another would.
+// Covers reports whether advancing with one reach looks at all that another would.
 func (s State) Covers(reach, other query.Range) bool {
 	for _, index := range s.Indices {
 		if index.isWatchedFor(other) && !index.isWatchedFor(reach) {
+			return false
+		} else if index.Shards == nil && slices.ContainsFunc(query.Union(other).Without(query.Union(hoursOver(reach))), index.Hours.touch) {
 			return false
 		}
 	}

@@ -3,6 +3,7 @@
 // It keeps a count and a sum for each hour of each backing index, and a mark in each shard. New documents
 // lie above the mark and name their traces. The count below the mark proves that nothing else happened;
 // when it does not, the sums are taken again and tell which hours were touched.
+// An index without sequence numbers has no marks, and its sums are taken each time.
 package follow
 
 import (
@@ -17,6 +18,9 @@ import (
 	"spangraph/internal/query"
 	"spangraph/internal/store/elastic/stream"
 )
+
+// Format goes up when a saved State would be misread.
+const Format = 2
 
 // State is what has been seen of a space. It is never changed, and its zero value has seen nothing.
 type State struct {
@@ -33,20 +37,16 @@ type Index struct {
 	// Settled says that it was last looked at long enough after that for all its documents to show.
 	Settled bool
 
-	First  Document
+	UUID   string // an index that is made again under its old name has another
 	Shards []Mark // nil if it has no sequence numbers
 	Hours  Hours
-}
-
-// Document is the one with the lowest sequence number. An index that is loaded again under its old name has another.
-type Document struct {
-	Sequence int64
-	ID       string
 }
 
 // Mark says how many documents a shard has up to a sequence number.
 type Mark struct {
 	Sequence, Count int64
+	// ID is that of the document with the number. A shard that is restored from a snapshot gives its numbers out again.
+	ID string
 
 	// Documents can become visible out of order, and then appear below the mark. So the step before it is kept.
 	Before *Mark
@@ -57,7 +57,8 @@ type Mark struct {
 type Sum struct {
 	_     struct{} `cbor:",toarray"`
 	Count int64
-	Total float64 // of their sequence numbers, or else of the other fields that can be added up
+	Total int64 // weighted, of their sequence numbers, or else of the other fields that can be added up
+	IDs   int64 // a hash of their ids and users, if they have no sequence numbers
 }
 
 // Hours has no entry for an hour without documents.
@@ -68,7 +69,7 @@ func (h Hours) plus(other Hours, sign int64) Hours {
 	sums := make(Hours, len(h))
 	maps.Copy(sums, h)
 	for hour, sum := range other {
-		sum = Sum{Count: sums[hour].Count + sign*sum.Count, Total: sums[hour].Total + float64(sign)*sum.Total}
+		sum = Sum{Count: sums[hour].Count + sign*sum.Count, Total: sums[hour].Total + sign*sum.Total}
 		if sums[hour] = sum; sum.Count == 0 {
 			delete(sums, hour)
 		}
@@ -80,7 +81,7 @@ func (h Hours) touch(r query.Range) bool {
 	if r.Empty() {
 		return false
 	}
-	first, last := query.HourOf(r.From), query.HourOf(r.To)
+	first, last := query.HourOf(r.From), query.HourOf(r.To.Add(-time.Millisecond))
 	for hour := range h {
 		if first <= hour && hour <= last {
 			return true
@@ -107,13 +108,30 @@ func (s State) Counts() Counts {
 	return counts
 }
 
-// Digest changes with any change to the space.
+// Sequenced reports whether all indices have sequence numbers.
+func (s State) Sequenced() bool {
+	for _, index := range s.Indices {
+		if index.Shards == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// Digest changes with any change to a space that is Sequenced.
 func (s State) Digest() uint64 {
 	digest := xxhash.New()
 	for _, name := range slices.Sorted(maps.Keys(s.Indices)) {
-		_, _ = fmt.Fprintln(digest, name, s.Indices[name].First, s.Indices[name].Hours) // a hash never fails to write
+		_, _ = fmt.Fprintln(digest, name, s.Indices[name].UUID, s.Indices[name].lastIDs(), s.Indices[name].Hours) // a hash never fails to write
 	}
 	return digest.Sum64()
+}
+
+func (index *Index) lastIDs() (ids []string) {
+	for _, mark := range index.Shards {
+		ids = append(ids, mark.ID)
+	}
+	return ids
 }
 
 // settleTime is longer than a cluster is likely to take to refresh.

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"spangraph/internal/query"
 	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/store/elastic/stream"
-	"spangraph/internal/trace"
-	"spangraph/internal/trace/dialect"
 )
 
 const sequenceField = "_seq_no"
@@ -26,21 +26,49 @@ func byHour(sums client.Object) client.Object {
 	return client.Object{"hours": client.Object{"date_histogram": histogram, "aggs": sums}}
 }
 
-func bySequence() client.Object {
-	aggregations := byHour(client.Object{"sequence": over("sum", sequenceField)})
-	aggregations["last"] = over("max", sequenceField)
-	return aggregations
+// bySequence sums the hours of some of a shard's documents, and finds the last.
+func (st *step) bySequence(index *Index, name string, shard int, among, aggregations client.Object) client.Search {
+	sums := byHour(client.Object{"sequence": over("sum", sequenceField)})
+	maps.Copy(sums, aggregations)
+	return withLast(st.search(index, name, &shard, client.Counting(among, sums)))
 }
 
-func hoursIn(result client.Result) Hours {
-	hours := Hours{}
+func withLast(s client.Search) client.Search {
+	s.Body["size"], s.Body["_source"], s.Cached = 1, false, true
+	s.Body["sort"] = client.Object{sequenceField: client.Object{"order": "desc", "unmapped_type": "long"}}
+	return s
+}
+
+// atMark finds the document that now has a mark's sequence number.
+func atMark(name string, shard int, mark Mark) client.Search {
+	body := client.Counting(client.Object{"term": client.Object{sequenceField: mark.Sequence}}, nil)
+	return withLast(client.Search{Targets: []string{name}, Body: body, IfPermitted: true, Shard: &shard})
+}
+
+// past moves a mark past the documents that were found above it.
+func (m Mark) past(above client.Result) Mark {
+	m.Count += above.Total()
+	for _, reply := range above.Replies {
+		for _, hit := range reply.Hits.Hits {
+			m.Sequence, _ = client.Native(hit.Sort[0]).(int64)
+			m.ID = hit.ID
+		}
+	}
+	return m
+}
+
+func idIn(result client.Result) string { return Mark{}.past(result).ID }
+
+// hoursIn gives each of a shard's sums a weight of its own. Else a document could leave one shard and another come with the same number.
+func hoursIn(result client.Result, shard int) Hours {
+	hours, weightOf := Hours{}, func(sum string) int64 { return int64(xxhash.Sum64String(strconv.Itoa(shard)+sum) | 1) }
 	for _, reply := range result.Replies {
 		for _, bucket := range reply.Aggregations["hours"].Buckets {
 			millis, _ := bucket.Key.(int64)
 			hour := query.HourOf(time.UnixMilli(millis))
-			sum := Sum{Count: hours[hour].Count + bucket.Count, Total: hours[hour].Total}
-			for _, name := range slices.Sorted(maps.Keys(bucket.Values)) {
-				sum.Total += bucket.Values[name]
+			sum := Sum{Count: hours[hour].Count + bucket.Count, Total: hours[hour].Total + weightOf("count")*bucket.Count}
+			for name, value := range bucket.Values {
+				sum.Total += weightOf(name) * int64(value)
 			}
 			hours[hour] = sum
 		}
@@ -48,67 +76,35 @@ func hoursIn(result client.Result) Hours {
 	return hours
 }
 
-func lastSequenceIn(result client.Result, otherwise int64) int64 {
-	for _, reply := range result.Replies {
-		if last := reply.Aggregations["last"].Value; last != nil {
-			return int64(*last)
-		}
+// countAgain takes the sums of an index anew.
+func (st *step) countAgain(ctx context.Context, name string, old *Index) error {
+	index, before := st.next.Indices[name], cmp.Or(old, new(Index))
+	results, err := st.Search(ctx, client.ForUUID(name), st.search(index, name, nil, client.Counting(client.AnyOf(), nil)))
+	if err != nil {
+		return err
 	}
-	return otherwise
-}
-
-// filter names the id too, since each shard has a document with the same sequence number.
-func (d Document) filter() client.Object {
-	sequence := client.Object{"term": client.Object{sequenceField: d.Sequence}}
-	if d.ID == "" {
-		return sequence
-	}
-	return client.AllOf(sequence, client.Terms("_id", d.ID))
-}
-
-func firstSearch(name string, among client.Object) client.Search {
-	body := client.Object{
-		"size": 1, "query": among, "_source": false, "track_total_hits": false, "sort": client.Object{sequenceField: client.Object{"unmapped_type": "long"}},
-	}
-	return client.Search{Targets: []string{name}, Body: body, IfPermitted: true}
-}
-
-func firstIn(result client.Result) (first Document, shards int) {
-	for _, reply := range result.Replies {
-		for _, hit := range reply.Hits.Hits {
-			sequence, _ := trace.AsNumber(client.Native(hit.Sort[0]))
-			first = Document{int64(sequence), hit.ID}
+	index.UUID = results[0].UUID
+	replaced := old != nil && old.UUID != index.UUID
+	if old == nil || replaced || old.Shards != nil {
+		var shards int
+		for _, reply := range results[1].Replies {
+			shards = reply.Shards.Total
 		}
-		shards = reply.Shards.Total
-	}
-	return first, shards
-}
-
-// countAgain takes the sums of some indices anew.
-func (st *step) countAgain(ctx context.Context, names []string, old map[string]*Index) error {
-	for _, name := range names {
-		index, before := st.next.Indices[name], cmp.Or(old[name], new(Index))
-		var err error
-		var sequenced bool
-		if old[name] == nil || before.Shards != nil {
-			sequenced, err = st.countBySequence(ctx, name, index)
-		}
-		if err == nil && !sequenced {
-			err = st.countByOtherFields(ctx, name, index)
-		}
+		restored, err := st.countBySequence(ctx, name, index, shards)
 		if err != nil {
 			return err
 		}
-		if added := total(index.Hours); len(before.Hours) == 0 && st.begun && 0 < added && added <= maxTailTraces {
-			if err := st.takeNew(ctx, name, index); err != nil {
-				return err
-			}
-			continue
-		}
-		// The first document can also have been deleted, and then a later one is first.
-		replaced := before.First.ID != index.First.ID && index.First.Sequence <= before.First.Sequence
-		st.compare(before.Hours, index.Hours, replaced)
+		replaced = replaced || restored
 	}
+	if index.Shards == nil {
+		if err := st.countWithoutSequence(ctx, name, index, replaced); err != nil {
+			return err
+		}
+	}
+	if added := total(index.Hours); len(before.Hours) == 0 && st.begun && 0 < added && added <= maxTailTraces {
+		return st.takeNew(ctx, name, index)
+	}
+	st.compare(before.Hours, index.Hours, replaced)
 	return nil
 }
 
@@ -130,59 +126,34 @@ func (st *step) takeNew(ctx context.Context, name string, index *Index) error {
 	return err
 }
 
-func (st *step) countBySequence(ctx context.Context, name string, index *Index) (sequenced bool, err error) {
-	results, err := st.Search(ctx, firstSearch(name, client.AllOf()))
-	if err == nil {
-		var shards int
-		index.First, shards = firstIn(results[0])
-		searches := make([]client.Search, shards)
-		for shard := range searches {
-			searches[shard] = st.search(index, name, &shard, client.Counting(client.AllOf(), bySequence()))
-		}
-		results, err = st.Search(ctx, searches...)
+// countBySequence leaves an index that has no sequence numbers without marks. It reports whether a shard may have been
+// set back to a snapshot, since equal sums then prove nothing.
+func (st *step) countBySequence(ctx context.Context, name string, index *Index, shards int) (restored bool, err error) {
+	var searches []client.Search
+	for shard := range shards {
+		searches = append(searches, st.bySequence(index, name, shard, client.AllOf(), nil))
 	}
-	if client.IsInvalid(err) {
+	old := index.Shards[:min(shards, len(index.Shards))]
+	for shard, mark := range old {
+		searches = append(searches, atMark(name, shard, mark))
+	}
+	results, err := st.Search(ctx, searches...)
+	if index.Shards = nil; client.IsInvalid(err) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	index.Shards, index.Hours = make([]Mark, len(results)), nil
-	for shard, result := range results {
-		index.Shards[shard], index.Hours = Mark{Sequence: lastSequenceIn(result, -1), Count: result.Total()}, index.Hours.plus(hoursIn(result), 1)
-		if result.Total() > 0 && index.Shards[shard].Sequence < 0 {
+	marks, hours := make([]Mark, shards), Hours{}
+	for shard, result := range results[:shards] {
+		marks[shard], hours = Mark{Sequence: -1}.past(result), hours.plus(hoursIn(result, shard), 1)
+		if result.Total() > 0 && marks[shard].Sequence < 0 {
 			return false, nil
 		}
 	}
-	return true, nil
-}
-
-// countByOtherFields adds up what an update or a new document is sure, or else likely, to change.
-func (st *step) countByOtherFields(ctx context.Context, name string, index *Index) error {
-	signal := st.Traces
-	if index.OfLogs {
-		signal = st.Logs
+	for shard, mark := range old {
+		id := idIn(results[shards+shard])
+		restored = restored || marks[shard].Sequence < mark.Sequence || id != "" && id != mark.ID
 	}
-	m, err := st.Mapping(ctx, signal)
-	if err != nil {
-		return err
-	}
-	sums := client.Object{"version": over("sum", "_version")}
-	users, _ := st.Dialects.Sources(dialect.UserID, dialect.UserHash)
-	for i, field := range m.Fields {
-		switch key, _ := stream.KeyOf(field); {
-		case (field == stream.Duration || st.Dialects.Affects(key)) && m.Only(field, stream.IntegerTypes):
-			sums["sum"+strconv.Itoa(i)] = over("sum", field)
-		case slices.Contains(users, key) && m.Only(field, stream.KeywordTypes):
-			sums["users"+strconv.Itoa(i)] = over("value_count", field)
-		}
-	}
-	results, err := st.Search(ctx, st.search(index, name, nil, client.Counting(client.AllOf(), byHour(sums))))
-	if client.IsInvalid(err) { // nor need it have versions
-		delete(sums, "version")
-		results, err = st.Search(ctx, st.search(index, name, nil, client.Counting(client.AllOf(), byHour(sums))))
-	}
-	if err == nil {
-		index.First, index.Shards, index.Hours = Document{}, nil, hoursIn(results[0])
-	}
-	return err
+	index.Shards, index.Hours = marks, hours
+	return restored, nil
 }

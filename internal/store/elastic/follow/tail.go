@@ -21,20 +21,26 @@ type shardTail struct {
 	above  client.Result
 }
 
-func (st *step) search(index *Index, name string, shard *int, body client.Object) client.Search {
+// followed is nil for an index whose documents all matter.
+func (st *step) followed(index *Index) client.Object {
 	if index.OfLogs {
-		body["query"] = client.AllOf(body["query"].(client.Object), st.FollowedEvents())
+		return st.FollowedEvents()
+	}
+	return nil
+}
+
+func (st *step) search(index *Index, name string, shard *int, body client.Object) client.Search {
+	if followed := st.followed(index); followed != nil {
+		body["query"] = client.AllOf(body["query"].(client.Object), followed)
 	}
 	return client.Search{Targets: []string{name}, Body: body, IfPermitted: true, Shard: shard} // the list tells what is forbidden
 }
 
 // sides gives the searches below and above a mark.
 func (st *step) sides(index *Index, name string, shard int, mark Mark) []client.Search {
-	aggregations := bySequence()
-	maps.Copy(aggregations, stream.ByConcern(maxTailTraces, index.OfLogs))
 	return []client.Search{
 		st.search(index, name, &shard, client.Counting(client.Compare(sequenceField, "lte", mark.Sequence), nil)),
-		st.search(index, name, &shard, client.Counting(client.Compare(sequenceField, "gt", mark.Sequence), aggregations)),
+		st.bySequence(index, name, shard, client.Compare(sequenceField, "gt", mark.Sequence), stream.ByConcern(maxTailTraces, index.OfLogs)),
 	}
 }
 
@@ -43,9 +49,9 @@ func (st *step) readTails(ctx context.Context, indices map[string]*Index, names 
 	var searches []client.Search
 	for _, name := range names {
 		index := indices[name]
-		searches = append(searches, firstSearch(name, index.First.filter()))
+		searches = append(searches, client.ForUUID(name))
 		for shard, mark := range index.Shards {
-			searches = append(searches, st.sides(index, name, shard, mark)...)
+			searches = append(append(searches, atMark(name, shard, mark)), st.sides(index, name, shard, mark)...)
 		}
 	}
 	results, err := st.Search(ctx, searches...)
@@ -58,13 +64,13 @@ func (st *step) readTails(ctx context.Context, indices map[string]*Index, names 
 	tails := map[string]tail{}
 	for _, name := range names {
 		index := indices[name]
-		first, shards := firstIn(results[0])
-		same := shards == len(index.Shards) && first.ID == index.First.ID
+		same := results[0].UUID == index.UUID
 		results = results[1:]
 		var found tail
 		for shard, mark := range index.Shards {
-			below, next := results[0], shardTail{mark: mark, above: results[1]}
-			if results = results[2:]; same && below.Total() > mark.Count && mark.Before != nil {
+			same = same && idIn(results[0]) == mark.ID
+			below, next := results[1], shardTail{mark: mark, above: results[2]}
+			if results = results[3:]; same && below.Total() > mark.Count && mark.Before != nil {
 				again, err := st.Search(ctx, st.sides(index, name, shard, *mark.Before)...)
 				if err != nil {
 					return nil, err
@@ -92,12 +98,12 @@ func (st *step) takeTail(index *Index, t tail) bool {
 		if next.above.Total() == 0 && next.undone == nil {
 			continue
 		}
-		added := hoursIn(next.above)
+		added := hoursIn(next.above, shard)
 		index.Hours = index.Hours.plus(next.undone, -1).plus(added, 1)
-		index.Shards[shard] = Mark{
-			Sequence: lastSequenceIn(next.above, next.mark.Sequence), Count: next.mark.Count + next.above.Total(),
-			Before: &Mark{Sequence: next.mark.Sequence, Count: next.mark.Count}, Added: added,
-		}
+		before := Mark{Sequence: next.mark.Sequence, Count: next.mark.Count, ID: next.mark.ID}
+		mark := before.past(next.above)
+		mark.Before, mark.Added = &before, added
+		index.Shards[shard] = mark
 		if !index.OfLogs {
 			st.change.Grown = slices.AppendSeq(st.change.Grown, maps.Keys(added))
 		}

@@ -68,10 +68,7 @@ func (c *Cluster) sum(ctx context.Context, tasks []*slicecache.Task, load Loader
 	for _, t := range tasks {
 		t.Cells, jobs = make([]query.Cells, len(t.Slices)), append(jobs, newJob(t))
 	}
-	audited := slicecache.TimeOf(tasks)
-	if len(audited) > maxRanges {
-		audited = query.Ranges{audited.Hull()}
-	}
+	audited := slicecache.TimeOf(tasks).AtMost(client.MaxRanges)
 	before, err := c.sizeOf(ctx, client.During(audited...))
 	if err != nil {
 		return err
@@ -93,9 +90,6 @@ func (c *Cluster) sum(ctx context.Context, tasks []*slicecache.Task, load Loader
 	}))
 	return group.Wait()
 }
-
-// maxRanges bounds the clauses for time in one request.
-const maxRanges = 100
 
 func inParallel[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
 	const requestsAtOnce = 3

@@ -130,7 +130,7 @@ func (c *Cluster) addUp(ctx context.Context, s *sums, cuts []query.Range, irregu
 		return c.addUp(ctx, s, cuts[len(cuts)/2:], irregular)
 	}
 	time := query.Union(cuts...)
-	if len(time) > maxRanges {
+	if len(time) > client.MaxRanges {
 		return halves()
 	}
 	filter := client.AllOf(client.During(time...), s.spans, client.NoneOf(client.Terms(stream.TraceID, irregular...)))

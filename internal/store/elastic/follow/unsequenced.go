@@ -1,0 +1,106 @@
+package follow
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"spangraph/internal/query"
+	"spangraph/internal/store/elastic/client"
+	"spangraph/internal/store/elastic/stream"
+	"spangraph/internal/trace/dialect"
+)
+
+// countWithoutSequence takes the sums of an index that has no sequence numbers. No sum of fields is sure to change when a document is replaced,
+// so it also hashes ids. The cluster cannot cache that, and so it is done only within reach and for the hours that have changed.
+func (st *step) countWithoutSequence(ctx context.Context, name string, index *Index, replaced bool) error {
+	signal := st.Traces
+	if index.OfLogs {
+		signal = st.Logs
+	}
+	m, err := st.Mapping(ctx, signal)
+	if err != nil {
+		return err
+	}
+	hours, err := st.sumFields(ctx, name, index, m)
+	if err != nil {
+		return err
+	}
+	var due []query.Hour
+	reach := hoursOver(st.reach)
+	for hour, sum := range hours {
+		if sum.IDs = index.Hours[hour].IDs; replaced || sum != index.Hours[hour] || reach.Contains(hour.Range().From) {
+			due = append(due, hour)
+		} else {
+			hours[hour] = sum
+		}
+	}
+	index.Hours = hours
+	return st.hashIDs(ctx, name, index, m, query.RangesOf(due))
+}
+
+// hoursOver widens a range to whole hours.
+func hoursOver(r query.Range) query.Range {
+	if r.Empty() {
+		return r
+	}
+	return query.HourOf(r.From).Range().Hull(query.HourOf(r.To.Add(-time.Millisecond)).Range())
+}
+
+// sumFields adds up what an update is sure to change, and another span is likely to.
+func (st *step) sumFields(ctx context.Context, name string, index *Index, m *stream.Mapping) (Hours, error) {
+	sums := client.Object{"version": over("sum", "_version")}
+	for _, field := range m.Fields {
+		if key, _ := stream.KeyOf(field); (field == stream.Duration || st.Dialects.Affects(key)) && m.Only(field, stream.IntegerTypes) {
+			sums[hex.EncodeToString([]byte(field))] = over("sum", field) // a name may not hold every character
+		}
+	}
+	results, err := st.Search(ctx, st.search(index, name, nil, client.Counting(client.AllOf(), byHour(sums))))
+	if client.IsInvalid(err) { // nor need it have versions
+		delete(sums, "version")
+		results, err = st.Search(ctx, st.search(index, name, nil, client.Counting(client.AllOf(), byHour(sums))))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return hoursIn(results[0], 0), nil
+}
+
+// hashIDs sets the IDs of the index's hours within some time.
+func (st *step) hashIDs(ctx context.Context, name string, index *Index, m *stream.Mapping, due query.Ranges) error {
+	for len(due) > 0 && !m.Empty() { // a result may be cut short
+		documents := client.AllOf(client.Terms("_index", name), client.During(due.AtMost(client.MaxRanges)...), st.followed(index))
+		t, err := st.Run(ctx, client.From(m.Streams, documents, "_id").
+			// ES|QL reads no hexadecimal numbers. Two documents agree in these digits about once in a thousand million times.
+			Pipe(`EVAL hash = TO_LONG(REPLACE(LEFT(SHA256(%s), 16), "[a-f]", "0")) %% 2147483647`, st.identity(m)).
+			Pipe("STATS ids = SUM(hash), documents = COUNT(*) BY hour = %s / %d", client.StartMillis, millisPerHour).
+			Pipe("SORT hour"))
+		if err != nil || t.Rows == 0 {
+			return err
+		}
+		var hour query.Hour
+		for row := range t.Rows {
+			hour = query.Hour(t.Long("hour", row))
+			sum := index.Hours[hour]
+			// A document that has come since the sums must not pass for a replacement.
+			sum.IDs, sum.Count = t.Long("ids", row), max(sum.Count, t.Long("documents", row))
+			index.Hours[hour] = sum
+		}
+		due = due.Within(query.Range{From: hour.Range().To, To: due.Hull().To})
+	}
+	return nil
+}
+
+// identity is the ES|QL for a document's id with its user, since one that is deleted and sent again can have its old id and version.
+func (st *step) identity(m *stream.Mapping) string {
+	parts := []string{"_id"}
+	users, _ := st.Dialects.Sources(dialect.UserID, dialect.UserHash)
+	for _, field := range m.Fields {
+		if key, _ := stream.KeyOf(field); slices.Contains(users, key) && m.Faithful(field) {
+			parts = append(parts, client.OrElse(fmt.Sprintf(`MV_CONCAT(%s, ",")`, m.Cast(field, "keyword")), `""`))
+		}
+	}
+	return fmt.Sprintf(`CONCAT(%s, "")`, client.List(parts))
+}
