@@ -11,7 +11,6 @@ import (
 	"spangraph/internal/otlp"
 	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/store/elastic/stream"
-	"spangraph/internal/trace"
 )
 
 // convertElastic reads the _source of a span, a span event or a log record.
@@ -25,8 +24,7 @@ func convertElastic(decoder *otlp.Decoder, data []byte) error {
 		return err
 	}
 	var id ids
-	dataStream, _ := source["data_stream"].(map[string]any)
-	namespace := trace.Attributes(dataStream).Text("namespace")
+	namespace := stream.NamespaceOf(source)
 	if source[stream.Name] == nil && source[stream.Duration] == nil && source[stream.Kind] == nil {
 		log := stream.LogAt(source, at)
 		log.TraceID, log.SpanID = id.trace(log.TraceID), id.span(log.SpanID)

@@ -19,7 +19,29 @@ func documentOf(value any) document {
 
 func (d document) text(key string) string { return trace.AsText(d[key]) }
 
-func (d document) attributes() trace.Attributes { return trace.Attributes(documentOf(d["attributes"])) }
+// object also gathers an object's fields from dotted keys, which is how a columnar index gives them.
+func (d document) object(key string) document {
+	object := documentOf(d[key])
+	if object != nil {
+		return object
+	}
+	for path, value := range d {
+		if field, found := strings.CutPrefix(path, key+"."); found {
+			if object == nil {
+				object = document{}
+			}
+			object[field] = value
+		}
+	}
+	return object
+}
+
+func (d document) attributes() trace.Attributes { return trace.Attributes(d.object("attributes")) }
+
+// NamespaceOf gives the space that a document's _source names.
+func NamespaceOf(source map[string]any) string {
+	return document(source).object("data_stream").text("namespace")
+}
 
 // RecordOf reads a span.
 func RecordOf(h client.Hit) trace.Record { return RecordAt(h.Source, h.Time()) }
@@ -27,21 +49,32 @@ func RecordOf(h client.Hit) trace.Record { return RecordAt(h.Source, h.Time()) }
 // RecordAt reads the _source of a span whose time is known.
 func RecordAt(source map[string]any, start time.Time) trace.Record {
 	d := documentOf(client.Native(source))
-	status, scope := documentOf(d["status"]), documentOf(d["scope"])
+	status, scope := d.object("status"), d.object("scope")
 	dropped, _ := d["dropped_attributes_count"].(int64)
 	record := trace.Record{
 		TraceID: d.text(TraceID), SpanID: d.text(SpanID), ParentID: d.text(ParentID),
 		Name: d.text(Name), OtelKind: otelKindOf(d.text(Kind)), TraceState: d.text("trace_state"),
 		Start: start, End: endOf(start, d[Duration]),
 		Status: statusOf(status.text("code")), StatusMessage: status.text("message"),
-		Attributes: d.attributes(), DroppedAttributes: uint32(dropped), Resource: documentOf(d["resource"]).attributes(),
+		Attributes: d.attributes(), DroppedAttributes: uint32(dropped), Resource: d.object("resource").attributes(),
 		Scope: trace.Scope{Name: scope.text("name"), Version: scope.text("version"), Attributes: scope.attributes()},
 	}
+	record.Links = d.links()
+	return record
+}
+
+func (d document) links() (links []trace.Link) {
 	for _, item := range ListOf(d[Links]) {
 		link := documentOf(item)
-		record.Links = append(record.Links, trace.Link{TraceID: link.text(TraceID), SpanID: link.text(SpanID), Attributes: link.attributes()})
+		links = append(links, trace.Link{TraceID: link.text(TraceID), SpanID: link.text(SpanID), Attributes: link.attributes()})
 	}
-	return record
+	// A columnar index keeps the order of the ids, but not which link had which attribute.
+	if traces, spans := ListOf(d[Links+"."+TraceID]), ListOf(d[Links+"."+SpanID]); len(traces) == len(spans) {
+		for i := range traces {
+			links = append(links, trace.Link{TraceID: trace.AsText(traces[i]), SpanID: trace.AsText(spans[i])})
+		}
+	}
+	return links
 }
 
 // IsLogRecord tells a log record from a span event.
@@ -54,7 +87,7 @@ func LogOf(h client.Hit) trace.Log { return LogAt(h.Source, h.Time()) }
 func LogAt(source map[string]any, at time.Time) trace.Log {
 	d := documentOf(client.Native(source))
 	event := trace.Event{Name: d.text(EventName), Time: at, Attributes: d.attributes()}.Named()
-	body := documentOf(d["body"])
+	body := d.object("body")
 	if event.Body = body["structured"]; event.Body == nil {
 		event.Body = body["text"]
 	}
