@@ -1,6 +1,7 @@
 package elastic_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -217,6 +219,42 @@ func TestOnceCaughtUpAnOldIndexIsLeftAlone(t *testing.T) {
 	for _, request := range p.take() {
 		if body := string(request.body); strings.Contains(body, "-000001") || strings.Contains(body, `"traces-agent_builder.otel-`+space) || request.path == "/_query" {
 			t.Errorf("%s opens it: %s", request.path, body)
+		}
+	}
+}
+
+func TestWithoutSequenceNumbersIDsAreHashedOnlyWhereAQuestionReaches(t *testing.T) {
+	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
+	p.inject(func(w http.ResponseWriter, r *http.Request) bool {
+		if body := bodyOf(r); strings.Contains(body, "SHA256") { // as on a cluster that cuts its results
+			body = strings.Replace(body, "LIMIT 10000", "LIMIT 2", 1)
+			r.Body, r.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
+		}
+		return withoutSequenceNumbers(w, r)
+	})
+	for hour := range 5 {
+		index(t, writer, space, run(60*hour, "user"))
+	}
+	s := open(t, elastic.Config{Config: p.config()})
+	for reach, want := range map[query.Range]int{hours(0, 5): 3, hours(1.5, 2.5): 1, hours(30, 31): 0} {
+		inputByUser(t, s, space, hours(0, 5))
+		p.take()
+		inputByUser(t, s, space, reach)
+		if got := len(slices.DeleteFunc(p.take(), func(r recorded) bool { return !bytes.Contains(r.body, []byte("SHA256")) })); got != want {
+			t.Errorf("%v takes %d statements, want %d", reach, got, want)
+		}
+	}
+
+	// Two questions of one request share a look at the streams only if it reaches far enough for both.
+	s = open(t, holding(t, elastic.Config{Config: p.config()}))
+	inputByUser(t, s, space, hours(4, 5))
+	rewrite(t, space, run(240, "").SpanID, nil)
+	index(t, writer, space, run(240, "erased"))
+	ctx, _ := store.WithTally(t.Context())
+	for i, user := range []string{"user", "erased"} {
+		a := query.Aggregate{Subject: query.Traces, Spaces: []string{space}, Range: hours(float64(4*i), float64(4*i+1)), GroupBy: query.Grouping{Fields: []query.Field{query.User}}}
+		if got, err := s.Aggregate(ctx, []query.Aggregate{a}); err != nil || len(got[0]) != 1 || got[0][0].Group != query.GroupOf(trace.Hash(user)) {
+			t.Errorf("got %v, %v; want %s", got, err, user)
 		}
 	}
 }

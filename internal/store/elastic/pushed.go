@@ -71,14 +71,16 @@ func (a *aggregation) clusterSource() slicecache.Source {
 			return nil
 		}
 		reader := a.newReader(a.id)
-		err := a.sum(ctx, reader, now.counts, tasks)
+		if err := a.sum(ctx, reader, now.counts, tasks); err != nil {
+			return err
+		}
 		for _, t := range tasks {
 			for i, cells := range t.Cells {
 				t.Merged, t.Cells[i] = append(t.Merged, len(cells)), cells.Compact()
 			}
 			t.Lasting = now.Sequenced() && !reader.Lagged.Load()
 		}
-		return err
+		return nil
 	}
 	return source
 }
@@ -93,7 +95,7 @@ func (s *space) sum(ctx context.Context, reader *fetch.Reader, counts follow.Cou
 	})
 	if errors.Is(err, pushdown.ErrDeclined) && !s.keepsRows() {
 		for _, t := range tasks {
-			t.Cells = make([]query.Cells, len(t.Slices))
+			t.Clear()
 		}
 		loaded = slicecache.NewTotals(tasks)
 		err = s.addTime(ctx, reader, slicecache.TimeOf(tasks), loaded)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sort"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -38,6 +39,14 @@ type Task struct {
 	Slices    []query.Range // ascending
 
 	rows.Sums // of each slice
+}
+
+// Clear gives each slice an empty list of cells.
+func (t *Task) Clear() { t.Cells = make([]query.Cells, len(t.Slices)) }
+
+// SliceAt gives the place of the first slice that ends after a time, or else of the last.
+func SliceAt(slices []query.Range, at time.Time) int {
+	return sort.Search(len(slices)-1, func(i int) bool { return slices[i].To.After(at) })
 }
 
 // TimeOf gives the time of all the tasks' slices.

@@ -1,7 +1,6 @@
 package slicecache
 
 import (
-	"sort"
 	"sync"
 
 	"spangraph/internal/query"
@@ -44,7 +43,7 @@ func (s *Totals) addRows(place int, rows []query.Row, within query.Range) {
 	defer s.mutex.Unlock()
 	for _, row := range rows {
 		start := row.Start()
-		slice := sort.Search(len(task.Slices)-1, func(i int) bool { return task.Slices[i].To.After(start) })
+		slice := SliceAt(task.Slices, start)
 		if !within.Contains(start) || !task.Slices[slice].Contains(start) {
 			continue
 		}

@@ -66,7 +66,8 @@ func (c *Cluster) Sum(ctx context.Context, tasks []*slicecache.Task, load Loader
 func (c *Cluster) sum(ctx context.Context, tasks []*slicecache.Task, load Loader) error {
 	var jobs []*job
 	for _, t := range tasks {
-		t.Cells, jobs = make([]query.Cells, len(t.Slices)), append(jobs, newJob(t))
+		t.Clear()
+		jobs = append(jobs, newJob(t))
 	}
 	audited := slicecache.TimeOf(tasks).AtMost(client.MaxRanges)
 	before, err := c.sizeOf(ctx, client.During(audited...))

@@ -7,13 +7,13 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"sort"
 	"strconv"
 	"time"
 
 	"spangraph/internal/query"
 	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/store/elastic/stream"
+	"spangraph/internal/store/slicecache"
 	"spangraph/internal/trace"
 )
 
@@ -169,7 +169,7 @@ func (c *Cluster) addUp(ctx context.Context, s *sums, cuts []query.Range, irregu
 
 func (c *Cluster) addRow(s *sums, sample query.Row, t *client.Table, row int) error {
 	start := time.UnixMilli(t.Long("slot", row) / bucketsPerStep * s.step.Milliseconds()).UTC()
-	i := sort.Search(len(s.slices)-1, func(i int) bool { return s.slices[i].To.After(start) })
+	i := slicecache.SliceAt(s.slices, start)
 	sample.Span.Start = start
 	for _, j := range s.jobs {
 		if j.lacksAgent(sample.Span) {
