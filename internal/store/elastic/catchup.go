@@ -88,6 +88,7 @@ func (s *Store) startCatchingUp() {
 		}
 	})
 	s.background(s.keepCompleting)
+	s.background(s.keepPerishableRows)
 }
 
 // catchUpAll gives each space a turn of a few windows, until none lacks any.

@@ -3,12 +3,13 @@ package elastic_test
 import (
 	"fmt"
 	"maps"
+	"net/http/httptest"
 	"testing"
 	"time"
 
 	"spangraph/internal/store/elastic"
 	"spangraph/internal/store/storetest/indexer"
-	"spangraph/internal/trace"
+	"spangraph/internal/testenv"
 )
 
 // plainIndex stands in for a space's stream under an alias, since a stream can be neither deleted nor closed here.
@@ -34,9 +35,9 @@ func (p plainIndex) create() {
 }
 
 // put writes a call of 5 tokens, which is a trace of its own.
-func (p plainIndex) put(id, user, model string) {
+func (p plainIndex) put(id, model string) {
 	p.do("PUT", "/_create/"+id+"?refresh=true", fmt.Sprintf(`{"@timestamp":"2026-03-02T01:00:00Z","trace_id":%q,"span_id":"1","duration":1,
-		"attributes":{"gen_ai.operation.name":"chat","gen_ai.request.model":%q,"gen_ai.usage.input_tokens":5,"user.id":%q}}`, id, model, user))
+		"attributes":{"gen_ai.operation.name":"chat","gen_ai.request.model":%q,"gen_ai.usage.input_tokens":5}}`, id, model))
 }
 
 func (p plainIndex) expectModels(s *elastic.Store, want map[string]int64) {
@@ -50,9 +51,9 @@ func TestAnIndexThatIsMadeAgainWithTheSameNameAndIDs(t *testing.T) {
 	onEveryKindOfIndex(t, func(t *testing.T, s *elastic.Store, writer indexer.Indexer, space string) {
 		p := newPlainIndex(t, writer, space)
 		for _, model := range []string{"old", "new"} {
-			p.put("1", "user", "m")
-			p.put("2", "user", model)
-			p.put("3", "user", "m")
+			p.put("1", "m")
+			p.put("2", model)
+			p.put("3", "m")
 			p.expectModels(s, map[string]int64{"m": 10, model: 5})
 			p.do("DELETE", "", "")
 			p.create()
@@ -63,38 +64,53 @@ func TestAnIndexThatIsMadeAgainWithTheSameNameAndIDs(t *testing.T) {
 func TestAnIndexThatIsRestoredAndGrowsAgain(t *testing.T) {
 	onEveryKindOfIndex(t, func(t *testing.T, s *elastic.Store, writer indexer.Indexer, space string) {
 		p, repository := newPlainIndex(t, writer, space), writer.URL+"/_snapshot/"+space
-		p.put("1", "user", "m")
+		p.put("1", "m")
 		admin(t, "PUT", repository, fmt.Sprintf(`{"type":"fs","settings":{"location":%q}}`, space))
 		admin(t, "PUT", repository+"/early?wait_for_completion=true", fmt.Sprintf(`{"indices":%q,"include_global_state":false}`, p.name))
 		restore := func() {
 			p.do("POST", "/_close", "")
 			admin(t, "POST", repository+"/early/_restore?wait_for_completion=true", "")
 		}
-		p.put("2", "user", "lost")
+		p.put("2", "lost")
 		p.expectModels(s, map[string]int64{"m": 5, "lost": 5})
 
 		restore()
-		p.put("3", "user", "later")
+		p.put("3", "later")
 		p.expectModels(s, map[string]int64{"m": 5, "later": 5})
 
 		p.do("PUT", "/_create/4?refresh=true", `{"@timestamp":"2026-03-05T01:00:00Z","trace_id":"4","span_id":"1","duration":1}`)
 		p.expectModels(s, map[string]int64{"m": 5, "later": 5})
 		restore()
-		p.put("5", "user", "last") // which leaves the index short of where it was
+		p.put("5", "last") // which leaves the index short of where it was
 		p.expectModels(s, map[string]int64{"m": 5, "last": 5})
 	})
 }
 
-func TestAUserWhoIsErasedFromADocumentThatKeepsItsID(t *testing.T) {
-	onEveryKindOfIndex(t, func(t *testing.T, s *elastic.Store, writer indexer.Indexer, space string) {
-		p := newPlainIndex(t, writer, space)
-		for _, user := range []string{"user-1", "erased"} {
-			p.put("1", user, "m")
-			if got := inputByUser(t, s, space, hours(0, 24)); !maps.Equal(got, map[string]int64{trace.Hash(user): 5}) {
-				t.Errorf("got %v for %s", got, user)
-			}
-			p.do("DELETE", "/_doc/1?refresh=true", "")
-			time.Sleep(300 * time.Millisecond) // the cluster's clock ticks five times a second
+func TestADocumentThatComesAgainWithItsOldIDAndVersion(t *testing.T) {
+	t.Parallel() // it mostly waits
+	space, proxy := testenv.Space(t), newProxy(t, httptest.NewServer)
+	proxy.inject(withoutSequenceNumbers)
+	p, config := newPlainIndex(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space), holding(t, elastic.Config{Config: proxy.config()})
+	p.put("1", "first")
+	s := open(t, config)
+	p.expectModels(s, map[string]int64{"first": 5})
+
+	p.do("DELETE", "/_doc/1?refresh=true", "")
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		if _, all := s.Progress(); all == 0 {
+			break
+		} else if time.Now().After(deadline) {
+			t.Fatal("the delete was never seen")
 		}
-	})
+	}
+	p.put("1", "second")
+	p.expectModels(s, map[string]int64{"second": 5})
+
+	if err := s.Close(); err != nil {
+		t.Fatal(err)
+	}
+	p.do("DELETE", "/_doc/1?refresh=true", "")
+	time.Sleep(500 * time.Millisecond) // until the cluster's coarse clock has moved on
+	p.put("1", "while it was down")
+	p.expectModels(open(t, config), map[string]int64{"while it was down": 5})
 }

@@ -148,6 +148,9 @@ func (s *space) follow(ctx context.Context, reach query.Range) error {
 	next := s.progress
 	next.State = state
 	e := edit{reloaded: slices.Concat(change.Traces, next.Behind), hours: change.Hours}
+	if began.Unix()-s.checked.Unix() > int64(follow.MaxUnseen.Seconds()) { // by the clock on the wall, which runs on while a machine sleeps
+		e.hours = slices.Concat(e.hours, s.progress.Perishable())
+	}
 	if len(next.Rewritten) > 0 && began.Unix() >= next.RewrittenAt {
 		e.hours, next.Rewritten = slices.Concat(e.hours, next.Rewritten), nil
 	}

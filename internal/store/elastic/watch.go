@@ -92,6 +92,24 @@ func (s *space) poll() {
 	}
 }
 
+// keepPerishableRows polls, even without listeners, the spaces whose rows would else have to be fetched again.
+func (s *Store) keepPerishableRows() {
+	ticker := time.NewTicker(follow.MaxUnseen / 4)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.life.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, sp := range s.inUse() {
+			if len(sp.current.Load().Perishable()) > 0 {
+				_ = sp.refresh(s.life, query.Range{}) // the next question reports a failure that lasts
+			}
+		}
+	}
+}
+
 func (w *watch) goesOn() bool {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()

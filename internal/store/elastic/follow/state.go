@@ -58,7 +58,7 @@ type Sum struct {
 	_     struct{} `cbor:",toarray"`
 	Count int64
 	Total int64 // weighted, of their sequence numbers, or else of the other fields that can be added up
-	IDs   int64 // a hash of their ids and users, if they have no sequence numbers
+	IDs   int64 // a hash of their ids, if they have no sequence numbers
 }
 
 // Hours has no entry for an hour without documents.

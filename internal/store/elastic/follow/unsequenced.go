@@ -3,15 +3,28 @@ package follow
 import (
 	"context"
 	"encoding/hex"
-	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"spangraph/internal/query"
 	"spangraph/internal/store/elastic/client"
 	"spangraph/internal/store/elastic/stream"
-	"spangraph/internal/trace/dialect"
 )
+
+// MaxUnseen is less than the minute for which Elasticsearch remembers a deleted document's version. After that, the document can come
+// again with its old id and version, and only a look in between shows it.
+const MaxUnseen = 40 * time.Second
+
+// Perishable gives the hours that count as changed unless they are looked at within MaxUnseen: those without sequence numbers that can get new documents.
+func (s State) Perishable() (hours []query.Hour) {
+	for _, index := range s.Indices {
+		if index.Shards == nil && !index.Settled {
+			hours = slices.AppendSeq(hours, maps.Keys(index.Hours))
+		}
+	}
+	return hours
+}
 
 // countWithoutSequence takes the sums of an index that has no sequence numbers. No sum of fields is sure to change when a document is replaced,
 // so it also hashes ids. The cluster cannot cache that, and so it is done only within reach and for the hours that have changed.
@@ -74,7 +87,7 @@ func (st *step) hashIDs(ctx context.Context, name string, index *Index, m *strea
 		documents := client.AllOf(client.Terms("_index", name), client.During(due.AtMost(client.MaxRanges)...), st.followed(index))
 		t, err := st.Run(ctx, client.From(m.Streams, documents, "_id").
 			// ES|QL reads no hexadecimal numbers. Two documents agree in these digits about once in a thousand million times.
-			Pipe(`EVAL hash = TO_LONG(REPLACE(LEFT(SHA256(%s), 16), "[a-f]", "0")) %% 2147483647`, st.identity(m)).
+			Pipe(`EVAL hash = TO_LONG(REPLACE(LEFT(SHA256(_id), 16), "[a-f]", "0")) %% 2147483647`).
 			Pipe("STATS ids = SUM(hash), documents = COUNT(*) BY hour = %s / %d", client.StartMillis, millisPerHour).
 			Pipe("SORT hour"))
 		if err != nil || t.Rows == 0 {
@@ -91,16 +104,4 @@ func (st *step) hashIDs(ctx context.Context, name string, index *Index, m *strea
 		due = due.Within(query.Range{From: hour.Range().To, To: due.Hull().To})
 	}
 	return nil
-}
-
-// identity is the ES|QL for a document's id with its user, since one that is deleted and sent again can have its old id and version.
-func (st *step) identity(m *stream.Mapping) string {
-	parts := []string{"_id"}
-	users, _ := st.Dialects.Sources(dialect.UserID, dialect.UserHash)
-	for _, field := range m.Fields {
-		if key, _ := stream.KeyOf(field); slices.Contains(users, key) && m.Faithful(field) {
-			parts = append(parts, client.OrElse(fmt.Sprintf(`MV_CONCAT(%s, ",")`, m.Cast(field, "keyword")), `""`))
-		}
-	}
-	return fmt.Sprintf(`CONCAT(%s, "")`, client.List(parts))
 }
