@@ -3,6 +3,9 @@ package bench
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"sync"
 	"testing"
@@ -32,6 +35,7 @@ func BenchmarkElasticsearch(b *testing.B) {
 			b.Run("cold-"+variant, func(b *testing.B) { newCluster(b, 1_000_000, variant, 9).besideOtherBuild() })
 		}
 	}
+	b.Run("unsequenced", func(b *testing.B) { newCluster(b, 1_000_000, "clean", 9).unsequenced() })
 	b.Run("live", func(b *testing.B) { newCluster(b, 1_000_000, "live", 9).live() })
 }
 
@@ -39,6 +43,7 @@ func TestElasticsearch(t *testing.T) {
 	newCluster(t, 6000, "messy", 1).measure(2)
 	newCluster(t, 6000, "openinference", 1).catchUp()
 	newCluster(t, 6000, "live", 1).live()
+	newCluster(t, 6000, "clean", 1).unsequenced()
 	compareGrowth(newCluster(t, 6000, "clean", 1), newCluster(t, 6000, "messy", 1))
 }
 
@@ -236,6 +241,25 @@ func (c *cluster) live() {
 	medians(c.runs, ours, theirs)
 	warm, baseline := medians(3*c.runs, ours, theirs)
 	compare(c.tb, c.label+"dashboard, warm", warm, baseline)
+}
+
+// unsequenced times the dashboard through a proxy that refuses sequence numbers.
+func (c *cluster) unsequenced() {
+	target, err := url.Parse(testenv.Elasticsearch(c.tb))
+	if err != nil {
+		c.tb.Fatal(err)
+	}
+	forward := httputil.NewSingleHostReverseProxy(target)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !testenv.RefuseSequenceNumbers(w, r) {
+			forward.ServeHTTP(w, r)
+		}
+	}))
+	c.tb.Cleanup(proxy.Close)
+	c.label += "without sequence numbers, "
+	c.startEmpty("--elasticsearch", proxy.URL, "--content-cache-size", "0")
+	c.waitUntilComplete()
+	c.dashboards()
 }
 
 // viewers has each viewer load two dashboards, all at once.

@@ -31,7 +31,7 @@ func onEveryKindOfIndex(t *testing.T, check func(t *testing.T, s *elastic.Store,
 			space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
 			switch kind {
 			case "no sequence numbers":
-				p.inject(withoutSequenceNumbers)
+				p.inject(testenv.RefuseSequenceNumbers)
 			case "three shards":
 				if err := writer.Set(t.Context(), space, "index.number_of_shards", 3, "traces", "logs"); err != nil {
 					t.Fatal(err)
@@ -230,7 +230,7 @@ func TestWithoutSequenceNumbersIDsAreHashedOnlyWhereAQuestionReaches(t *testing.
 			body = strings.Replace(body, "LIMIT 10000", "LIMIT 2", 1)
 			r.Body, r.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
 		}
-		return withoutSequenceNumbers(w, r)
+		return testenv.RefuseSequenceNumbers(w, r)
 	})
 	for hour := range 5 {
 		index(t, writer, space, run(60*hour, "user"))

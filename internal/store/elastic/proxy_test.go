@@ -7,8 +7,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -72,11 +70,4 @@ func bodyOf(r *http.Request) string {
 	body, _ := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	return string(body)
-}
-
-// withoutSequenceNumbers refuses all use of _seq_no, as an index that has none does.
-func withoutSequenceNumbers(w http.ResponseWriter, r *http.Request) bool {
-	body := bodyOf(r)
-	refusals := slices.Repeat([]string{`{"status":400,"error":{"type":"illegal_argument_exception"}}`}, strings.Count(body, "\n")/2)
-	return strings.Contains(body, "_seq_no") && reply(w, http.StatusOK, `{"responses":[`+strings.Join(refusals, ",")+`]}`)
 }

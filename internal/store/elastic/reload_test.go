@@ -89,7 +89,7 @@ func TestAnIndexThatIsRestoredAndGrowsAgain(t *testing.T) {
 func TestADocumentThatComesAgainWithItsOldIDAndVersion(t *testing.T) {
 	t.Parallel() // it mostly waits
 	space, proxy := testenv.Space(t), newProxy(t, httptest.NewServer)
-	proxy.inject(withoutSequenceNumbers)
+	proxy.inject(testenv.RefuseSequenceNumbers)
 	p, config := newPlainIndex(t, indexer.Indexer{URL: testenv.Elasticsearch(t)}, space), holding(t, elastic.Config{Config: proxy.config()})
 	p.put("1", "first")
 	s := open(t, config)

@@ -29,10 +29,12 @@ func (m *Mapping) MaybeEqual(fields, values []string) client.Object {
 		_, err := strconv.ParseInt(value, 10, 64)
 		return err != nil
 	})
+	const maxTermBytes = 1000 // a columnar index refuses a longer one
+	short := !slices.ContainsFunc(values, func(value string) bool { return len(value) > maxTermBytes })
 	clauses := []client.Object{client.Terms(Ignored, fields...)}
 	for _, field := range m.Mapped(fields...) {
 		switch {
-		case m.Only(field, KeywordTypes):
+		case m.Only(field, KeywordTypes) && short:
 			clauses = append(clauses, client.Terms(field, values...))
 		case m.Only(field, LongType), len(whole) == len(values) && m.Only(field, []string{"long", "keyword"}):
 			clauses = append(clauses, client.Terms(field, whole...))
