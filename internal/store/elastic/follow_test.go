@@ -123,10 +123,19 @@ func TestAReplacementShowsThoughItKeepsEveryNumber(t *testing.T) {
 		expect("Timeout", "second")
 
 		logs := writer.URL + "/logs-agent_builder.otel-" + space
-		event := admin(t, "GET", logs+"/_search", "")["hits"].(map[string]any)["hits"].([]any)[0].(map[string]any)
-		admin(t, "DELETE", fmt.Sprint(writer.URL, "/", event["_index"], "/_doc/", event["_id"], "?refresh=true"), "")
-		source, _ := json.Marshal(event["_source"])
-		admin(t, "POST", logs+"/_doc?refresh=true", strings.Replace(string(source), "Timeout", "Refusal", 1))
+		replaceInEvent := func(old, text string) {
+			event := admin(t, "GET", logs+"/_search", "")["hits"].(map[string]any)["hits"].([]any)[0].(map[string]any)
+			admin(t, "DELETE", fmt.Sprint(writer.URL, "/", event["_index"], "/_doc/", event["_id"], "?refresh=true"), "")
+			source, _ := json.Marshal(event["_source"])
+			admin(t, "POST", logs+"/_doc?refresh=true", strings.Replace(string(source), old, text, 1))
+		}
+		replaceInEvent("Timeout", "Refusal")
+		expect("Refusal", "second")
+
+		own, other := call(1, tokens(0)).TraceID, call(2, tokens(0)).TraceID
+		replaceInEvent(own, other)
+		expect("", "second")
+		replaceInEvent(other, own) // at a time in which the trace had nothing
 		expect("Refusal", "second")
 	})
 }

@@ -85,7 +85,9 @@ func (s State) Covers(reach, other query.Range) bool {
 	for _, index := range s.Indices {
 		if index.isWatchedFor(other) && !index.isWatchedFor(reach) {
 			return false
-		} else if index.Shards == nil && slices.ContainsFunc(query.Union(other).Without(query.Union(hoursOver(reach))), index.Hours.touch) {
+		}
+		unhashed := query.Union(index.hashedFor(other)).Without(query.Union(index.hashedFor(reach)))
+		if index.Shards == nil && slices.ContainsFunc(unhashed, index.Hours.touch) {
 			return false
 		}
 	}

@@ -42,7 +42,7 @@ func (st *step) countWithoutSequence(ctx context.Context, name string, index *In
 		return err
 	}
 	var due []query.Hour
-	reach := hoursOver(st.reach)
+	reach := index.hashedFor(st.reach)
 	for hour, sum := range hours {
 		if sum.IDs = index.Hours[hour].IDs; replaced || sum != index.Hours[hour] || reach.Contains(hour.Range().From) {
 			due = append(due, hour)
@@ -54,12 +54,14 @@ func (st *step) countWithoutSequence(ctx context.Context, name string, index *In
 	return st.hashIDs(ctx, name, index, m, query.RangesOf(due))
 }
 
-// hoursOver widens a range to whole hours.
-func hoursOver(r query.Range) query.Range {
-	if r.Empty() {
-		return r
+// hashedFor gives the whole hours whose ids are hashed even if their sums are as they were.
+func (index *Index) hashedFor(reach query.Range) query.Range {
+	if reach.Empty() {
+		return reach
+	} else if index.OfLogs && !index.Settled { // a new score of any time can join a trace, and has no duration to show in a sum
+		return query.AllTime
 	}
-	return query.HourOf(r.From).Range().Hull(query.HourOf(r.To.Add(-time.Millisecond)).Range())
+	return query.HourOf(reach.From).Range().Hull(query.HourOf(reach.To.Add(-time.Millisecond)).Range())
 }
 
 // sumFields adds up what an update is sure to change, and another span is likely to.

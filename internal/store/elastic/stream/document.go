@@ -51,16 +51,14 @@ func RecordAt(source map[string]any, start time.Time) trace.Record {
 	d := documentOf(client.Native(source))
 	status, scope := d.object("status"), d.object("scope")
 	dropped, _ := d["dropped_attributes_count"].(int64)
-	record := trace.Record{
+	return trace.Record{
 		TraceID: d.text(TraceID), SpanID: d.text(SpanID), ParentID: d.text(ParentID),
 		Name: d.text(Name), OtelKind: otelKindOf(d.text(Kind)), TraceState: d.text("trace_state"),
 		Start: start, End: endOf(start, d[Duration]),
 		Status: statusOf(status.text("code")), StatusMessage: status.text("message"),
 		Attributes: d.attributes(), DroppedAttributes: uint32(dropped), Resource: d.object("resource").attributes(),
-		Scope: trace.Scope{Name: scope.text("name"), Version: scope.text("version"), Attributes: scope.attributes()},
+		Scope: trace.Scope{Name: scope.text("name"), Version: scope.text("version"), Attributes: scope.attributes()}, Links: d.links(),
 	}
-	record.Links = d.links()
-	return record
 }
 
 func (d document) links() (links []trace.Link) {
