@@ -109,6 +109,9 @@ const millisPerHour = int64(time.Hour / time.Millisecond)
 // HourOf gives the hour that holds a time.
 func HourOf(t time.Time) Hour { return Hour(max(t.UnixMilli(), 0) / millisPerHour) }
 
+// LastHour gives the last hour that overlaps the range.
+func (r Range) LastHour() Hour { return HourOf(r.To.Add(-time.Millisecond)) }
+
 // Range gives the hour's time.
 func (h Hour) Range() Range { return Between(int64(h)*millisPerHour, int64(h+1)*millisPerHour) }
 

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/klauspost/compress/zstd"
@@ -101,7 +100,7 @@ func (sums HourSums) Within(r query.Range) HourSums {
 		return nil
 	}
 	first, _ := sums.find(query.HourOf(r.From))
-	end, _ := sums.find(query.HourOf(r.To.Add(-time.Millisecond)) + 1)
+	end, _ := sums.find(r.LastHour() + 1)
 	return sums[first:end]
 }
 

@@ -85,9 +85,11 @@ func (s State) Covers(reach, other query.Range) bool {
 	for _, index := range s.Indices {
 		if index.isWatchedFor(other) && !index.isWatchedFor(reach) {
 			return false
+		} else if index.Shards != nil {
+			continue
 		}
 		unhashed := query.Union(index.hashedFor(other)).Without(query.Union(index.hashedFor(reach)))
-		if index.Shards == nil && slices.ContainsFunc(unhashed, index.Hours.touch) {
+		if slices.ContainsFunc(unhashed, index.Hours.touch) {
 			return false
 		}
 	}

@@ -3,7 +3,6 @@ package follow
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"spangraph/internal/query"
 )
@@ -26,7 +25,7 @@ func (c Counts) Touching(r query.Range) Counts {
 		i, _ := slices.BinarySearchFunc(c, hour, func(count HourCount, hour query.Hour) int { return cmp.Compare(count.Hour, hour) })
 		return i
 	}
-	return c[find(query.HourOf(r.From)):find(query.HourOf(r.To.Add(-time.Millisecond))+1)]
+	return c[find(query.HourOf(r.From)):find(r.LastHour()+1)]
 }
 
 // Estimate takes the spans of an hour to be spread evenly. It is at least 1 unless the time surely has none.

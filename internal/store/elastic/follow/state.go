@@ -81,7 +81,7 @@ func (h Hours) touch(r query.Range) bool {
 	if r.Empty() {
 		return false
 	}
-	first, last := query.HourOf(r.From), query.HourOf(r.To.Add(-time.Millisecond))
+	first, last := query.HourOf(r.From), r.LastHour()
 	for hour := range h {
 		if first <= hour && hour <= last {
 			return true

@@ -61,7 +61,7 @@ func (index *Index) hashedFor(reach query.Range) query.Range {
 	} else if index.OfLogs && !index.Settled { // a new score of any time can join a trace, and has no duration to show in a sum
 		return query.AllTime
 	}
-	return query.HourOf(reach.From).Range().Hull(query.HourOf(reach.To.Add(-time.Millisecond)).Range())
+	return query.HourOf(reach.From).Range().Hull(reach.LastHour().Range())
 }
 
 // sumFields adds up what an update is sure to change, and another span is likely to.
