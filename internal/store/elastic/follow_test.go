@@ -140,6 +140,19 @@ func TestAReplacementShowsThoughItKeepsEveryNumber(t *testing.T) {
 	})
 }
 
+func TestASpanThatIsMovedToATraceOfAnotherDay(t *testing.T) {
+	onEveryKindOfIndex(t, func(t *testing.T, s *elastic.Store, writer indexer.Indexer, space string) {
+		root, late := run(1, "user-1"), call(48*60, tokens(int64(7)))
+		index(t, writer, space, root, late)
+		inputByUser(t, s, space, hours(0, 2))
+		rewrite(t, space, late.SpanID, nil)
+		index(t, writer, space, below(root, late))
+		if got := inputByUser(t, s, space, hours(0, 2)); !maps.Equal(got, map[string]int64{trace.Hash("user-1"): 7}) {
+			t.Errorf("got %v", got)
+		}
+	})
+}
+
 func TestRandomChangesLeaveTheAnswersOfAFreshServer(t *testing.T) {
 	onEveryKindOfIndex(t, func(t *testing.T, s *elastic.Store, writer indexer.Indexer, space string) {
 		random := rand.New(rand.NewPCG(testenv.Seed(t), 0))
@@ -232,7 +245,7 @@ func TestOnceCaughtUpAnOldIndexIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestWithoutSequenceNumbersIDsAreHashedOnlyWhereAQuestionReaches(t *testing.T) {
+func TestWithoutSequenceNumbersAnOldIndexIsHashedOnlyWhereAQuestionReaches(t *testing.T) {
 	space, writer, p := testenv.Space(t), indexer.Indexer{URL: testenv.Elasticsearch(t)}, newProxy(t, httptest.NewServer)
 	p.inject(func(w http.ResponseWriter, r *http.Request) bool {
 		if body := bodyOf(r); strings.Contains(body, "SHA256") { // as on a cluster that cuts its results
@@ -244,6 +257,7 @@ func TestWithoutSequenceNumbersIDsAreHashedOnlyWhereAQuestionReaches(t *testing.
 	for hour := range 5 {
 		index(t, writer, space, run(60*hour, "user"))
 	}
+	rollOver(t, space)
 	s := open(t, elastic.Config{Config: p.config()})
 	for reach, want := range map[query.Range]int{hours(0, 5): 3, hours(1.5, 2.5): 1, hours(30, 31): 0} {
 		inputByUser(t, s, space, hours(0, 5))
@@ -254,12 +268,16 @@ func TestWithoutSequenceNumbersIDsAreHashedOnlyWhereAQuestionReaches(t *testing.
 		}
 	}
 
-	// Two questions of one request share a look at the streams only if it reaches far enough for both.
-	s = open(t, holding(t, elastic.Config{Config: p.config()}))
+	// A poll since the request began does not reach far enough for its questions.
+	space, s = testenv.Space(t), open(t, holding(t, elastic.Config{Config: p.config()}))
+	index(t, writer, space, run(0, "user"), run(240, "user"))
 	inputByUser(t, s, space, hours(4, 5))
 	rewrite(t, space, run(240, "").SpanID, nil)
 	index(t, writer, space, run(240, "erased"))
 	ctx, _ := store.WithTally(t.Context())
+	if _, err := s.Watch(ctx, space); err != nil {
+		t.Fatal(err)
+	}
 	for i, user := range []string{"user", "erased"} {
 		a := query.Aggregate{Subject: query.Traces, Spaces: []string{space}, Range: hours(float64(4*i), float64(4*i+1)), GroupBy: query.Grouping{Fields: []query.Field{query.User}}}
 		if got, err := s.Aggregate(ctx, []query.Aggregate{a}); err != nil || len(got[0]) != 1 || got[0][0].Group != query.GroupOf(trace.Hash(user)) {

@@ -27,7 +27,7 @@ func (s State) Perishable() (hours []query.Hour) {
 }
 
 // countWithoutSequence takes the sums of an index that has no sequence numbers. No sum of fields is sure to change when a document is replaced,
-// so it also hashes ids. The cluster cannot cache that, and so it is done only within reach and for the hours that have changed.
+// so it also hashes ids. The cluster cannot cache that, and so a poll does it only for the hours that have changed.
 func (st *step) countWithoutSequence(ctx context.Context, name string, index *Index, replaced bool) error {
 	signal := st.Traces
 	if index.OfLogs {
@@ -58,7 +58,7 @@ func (st *step) countWithoutSequence(ctx context.Context, name string, index *In
 func (index *Index) hashedFor(reach query.Range) query.Range {
 	if reach.Empty() {
 		return reach
-	} else if index.OfLogs && !index.Settled { // a new score of any time can join a trace, and has no duration to show in a sum
+	} else if !index.Settled { // a new document of any time can join a trace
 		return query.AllTime
 	}
 	return query.HourOf(reach.From).Range().Hull(reach.LastHour().Range())
